@@ -1,0 +1,154 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - misspell
+    - nolintlint
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      - path: _test\.go
+        linters: [bodyclose]
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Which package may import which. Each rule denies the whole module and then
+    # allows some of it; a trailing $ means that package without its subpackages.
+    # ci/document imports nothing of ours, so anyone may import it.
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["${config-path}/ci/*.go", "${config-path}/ci/document/**", "${config-path}/saltclient/wire/**", "${config-path}/templates/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci/document$
+          deny: &ours
+            - pkg: github.com/saltproof/saltproof
+              desc: the import rules in .golangci.yml do not let this package use it
+        api-client:
+          list-mode: lax
+          files: ["${config-path}/api/client/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+          deny: *ours
+        saltclient:
+          list-mode: lax
+          files: ["${config-path}/saltclient/*.go", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/saltclient/wire$
+          deny: *ours
+        verdict:
+          list-mode: lax
+          files: ["${config-path}/ci/verdict/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/saltclient/wire$
+          deny: *ours
+        saved:
+          list-mode: lax
+          files: ["${config-path}/ci/saved/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/ci/verdict$
+            - github.com/saltproof/saltproof/saltclient/wire$
+          deny: *ours
+        mask:
+          list-mode: lax
+          files: ["${config-path}/ci/mask/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+          deny: *ours
+        store:
+          list-mode: lax
+          files: ["${config-path}/ci/store/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/ci/store/
+          deny: *ours
+        runner:
+          list-mode: lax
+          files: ["${config-path}/ci/runner/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/ci/mask$
+            - github.com/saltproof/saltproof/ci/runner/
+            - github.com/saltproof/saltproof/ci/store$
+            - github.com/saltproof/saltproof/ci/verdict$
+            - github.com/saltproof/saltproof/saltclient$
+            - github.com/saltproof/saltproof/saltclient/wire$
+          deny: *ours
+        report:
+          list-mode: lax
+          files: ["${config-path}/ci/report/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/templates$
+          deny: *ours
+        notify:
+          list-mode: lax
+          files: ["${config-path}/ci/notify/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/ci/report$
+            - github.com/saltproof/saltproof/ci/store$
+            - github.com/saltproof/saltproof/templates$
+          deny: *ours
+        api:
+          list-mode: lax
+          files: ["${config-path}/api/**", "!${config-path}/api/client/**", "!$test"]
+          deny:
+            - pkg: github.com/saltproof/saltproof/api/client
+              desc: the server does not use its client
+            - pkg: github.com/saltproof/saltproof/cmd
+              desc: nothing imports the binary's packages
+            - pkg: github.com/saltproof/saltproof/saltclient
+              desc: the server reaches Salt through ci/runner
+        verdict-is-pure:
+          list-mode: lax
+          files: ["${config-path}/ci/verdict/**", "${config-path}/saltclient/wire/**", "!$test"]
+          deny:
+            - pkg: database/sql
+              desc: judging needs no database
+            - pkg: net/http
+              desc: judging needs no network
+        echo:
+          list-mode: lax
+          files: ["$all", "!${config-path}/api/*.go", "!${config-path}/api/auth/**", "!$test"]
+          deny:
+            - pkg: github.com/labstack/echo
+              desc: Echo appears only in api
+        test-code:
+          list-mode: lax
+          files: ["$all", "!${config-path}/e2e/**", "!$test"]
+          deny:
+            - pkg: github.com/saltproof/saltproof/e2e
+              desc: the lab and the simulator never ship
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
