@@ -1,0 +1,68 @@
+package ci
+
+import "fmt"
+
+// Reason says why something did not pass. Programs read the code; the message says what to do.
+// A minion's message never names the minion, so that identical failures can be shown once.
+type Reason struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+// Code is a stable name for a kind of cause.
+type Code string
+
+// Because gives a reason with this code.
+func (c Code) Because(format string, args ...any) *Reason {
+	return &Reason{Code: c, Message: fmt.Sprintf(format, args...)}
+}
+
+// Why a minion or a step did not pass.
+const (
+	CodeStateFailed   Code = "state_failed"
+	CodeRenderError   Code = "render_error"
+	CodeNoStates      Code = "no_states"
+	CodeNotApplied    Code = "not_applied"
+	CodeRetcode       Code = "retcode"
+	CodeFalseReturn   Code = "false_return"
+	CodeBadReturn     Code = "bad_return"
+	CodeBusy          Code = "busy"
+	CodeChanged       Code = "changed"
+	CodeNotIdempotent Code = "not_idempotent"
+	CodeSilent        Code = "silent"
+	CodeJobLost       Code = "job_lost"
+	CodeUnknownMinion Code = "unknown_minion"
+	CodeNotTargeted   Code = "not_targeted"
+	CodeBlocked       Code = "blocked"
+	CodeRunnerFailed  Code = "runner_failed"
+	CodeDryRunIgnored Code = "dry_run_ignored"
+	CodeUnverified    Code = "unverified"
+)
+
+// Why a run failed.
+const (
+	CodeMinionsFailed  Code = "minions_failed"
+	CodeNoMinions      Code = "no_minions"
+	CodeTooFewMinions  Code = "too_few_minions"
+	CodeStepFailed     Code = "step_failed"
+	CodeMinionsDown    Code = "minions_down"
+	CodeRefreshFailed  Code = "refresh_failed"
+	CodeRolloutStopped Code = "rollout_stopped"
+	CodeFinallyFailed  Code = "finally_failed"
+)
+
+// Why a run ended as an error, or was canceled.
+const (
+	CodeSaltUnreachable Code = "salt_unreachable"
+	CodeLoginFailed     Code = "salt_login_failed"
+	CodeDenied          Code = "salt_denied"
+	CodeClientDisabled  Code = "salt_client_disabled"
+	CodeSaltError       Code = "salt_error"
+	CodePublishUnknown  Code = "publish_unknown"
+	CodeOutcomeUnknown  Code = "outcome_unknown"
+	CodeRanTwice        Code = "ran_twice"
+	CodeUnknownJob      Code = "unknown_job"
+	CodeTimeout         Code = "timeout"
+	CodeCanceled        Code = "canceled"
+	CodeInternal        Code = "internal"
+)

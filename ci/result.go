@@ -1,0 +1,78 @@
+package ci
+
+import (
+	"encoding/json"
+	"iter"
+)
+
+// Minion is the verdict on one minion.
+type Minion struct {
+	ID        string  `json:"id"`
+	Status    Status  `json:"status"`
+	Reason    *Reason `json:"reason,omitempty"`
+	Tolerated bool    `json:"tolerated,omitempty"`
+	Counts    Counts  `json:"counts"`
+}
+
+// Counts counts states. Changed overlaps with the statuses.
+type Counts struct {
+	States  int `json:"states"`
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	NotRun  int `json:"not_run"`
+	Changed int `json:"changed"`
+}
+
+// Result is one minion's answer to one job, judged. Finally, Stage, Step and ID identify it in its
+// run. What a step did on the master itself is a result with an empty ID.
+type Result struct {
+	Minion
+	Finally    bool     `json:"finally,omitempty"` // it belongs to Request.Finally
+	Stage      string   `json:"stage,omitempty"`   // a Stage constant; empty for the work itself
+	Step       int      `json:"step,omitempty"`
+	JID        string   `json:"jid,omitempty"`
+	Retcode    *int     `json:"retcode,omitempty"`
+	DurationMS float64  `json:"duration_ms,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+	Detail
+}
+
+// Detail is the bulky part of a result.
+type Detail struct {
+	States []State         `json:"states,omitempty"` // in running order
+	Return json.RawMessage `json:"return,omitempty"` // whatever came back that is not state results
+}
+
+// State is the result of one Salt state.
+type State struct {
+	ID         string          `json:"id"`
+	Name       string          `json:"name,omitempty"` // empty when it is the id; may be a whole command
+	Function   string          `json:"function"`       // such as cmd.run
+	SLS        string          `json:"sls,omitempty"`
+	Status     Status          `json:"status"`            // NotRun: blocked by another's failure
+	Changed    bool            `json:"changed,omitempty"` // in a dry run, would change
+	Comment    string          `json:"comment,omitempty"`
+	Changes    json.RawMessage `json:"changes,omitempty"` // a command's retcode, stdout and stderr are here
+	DurationMS float64         `json:"duration_ms,omitempty"`
+}
+
+// Results reads a run's results one at a time, as often as needed: the work before finally, then
+// by stage, step and minion id. Detail is costly, so it is loaded only where detailed says so,
+// having seen the rest of the result; nil loads it everywhere.
+type Results func(detailed func(Result) bool) iter.Seq2[Result, error]
+
+// ResultsOf serves results that are in memory and in order.
+func ResultsOf(results []Result) Results {
+	return func(detailed func(Result) bool) iter.Seq2[Result, error] {
+		return func(yield func(Result, error) bool) {
+			for _, r := range results {
+				if detailed != nil && !detailed(r) {
+					r.Detail = Detail{}
+				}
+				if !yield(r, nil) {
+					return
+				}
+			}
+		}
+	}
+}
