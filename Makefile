@@ -1,0 +1,83 @@
+# docs/development.md describes the targets and what they need.
+
+PYTHON  ?= python3
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X main.version=$(VERSION)
+
+GOLANGCI_LINT_VERSION   := 2.12.2
+GITLAB_CI_LOCAL_VERSION := 4.75.1
+NFPM_VERSION            := 2.43.0
+
+SALT            := .venv/3008/.installed
+PYTHON_TOOLS    := .venv/tools/.installed
+GITLAB_CI_LOCAL := .tools/gitlab-ci-local-$(GITLAB_CI_LOCAL_VERSION).installed
+GOLANGCI_LINT   ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
+NFPM            := .tools/nfpm-$(NFPM_VERSION)/nfpm
+
+# $(call need,PROGRAM,ADVICE) stops with advice when a program is missing.
+need = command -v $(1) >/dev/null || { echo "$(1) is not on PATH: $(2)" >&2; exit 1; }
+
+.PHONY: build lint test prerequisites demo lab test-salt-versions bench soak dist clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags "$(LDFLAGS)" -o bin/saltproof ./cmd/saltproof
+
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run --allow-parallel-runners
+	go vet ./...
+
+# End-to-end tests mostly wait for Salt, so more of them run at once than there are cores.
+test: prerequisites $(SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
+	go test -race -parallel 4 -timeout 20m $(ARGS) ./...
+
+prerequisites:
+	@$(call need,cc,the race detector needs a C compiler (Debian: gcc))
+	@$(call need,ps,the lab needs it to end its processes (Debian: procps))
+	@$(call need,curl,the pipeline tests need it (Debian: curl))
+	@$(call need,git,the pipeline tests need it (Debian: git))
+	@$(call need,rsync,gitlab-ci-local needs it (Debian: rsync))
+	@$(call need,node,gitlab-ci-local needs Node.js (Debian: nodejs npm))
+	@$(call need,groovy,the Jenkins pipeline tests need it (Debian: groovy))
+	@$(call need,chromium,the page tests need it (Debian: chromium))
+	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || $(call need,initdb,the store tests need PostgreSQL (Debian: postgresql))
+
+demo: build $(SALT)
+	go run ./e2e/demo
+
+lab: $(SALT)
+	go run ./e2e/lab/cmd $(ARGS)
+
+test-salt-versions: .venv/3006/.installed .venv/3007/.installed $(SALT)
+	go run ./e2e/versions $(ARGS)
+
+bench: $(SALT) $(PYTHON_TOOLS)
+	go run ./e2e/bench $(ARGS)
+
+soak:
+	go run ./e2e/soak $(ARGS)
+
+dist: $(NFPM)
+	VERSION=$(VERSION) NFPM=$(NFPM) packaging/dist.sh $(PLATFORMS)
+
+clean:
+	rm -rf bin demo dist
+
+.venv/%/.installed: e2e/lab/requirements/%.txt e2e/lab/requirements/common.txt
+	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 10))' || \
+		{ echo "$(PYTHON) is not Python 3.10 or later with venv (Debian: python3-venv); choose another with PYTHON=..." >&2; exit 1; }
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps -r $<
+	@touch $@
+
+$(GITLAB_CI_LOCAL):
+	@$(call need,npm,it installs gitlab-ci-local (Debian: npm))
+	npm install --prefix .tools --save-exact --ignore-scripts --no-audit --no-fund gitlab-ci-local@$(GITLAB_CI_LOCAL_VERSION)
+	@touch $@
+
+# conda-forge's build saves compiling the linter, which takes minutes.
+.tools/golangci-lint-%/bin/golangci-lint:
+	{ command -v micromamba >/dev/null && micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/golangci-lint-$*" --channel conda-forge golangci-lint=$*; } || \
+		GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*
+
+$(NFPM):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM_VERSION)

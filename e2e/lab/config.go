@@ -1,0 +1,144 @@
+package lab
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"os/user"
+	"path/filepath"
+
+	"github.com/saltproof/saltproof/e2e/child"
+)
+
+type settings = map[string]any
+
+func (l *Lab) configure(opts Options) (err error) {
+	for _, port := range []*int{&l.ports.api, &l.ports.publish, &l.ports.ret} {
+		if *port, err = child.FreePort(); err != nil {
+			return err
+		}
+	}
+	master, err := l.masterSettings(opts)
+	if err != nil {
+		return err
+	}
+	if err := l.writeConfig(Master, "master", master, opts.Master); err != nil {
+		return err
+	}
+	for _, id := range l.Minions {
+		if err := l.writeConfig(id, "minion", l.minionSettings(id), opts.Minion); err != nil {
+			return err
+		}
+		if err := os.Mkdir(l.Scratch(id), 0o755); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Lab) masterSettings(opts Options) (settings, error) {
+	e2e, err := child.RepoPath("e2e")
+	if err != nil {
+		return nil, err
+	}
+	roots := []string{filepath.Join(l.Dir, "states")}
+	if err := os.Mkdir(roots[0], 0o755); err != nil {
+		return nil, err
+	}
+	for _, root := range opts.States {
+		if root, err = filepath.Abs(root); err != nil {
+			return nil, err
+		}
+		roots = append(roots, root)
+	}
+	rest, err := l.apiSettings(opts)
+	if err != nil {
+		return nil, err
+	}
+	return settings{
+		"id":             "lab",
+		"publish_port":   l.ports.publish,
+		"ret_port":       l.ports.ret,
+		"auto_accept":    true,
+		"worker_threads": 3,
+		"file_roots":     settings{"base": append(roots, filepath.Join(e2e, "states"))},
+		"pillar_roots":   settings{"base": []string{filepath.Join(e2e, "pillar")}},
+		"nodegroups":     settings{"front": "L@web1,web2", "databases": "G@team:db"},
+		"sharedsecret":   Password,
+		"external_auth": settings{Eauth: settings{
+			Username:       []string{".*", "@runner", "@jobs", "@wheel"},
+			NarrowUsername: []string{"test.*"},
+		}},
+		"netapi_enable_clients":      []string{"local", "local_async", "local_batch", "runner", "runner_async", "wheel", "wheel_async"},
+		"rest_" + opts.API:           rest,
+		"fileserver_list_cache_time": 0, // WriteState takes effect at once.
+	}, nil
+}
+
+func (l *Lab) apiSettings(opts Options) (settings, error) {
+	listen := map[string]string{CherryPy: "host", Tornado: "address"}[opts.API]
+	rest := settings{listen: "127.0.0.1", "port": l.ports.api, "disable_ssl": !opts.TLS}
+	if !opts.TLS {
+		l.URL = "http://" + child.Address(l.ports.api)
+		return rest, nil
+	}
+	l.URL = "https://" + child.Address(l.ports.api)
+	l.CAFile = filepath.Join(l.Dir, "api.crt")
+	keyFile := filepath.Join(l.Dir, "api.key")
+	rest["ssl_crt"], rest["ssl_key"] = l.CAFile, keyFile
+	return rest, writeCertificate(l.CAFile, keyFile)
+}
+
+func (l *Lab) minionSettings(id string) settings {
+	team := "db"
+	if id == "web1" || id == "web2" {
+		team = "web"
+	}
+	return settings{
+		"id":          id,
+		"master":      "127.0.0.1",
+		"master_port": l.ports.ret,
+		"grains":      settings{"role": "web", "team": team, "scratch": l.Scratch(id)},
+		// A fleet spreads its reconnections over many seconds; a lab need not.
+		"acceptance_wait_time": 1,
+		"random_reauth_delay":  1,
+		"recon_default":        200,
+		"recon_max":            1000,
+		"recon_randomize":      false,
+		"master_tries":         -1,
+		"mine_enabled":         false,
+	}
+}
+
+// writeConfig writes JSON, which Salt reads as the YAML that it is.
+func (l *Lab) writeConfig(name, file string, own, overrides settings) error {
+	me, err := user.Current()
+	if err != nil {
+		return err
+	}
+	home := filepath.Join(l.Dir, name)
+	all := settings{
+		"root_dir":               home,
+		"sock_dir":               filepath.Join(home, "s"),
+		"pki_dir":                filepath.Join(home, "pki"),
+		"user":                   me.Username,
+		"interface":              "127.0.0.1",
+		"enable_fqdns_grains":    false,
+		"enable_gpu_grains":      false,
+		"metadata_server_grains": false,
+	}
+	maps.Copy(all, own)
+	maps.Copy(all, overrides)
+	text, err := json.MarshalIndent(all, "", " ")
+	if err != nil {
+		return err
+	}
+	return writeFile(filepath.Join(home, file), text)
+}
+
+func writeFile(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o644)
+}

@@ -1,0 +1,217 @@
+// Package lab runs a real Salt master, salt-api and minions on loopback, from
+// one temporary folder. Nothing it starts outlives the calling program.
+//
+// The minions are web1..webN. A further one, ghost, has an accepted key and
+// never runs. They serve the states in e2e/states and the pillar in e2e/pillar.
+package lab
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/saltproof/saltproof/e2e/child"
+)
+
+// The salt-api login. Username may do everything; NarrowUsername, with the same
+// password, may only call test.* on minions.
+const (
+	Username       = "ci"
+	NarrowUsername = "narrow"
+	Password       = "lab-secret"
+	Eauth          = "sharedsecret"
+)
+
+// Names of the two processes that are not minions.
+const (
+	Master = "master"
+	API    = "api"
+)
+
+// The two servers that salt-api can run.
+const (
+	CherryPy = "cherrypy"
+	Tornado  = "tornado"
+)
+
+// Options describe a lab. The zero value is the one that e2e/cases.jsonl assumes.
+type Options struct {
+	Salt    string         // Release series, installed in .venv by make. Default "3008".
+	API     string         // CherryPy (default) or Tornado.
+	TLS     bool           // Serve HTTPS, with a certificate that Lab.CAFile vouches for.
+	Minions int            // Default 2.
+	NoGhost bool           // Leave out ghost, whom Salt also guesses for every grain and pillar target.
+	States  []string       // More state folders, searched before e2e/states.
+	Master  map[string]any // Top-level master settings that replace the lab's.
+	Minion  map[string]any // The same for every minion.
+}
+
+// Lab is a running Salt installation.
+type Lab struct {
+	URL     string   // Where salt-api listens.
+	CAFile  string   // The PEM file to trust, with Options.TLS.
+	Dir     string   // Holds NAME.log and the folder NAME for each process.
+	Minions []string // The minions that run, so without ghost.
+
+	bin     string
+	ports   struct{ api, publish, ret int }
+	cleanup *child.Cleanup
+
+	mu        sync.Mutex
+	processes map[string]*child.Process
+	frozen    map[string]bool
+}
+
+// Runners detach from their process group, so they are found by the lab's own
+// configuration folder on their command line.
+const sweep = `
+for attempt in 1 2 3; do
+	pids=$(ps -Aww -o pid= -o args= | while read -r pid args; do
+		case $args in *"/salt-"*" -c $1/"*) echo "$pid" ;; esac
+	done)
+	[ -n "$pids" ] || break
+	kill -KILL $pids
+done
+rm -rf "$1" || { sleep 2; rm -rf "$1"; }`
+
+// New starts a lab for one test and removes it when the test ends.
+func New(t testing.TB, opts Options) *Lab {
+	t.Helper()
+	l, err := Up(opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(l.Logs())
+		}
+		l.Down()
+	})
+	return l
+}
+
+// Up starts a lab and waits until salt-api and every minion answer.
+func Up(opts Options) (*Lab, error) {
+	opts.Salt, opts.API, opts.Minions = cmp.Or(opts.Salt, "3008"), cmp.Or(opts.API, CherryPy), cmp.Or(opts.Minions, 2)
+	if opts.API != CherryPy && opts.API != Tornado {
+		return nil, fmt.Errorf("salt-api has no server %q: choose %s or %s", opts.API, CherryPy, Tornado)
+	}
+	if opts.Minions < 1 {
+		return nil, fmt.Errorf("a lab needs at least one minion, not %d", opts.Minions)
+	}
+	bin, err := child.RepoPath(".venv", opts.Salt, "bin")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(bin, "salt-master")); err != nil {
+		return nil, fmt.Errorf("no Salt %s in %s: run `make .venv/%[1]s/.installed`", opts.Salt, bin)
+	}
+	l := &Lab{bin: bin, processes: map[string]*child.Process{}, frozen: map[string]bool{}}
+	for n := range opts.Minions {
+		l.Minions = append(l.Minions, "web"+strconv.Itoa(n+1))
+	}
+	// Not t.TempDir: its long names overflow the limit on Salt's socket paths.
+	if l.Dir, err = os.MkdirTemp("", "saltlab-"); err != nil {
+		return nil, err
+	}
+	if l.cleanup, err = child.AtExit(sweep, l.Dir); err != nil {
+		return nil, err
+	}
+	if err := l.boot(opts); err != nil {
+		defer l.Down()
+		return nil, fmt.Errorf("start the Salt lab: %w\n%s", err, l.Logs())
+	}
+	return l, nil
+}
+
+func (l *Lab) boot(opts Options) error {
+	if err := l.configure(opts); err != nil {
+		return err
+	}
+	if err := l.Start(l.names()...); err != nil || opts.NoGhost {
+		return err
+	}
+	accepted := filepath.Join(l.Dir, Master, "pki", "minions")
+	key, err := os.ReadFile(filepath.Join(accepted, "web1"))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(accepted, "ghost"), key, 0o644)
+}
+
+// Down kills every process of the lab and removes its folder.
+func (l *Lab) Down() {
+	_ = l.Stop(l.names()...) // Only an unknown name fails.
+	l.cleanup.Run()
+}
+
+func (l *Lab) names() []string { return append([]string{Master, API}, l.Minions...) }
+
+// Command prepares one of Salt's programs, such as salt or salt-run, to work on
+// the lab's master.
+func (l *Lab) Command(program string, args ...string) *exec.Cmd {
+	return l.command(program, Master, args...)
+}
+
+// Call prepares salt-call on a minion.
+func (l *Lab) Call(minion string, args ...string) *exec.Cmd {
+	return l.command("salt-call", minion, args...)
+}
+
+func (l *Lab) command(program, config string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(l.bin, program), append([]string{"-c", filepath.Join(l.Dir, config)}, args...)...)
+	cmd.Dir = l.Dir
+	// HOME keeps ~/.saltrc and ~/.salt out of the lab, and the lab out of them.
+	cmd.Env = append(os.Environ(), "HOME="+l.Dir, "PYTHONWARNINGS=ignore")
+	return cmd
+}
+
+// WriteState adds a state to this lab alone. Its name is dotted, as in "orch.deploy".
+func (l *Lab) WriteState(name, text string) error {
+	return writeFile(filepath.Join(l.Dir, "states", strings.ReplaceAll(name, ".", "/")+".sls"), []byte(text))
+}
+
+// Scratch is the one folder in which a minion's states may write. States know
+// it as grains.scratch.
+func (l *Lab) Scratch(minion string) string { return filepath.Join(l.Dir, minion, "scratch") }
+
+// Executions says how often a minion has begun counted.sls with the pillar
+// value tag. It panics if the count cannot be read, since zero would be a lie.
+func (l *Lab) Executions(minion, tag string) int {
+	if _, err := os.Stat(l.Scratch(minion)); err != nil {
+		panic(fmt.Sprintf("lab has no minion %q: %v", minion, err))
+	}
+	lines, err := os.ReadFile(filepath.Join(l.Scratch(minion), "executions"))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		panic(err)
+	}
+	count := 0
+	for line := range bytes.Lines(lines) {
+		if string(line) == tag+"\n" {
+			count++
+		}
+	}
+	return count
+}
+
+// Logs returns the end of every process's log.
+func (l *Lab) Logs() string {
+	const tail = 2000
+	var all strings.Builder
+	for _, name := range l.names() {
+		if log, _ := os.ReadFile(l.logPath(name)); len(log) > 0 {
+			fmt.Fprintf(&all, "--- end of %s.log\n%s\n", name, log[max(0, len(log)-tail):])
+		}
+	}
+	return all.String()
+}
+
+func (l *Lab) logPath(name string) string { return filepath.Join(l.Dir, name+".log") }
