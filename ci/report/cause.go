@@ -1,0 +1,182 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+const (
+	maxCauses       = 100 // distinct causes kept, so that a fleet of different failures stays in bounds
+	causesPerMinion = 10
+	causeLines      = 16
+	maxStateIDs     = 200 // in a cause's Blocked and Changed
+)
+
+// Cause is one failure, however many minions had it. Its text is printable, but not escaped.
+type Cause struct {
+	Title   string    // one line: the state and its exit code, or a reason's message
+	Detail  string    // an excerpt of the output, from the first minion
+	Minions []string  // none for the master, a whole step or the whole run
+	Steps   []int     // of an orchestration
+	Stage   string    // a check around the work, such as ci.StageRefresh
+	Status  ci.Status // of the minions, the step or the run
+	Finally bool      // it belongs to the finally request
+	Blocked []string  // states that did not run because of it
+	Changed []string  // states that made changes on those minions all the same
+}
+
+// Causes gives what counts against a run, the most telling first. It leaves out what was tolerated.
+func Causes(run ci.Run, results ci.Results) ([]Cause, error) {
+	m, err := newModel(run, results)
+	if err != nil {
+		return nil, err
+	}
+	return m.causes(), nil
+}
+
+// Where is "step 3", "steps 3, 5", a stage's name, or nothing.
+func (c Cause) Where() string {
+	switch len(c.Steps) {
+	case 0:
+		return c.Stage
+	case 1:
+		return fmt.Sprintf("step %d", c.Steps[0])
+	}
+	return "steps " + some(c.Steps, 8, ", ", strconv.Itoa)
+}
+
+// causeSet groups identical failures.
+type causeSet struct {
+	List    []*Cause
+	Omitted int // failures that there was no room for
+	byText  map[string]*Cause
+}
+
+// add files one minion's failure under its cause.
+func (s *causeSet) add(c Cause, minion string, step int) {
+	c.Detail = excerpt(c.Detail, causeLines)
+	exact := strings.Join([]string{string(c.Status), c.Stage, c.Title, c.Detail}, "\x00")
+	known := s.byText[exact]
+	if known == nil {
+		general := volatile.ReplaceAllLiteralString(anonymous(exact, minion), "#")
+		if known = s.byText[general]; known == nil {
+			if len(s.List) == maxCauses {
+				s.Omitted++
+				return
+			}
+			if s.byText == nil {
+				s.byText = map[string]*Cause{}
+			}
+			known = &Cause{Title: c.Title, Detail: c.Detail, Stage: c.Stage, Status: c.Status, Finally: c.Finally}
+			s.List, s.byText[exact], s.byText[general] = append(s.List, known), known, known
+		}
+	}
+	if minion != "" {
+		known.Minions = insertSorted(known.Minions, minion)
+	}
+	if step > 0 {
+		known.Steps = insertSorted(known.Steps, step)
+	}
+	known.Blocked, known.Changed = union(known.Blocked, c.Blocked), union(known.Changed, c.Changed)
+}
+
+// sort puts the earliest step first, then failures before silence, then the widest.
+func (s *causeSet) sort() {
+	first := func(c *Cause) int {
+		if len(c.Steps) == 0 {
+			return 0
+		}
+		return c.Steps[0]
+	}
+	rank := func(c *Cause) int { return -slices.Index([]ci.Status{ci.NoReturn, ci.Failed}, c.Status) }
+	slices.SortStableFunc(s.List, func(a, b *Cause) int {
+		return cmp.Or(first(a)-first(b), rank(a)-rank(b), len(b.Minions)-len(a.Minions))
+	})
+}
+
+// failures gives the causes in one result that did not pass, and counts those left out.
+func failures(r ci.Result, dryRun bool) (causes []Cause, omitted int) {
+	cause := func(title, output string) Cause {
+		return Cause{Title: title, Detail: output, Status: r.Status, Stage: r.Stage, Finally: r.Finally}
+	}
+	if !statesExplain(r) {
+		return []Cause{cause(resultFailure(r))}, 0
+	}
+	var changed []string
+	root := map[string]int{} // by "sls.id", which is how Salt names a failed requisite
+	for _, s := range r.States {
+		switch {
+		case s.Status == ci.Failed && len(causes) == causesPerMinion:
+			omitted++
+		case s.Status == ci.Failed:
+			root[s.SLS+"."+s.ID] = len(causes)
+			causes = append(causes, cause(stateFailure(s)))
+		case s.Status == ci.NotRun && len(causes) > 0:
+			_, requisites, _ := strings.Cut(s.Comment, ": ")
+			requisite, _, _ := strings.Cut(requisites, ", ")
+			i := root[requisite]
+			root[s.SLS+"."+s.ID] = i
+			causes[i].Blocked = append(causes[i].Blocked, short(s.ID))
+		case s.Changed && !dryRun:
+			changed = append(changed, short(s.ID))
+		}
+	}
+	if len(causes) == 0 {
+		causes = []Cause{cause(resultFailure(r))}
+	}
+	causes[0].Changed = changed
+	return causes, omitted
+}
+
+// volatile matches what differs between two tellings of one failure. Other numbers are kept:
+// a 404 and a 503 are two causes.
+var volatile = regexp.MustCompile(strings.Join([]string{
+	`\d{4}[-/]\d\d[-/]\d\d`, `\d\d?:\d\d:\d\d([.,]\d+)?`, `\b\d{10,}(\.\d+)?`, // dates, times, epochs and jids
+	`\b(\d+[hm])*\d+(\.\d+)? ?(ms|s|secs?|seconds)\b`,
+	`(?i:\b(pid|process))\W{1,3}\d+`, `\w\[\d+\]:`, `line \d+: +\d+ `, // pids, as tools, syslog and shells write them
+	`0x[0-9a-f]{8,}`, `tmp\.?\w{6,}`,
+}, "|"))
+
+// anonymous replaces a minion's own id, and its host name, wherever they stand as a whole word.
+func anonymous(text, id string) string {
+	host, _, _ := strings.Cut(id, ".")
+	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	for _, name := range filled([]string{id, host}) {
+		pieces := strings.Split(text, name)
+		var out strings.Builder
+		for i, piece := range pieces[:len(pieces)-1] {
+			out.WriteString(piece)
+			if inWord(utf8.DecodeLastRuneInString(piece)) || inWord(utf8.DecodeRuneInString(pieces[i+1])) {
+				out.WriteString(name)
+			} else {
+				out.WriteByte(1)
+			}
+		}
+		text = out.String() + pieces[len(pieces)-1]
+	}
+	return text
+}
+
+func insertSorted[T cmp.Ordered](items []T, item T) []T {
+	if i, found := slices.BinarySearch(items, item); !found {
+		return slices.Insert(items, i, item)
+	}
+	return items
+}
+
+func union(known, more []string) []string {
+	for _, id := range more {
+		if len(known) < maxStateIDs && !slices.Contains(known, id) {
+			known = append(known, strings.Clone(id))
+		}
+	}
+	return known
+}

@@ -1,0 +1,84 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+const (
+	maxName = 200 // bytes of an id or a label
+	maxLine = 500 // bytes of one line of output or of a message
+)
+
+// inline makes foreign text one printable line.
+func inline(s string) string {
+	s = strings.ToValidUTF8(s, "\uFFFD")
+	if strings.Contains(s, "\x1b") {
+		s = ansi.Strip(s)
+	}
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\r' || r == '\t' || r == '\u2028' || r == '\u2029':
+			return ' '
+		case unicode.IsControl(r) || r == 0xFFFE || r == 0xFFFF || r > 0xFF && unicode.Is(unicode.Bidi_Control, r):
+			return utf8.RuneError
+		}
+		return r
+	}, s)
+}
+
+// clip shortens text from the middle, since both ends of an error tend to matter.
+func clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit*2/3], "") + " ... " + strings.ToValidUTF8(s[len(s)-limit/3+5:], "")
+}
+
+func short(s string) string { return clip(inline(s), maxName) }
+
+func sentence(s string) string { return clip(inline(s), 2*maxLine) }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "    ")
+
+// excerpt gives at most limit printable lines of output: its start, where Salt puts a render
+// error, and more of its end, where a command says why it gave up.
+func excerpt(s string, limit int) string {
+	lines := strings.Split(strings.TrimLeft(strings.TrimRightFunc(lineEnds.Replace(s), unicode.IsSpace), "\n"), "\n")
+	if len(lines) > limit {
+		head := limit / 3
+		tail := lines[len(lines)-(limit-head-1):]
+		gap := fmt.Sprintf("[%d lines left out]", len(lines)-head-len(tail))
+		lines = append(append(lines[:head:head], gap), tail...)
+	}
+	for i, line := range lines {
+		// Line by line, so that an unterminated escape sequence cannot swallow the rest.
+		lines[i] = strings.TrimRight(clip(inline(line), maxLine), " ")
+	}
+	return strings.Clone(strings.Join(lines, "\n"))
+}
+
+var logMarkers = strings.NewReplacer(
+	"section_start:", "section_start :", "section_end:", "section_end :", // GitLab
+	"##[", "## [", "##vso[", "## vso[", // GitHub's older form and Azure, anywhere in a line
+)
+
+// harmless keeps a CI system from reading a line of its log as a command.
+func harmless(line string) string {
+	if strings.HasPrefix(strings.TrimSpace(line), "::") {
+		line = strings.Replace(line, "::", ": :", 1)
+	}
+	return logMarkers.Replace(line)
+}
+
+// shellWord quotes a word for a POSIX shell, if it needs it.
+func shellWord(s string) string {
+	if s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,:/@+-") == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,92 @@
+package report
+
+import (
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+const (
+	maxGroups   = 50
+	planLines   = 200
+	changeLines = 12 // of one state in a plan
+	returnLines = 60
+)
+
+// group is a text that some minions have in common: a plan, a return or a warning.
+type group struct {
+	Text    string
+	Step    int
+	Minions []string
+}
+
+// groupSet gathers minions by identical text.
+type groupSet struct {
+	List    []*group
+	Omitted int // texts that there was no room for
+	byKey   map[[sha256.Size]byte]*group
+}
+
+// add files a minion under key. It calls text only for a key that is new.
+func (s *groupSet) add(key string, r ci.Result, text func() string) {
+	sum := sha256.Sum256([]byte(key))
+	g := s.byKey[sum]
+	if g == nil {
+		if len(s.List) == maxGroups {
+			s.Omitted++
+			return
+		}
+		if s.byKey == nil {
+			s.byKey = map[[sha256.Size]byte]*group{}
+		}
+		g = &group{Text: text(), Step: r.Step}
+		s.List, s.byKey[sum] = append(s.List, g), g
+	}
+	if r.ID != "" {
+		g.Minions = insertSorted(g.Minions, r.ID)
+	}
+}
+
+func (s *groupSet) sort() {
+	slices.SortStableFunc(s.List, func(a, b *group) int {
+		if a.Step != b.Step {
+			return a.Step - b.Step
+		}
+		return len(b.Minions) - len(a.Minions)
+	})
+}
+
+// changeList names the states that changed. A dry run's plan also says how, which is its purpose.
+// The key holds all of that, so plans that differ only beyond the excerpt are still told apart.
+func changeList(r ci.Result, dryRun bool) (key string, text func() string) {
+	var changed []ci.State
+	var all strings.Builder
+	for _, s := range r.States {
+		if !s.Changed || s.Status != ci.Passed {
+			continue
+		}
+		changed = append(changed, s)
+		all.WriteString(label(s) + "\x00")
+		if dryRun {
+			all.WriteString(s.Comment + "\x00" + string(s.Changes) + "\x00")
+		}
+	}
+	return anonymous(all.String(), r.ID), func() string {
+		var lines []string
+		for i, s := range changed {
+			if len(lines) >= planLines {
+				lines = append(lines, "and "+plural(len(changed)-i, "more state"))
+				break
+			}
+			lines = append(lines, label(s))
+			if how := joined("\n", s.Comment, changesText(s)); dryRun && how != "" {
+				for line := range strings.SplitSeq(excerpt(how, changeLines), "\n") {
+					lines = append(lines, "  "+line)
+				}
+			}
+		}
+		return strings.Join(lines, "\n")
+	}
+}

@@ -1,0 +1,39 @@
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// JSON writes every result in full, one to a line. After an error the document is left unclosed,
+// so that no reader takes a part of it for the whole.
+func JSON(w io.Writer, run ci.Run, results ci.Results) error {
+	head, err := json.Marshal(struct {
+		ID     string    `json:"id"`
+		Status ci.Status `json:"status"`
+		Passed bool      `json:"passed"`
+	}{run.ID, run.Status, run.Passed})
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "%s,\"results\":[\n", head[:len(head)-1])
+	m, encoder, separator := outlineOf(run), json.NewEncoder(out), ""
+	for r, err := range each(results, nil) {
+		if err != nil {
+			return err
+		}
+		r.Tolerated = m.partOf(r).Tolerates(r)
+		fmt.Fprint(out, separator)
+		if err := encoder.Encode(r); err != nil {
+			return fmt.Errorf("writing the result of %q: %w", r.ID, err)
+		}
+		separator = ","
+	}
+	fmt.Fprintln(out, "]}")
+	return out.Flush()
+}

@@ -1,0 +1,187 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// GitLab refuses a file of 30 MB. Each kind of suite is written only while the file is under its
+// mark, so that passing minions never crowd out a failure.
+const (
+	maxStateCases = 20_000 // in a run with more states, the passing ones are folded
+	passingMark   = 12 << 20
+	detailedMark  = 18 << 20
+	lastMark      = 27 << 20
+)
+
+// JUnit writes the run as JUnit XML: red exactly when the run did not pass.
+func JUnit(w io.Writer, run ci.Run, results ci.Results) error {
+	states := 0
+	for r, err := range each(results, func(ci.Result) bool { return false }) {
+		if err != nil {
+			return err
+		}
+		states += r.Counts.States
+	}
+	m := outlineOf(run)
+	j := &junit{out: bufio.NewWriter(w), model: m, folded: states > maxStateCases, classes: unique{}, paths: map[*part]map[int]string{}}
+	j.name = cmp.Or(run.Request.Name, joined(" ", string(run.Request.Kind), strings.Join(run.Request.SLS, ","), run.Request.Function), "run")
+	fmt.Fprint(j.out, xml.Header, "<testsuites>\n")
+	for _, p := range m.Parts() {
+		j.steps(p)
+	}
+	for r, err := range each(results, j.needsDetail) {
+		if err != nil {
+			return err
+		}
+		j.result(m.partOf(r), r)
+		if j.err != nil {
+			return j.err
+		}
+	}
+	for _, p := range m.Parts() {
+		j.minionsWithoutResult(p)
+	}
+	j.verdict()
+	fmt.Fprint(j.out, "</testsuites>\n")
+	return cmp.Or(j.err, j.out.Flush())
+}
+
+type junit struct {
+	out     *bufio.Writer
+	err     error
+	model   *model
+	name    string // of the run, the same from one pipeline to the next
+	folded  bool
+	classes unique
+	paths   map[*part]map[int]string // steps' names, by number
+
+	size, cases      int
+	red              bool
+	leftOut, leftRed int // suites that there was no room for
+}
+
+func (j *junit) needsDetail(r ci.Result) bool {
+	if r.Status == ci.Passed {
+		return !j.folded && r.Stage == "" && j.size < passingMark
+	}
+	return j.size < detailedMark
+}
+
+// suite starts a suite that is named after where its cases ran.
+func (j *junit) suite(p *part, where ...string) *suite {
+	if p.IsFinally {
+		where = append([]string{"finally"}, where...)
+	}
+	class := j.classes.of(className(append([]string{j.name}, where...)...))
+	return &suite{Name: sentence(joined(" > ", where...)), class: class, names: unique{}}
+}
+
+// write writes a suite, unless that would take the file beyond mark.
+func (j *junit) write(s *suite, mark int) bool {
+	if j.size >= mark {
+		return false
+	}
+	data, err := xml.MarshalIndent(s, "  ", "  ")
+	if j.size+len(data) > mark {
+		return false
+	}
+	if err == nil {
+		_, err = j.out.Write(append(bytes.ReplaceAll(data, []byte("></testcase>"), []byte("/>")), '\n'))
+	}
+	j.err, j.size, j.cases, j.red = cmp.Or(j.err, err), j.size+len(data), j.cases+s.Tests, j.red || s.red()
+	return true
+}
+
+func (j *junit) leaveOut(s *suite) {
+	delete(j.classes, s.class)
+	j.leftOut++
+	if s.red() {
+		j.leftRed++
+	}
+}
+
+func (j *junit) tolerates(p *part, r ci.Result) bool {
+	return j.model.Run.Status == ci.Passed || p.tolerates(r)
+}
+
+func (j *junit) steps(p *part) {
+	if !hasTimeline(p.Outcome, p.Request) {
+		return
+	}
+	// A step's number shifts whenever one is added, so it is known by its id and its parents'.
+	paths, names, s := map[int]string{}, unique{}, j.suite(p, "steps")
+	for _, step := range p.Steps {
+		paths[step.Number] = names.of(short(joined(" > ", paths[step.Parent], step.ID)))
+		s.addStep(paths[step.Number], step, j.tolerates(p, ci.Result{}))
+	}
+	j.paths[p] = paths
+	if !j.write(s, passingMark) {
+		j.leaveOut(s)
+	}
+}
+
+func (j *junit) result(p *part, r ci.Result) {
+	if r.Status == ci.Passed && r.Stage != "" {
+		return
+	}
+	p.explained[r.ID] = p.explained[r.ID] || r.Status != ci.Passed
+	s := j.suite(p, r.Stage, j.paths[p][r.Step], cmp.Or(r.ID, "master"))
+	s.Hostname = short(r.ID)
+	brief, full, last := *s, detailedMark, lastMark
+	if r.Status == ci.Passed {
+		full, last = passingMark, passingMark
+	}
+	s.addResult(r, j.tolerates(p, r), j.folded)
+	if j.write(s, full) {
+		return
+	}
+	r.Detail, brief.names = ci.Detail{}, unique{}
+	if r.Reason != nil {
+		r.Reason = r.Reason.Code.Because("%s", short(r.Reason.Message))
+	}
+	brief.addResult(r, j.tolerates(p, r), true)
+	if !j.write(&brief, last) {
+		j.leaveOut(&brief)
+	}
+}
+
+// minionsWithoutResult covers those that only the outcome knows did not pass.
+func (j *junit) minionsWithoutResult(p *part) {
+	for _, m := range p.Minions {
+		if m.Status != ci.Passed && !p.explained[m.ID] {
+			j.result(p, ci.Result{Minion: m})
+		}
+	}
+}
+
+// verdict adds a case for what no minion's or step's case says.
+func (j *junit) verdict() {
+	run, s := j.model.Run, j.suite(j.model.Main, "run")
+	if j.leftOut > 0 {
+		why := fmt.Sprintf("%s did not fit in this file; %d of them did not pass.", plural(j.leftOut, "more result"), j.leftRed)
+		if j.leftRed > 0 {
+			s.add("results left out", 0, trouble(nil, false, why, ""))
+		} else {
+			s.add("results left out", 0, skipped(why))
+		}
+	}
+	reason := cmp.Or(run.Reason, ci.CodeOutcomeUnknown.Because("The run is %s.", word(run.Status)))
+	switch {
+	case run.Status == ci.Passed && j.cases == 0:
+		s.add("verdict", 0, nil)
+	case run.Status != ci.Passed && (!j.red || run.Status != ci.Failed || reason.Code == ci.CodeTooFewMinions):
+		title, rest := reasonText(reason)
+		s.add("verdict", 0, trouble(reason, false, title, rest))
+	}
+	if s.Tests > 0 {
+		j.write(s, lastMark+1<<20)
+	}
+}

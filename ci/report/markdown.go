@@ -1,0 +1,220 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// maxMarkdown leaves room for the closing lines within GitHub's 65,536 characters for a comment.
+const maxMarkdown = 60_000
+
+// Markdown writes the report as a merge request comment. Foreign text stands only in code spans
+// and fences, where neither markup nor mentions take effect.
+func Markdown(w io.Writer, run ci.Run, results ci.Results) error {
+	m, err := newModel(run, results)
+	if err != nil {
+		return err
+	}
+	d := &markdown{room: maxMarkdown}
+	d.add("## " + mark(run.Status) + " " + shout(run.Status) + ": " + requestHeading(run.Request))
+	d.add(joined(" · ", m.Main.Tally(), took(run)))
+	if run.Request.DryRun() {
+		d.add("> **Dry run.** Salt was asked what it would change, not to change it.")
+	}
+	if m.Finally != nil {
+		d.room -= maxMarkdown / 4
+	}
+	d.part(m.Main)
+	if m.Finally != nil {
+		d.room += maxMarkdown / 4
+		d.add("## " + mark(m.Finally.Status) + " Finally " + word(m.Finally.Status) + ": " + requestHeading(m.Finally.Request))
+		d.add(m.Finally.Tally())
+		d.part(m.Finally)
+	}
+	d.room += 5000
+	if d.cut {
+		d.add("_Some of this report did not fit in a comment. The run's results have everything._")
+	}
+	closing := "**" + m.Main.Verdict() + "**"
+	if run.ID != "" {
+		closing += " · run " + code(run.ID)
+	}
+	d.add(closing)
+	_, err = io.WriteString(w, strings.Join(d.blocks, "\n\n")+"\n")
+	return err
+}
+
+// markdown collects blocks while there is room, so that none is ever cut open.
+type markdown struct {
+	blocks []string
+	room   int
+	cut    bool
+}
+
+func (d *markdown) add(paragraphs ...string) {
+	block := logMarkers.Replace(joined("\n\n", paragraphs...))
+	if len(block)+2 > d.room {
+		d.cut = true
+	} else if block != "" {
+		d.blocks, d.room = append(d.blocks, block), d.room-len(block)-2
+	}
+}
+
+func (d *markdown) part(p *part) {
+	if p.Own != nil {
+		d.cause(*p.Own, false)
+	}
+	d.causes(p.Causes, false)
+	d.add(bullets(p.Reach()))
+	if retry := p.Retry(); retry != "" {
+		d.add("Retry these:", fence(retry))
+	}
+	if len(p.Timeline) > 0 {
+		d.add("### Steps", fence(stepTable(p.Timeline)))
+	}
+	if len(p.Stages) > 0 {
+		d.add("### Stages", fence(stageTable(p)))
+	}
+	if allowances := p.Allowances(); len(allowances) > 0 {
+		d.add("### Allowed", bullets(allowances))
+	}
+	d.causes(p.Tolerated, true)
+	var warnings []list
+	for _, g := range p.Notices.List {
+		warnings = append(warnings, list{g.Text, g.Minions})
+	}
+	if len(warnings) > 0 {
+		d.add("### Warnings", bullets(warnings))
+	}
+	d.groups(capital(changedWord(p.Request)), p.Changes)
+	if ids := p.Unchanged(); len(ids) > 0 {
+		d.add(fmt.Sprintf("### No changes on %d", len(ids)), codes(ids))
+	}
+	d.groups("Returned", p.Returns)
+	d.cut = d.cut || p.Notices.Omitted > 0
+	if len(p.Minions) > 0 && len(p.Minions) <= smallFleet {
+		table := "| Minion | Result | Details |\n|---|---|---|"
+		for _, m := range p.Minions {
+			table += fmt.Sprintf("\n| %s | %s | %s |", cellPipes.Replace(code(m.ID)), loud(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request))
+		}
+		d.add("### Minions", table)
+	}
+}
+
+func (d *markdown) causes(set causeSet, tolerated bool) {
+	const shown = 10
+	for _, c := range set.List[:min(shown, len(set.List))] {
+		d.cause(*c, tolerated)
+	}
+	d.cut = d.cut || len(set.List) > shown || set.Omitted > 0
+}
+
+func (d *markdown) cause(c Cause, tolerated bool) {
+	heading := capital(strings.ToLower(causeHeading(c, tolerated)))
+	if len(c.Minions) == 0 && c.Where() == "" && !tolerated {
+		heading = "Cause"
+	}
+	var notes []list
+	if len(c.Blocked) > 0 {
+		notes = append(notes, list{"Not run because of it", c.Blocked})
+	}
+	if len(c.Changed) > 0 {
+		notes = append(notes, list{"Already changed there", c.Changed})
+	}
+	told := fence(c.Title + "\n" + c.Detail)
+	if c.Detail == "" {
+		told = prose(c.Title)
+	}
+	d.add("### "+heading, codes(c.Minions), told, bullets(notes))
+}
+
+func (d *markdown) groups(heading string, set groupSet) {
+	for _, g := range set.List {
+		d.add("### "+groupHeading(heading, g), codes(g.Minions), fence(g.Text))
+	}
+	d.cut = d.cut || set.Omitted > 0
+}
+
+func requestHeading(req ci.Request) string {
+	heading := code(req.Title())
+	if req.Name != "" {
+		heading = code(req.Name) + " (" + heading + ")"
+	}
+	if req.DryRun() {
+		return "dry run of " + heading
+	}
+	return heading
+}
+
+func mark(s ci.Status) string {
+	switch s {
+	case ci.Passed:
+		return "✅"
+	case ci.Failed:
+		return "❌"
+	}
+	return "⚠️"
+}
+
+func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+
+func bullets(lists []list) string {
+	var lines []string
+	for _, l := range lists {
+		lines = append(lines, "- "+joined(": ", prose(l.Label), codes(l.Minions)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func codes(ids []string) string { return some(ids, shownMinions, " ", code) }
+
+// A backslash before the pipe's own would cancel it in some parsers.
+var cellPipes = strings.NewReplacer(`\|`, `\ \|`, `|`, `\|`)
+
+// ticks gives a run of backticks that s does not hold.
+func ticks(s string, fewest int) string {
+	longest := 0
+	for run := range strings.FieldsFuncSeq(s, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
+	}
+	return strings.Repeat("`", max(fewest, longest+1))
+}
+
+func code(s string) string {
+	s = short(s)
+	if strings.Contains(s, "`") || s == "" {
+		s = " " + s + " "
+	}
+	return ticks(s, 1) + s + ticks(s, 1)
+}
+
+// fence indents the block by a space, which Markdown takes off again: GitLab runs a line that
+// starts with a slash as a quick action.
+func fence(s string) string {
+	edge := ticks(s, 3)
+	lines := []string{edge + "text"}
+	for line := range strings.Lines(s) {
+		lines = append(lines, harmless(strings.TrimSuffix(line, "\n")))
+	}
+	return " " + strings.Join(append(lines, edge), "\n ")
+}
+
+var plainWord = regexp.MustCompile(`^[("']?[\pL\d][\pL\d'%]*(-\pL+)*["')]?[,.;:]?$`)
+
+// prose lets a message wrap like a sentence, with every word that could be markup in a code span.
+func prose(s string) string {
+	words := strings.Fields(sentence(s))
+	for i, w := range words {
+		if bare := strings.TrimRight(w, ",.;:"); !plainWord.MatchString(w) {
+			if bare == "" {
+				bare = w
+			}
+			words[i] = code(bare) + w[len(bare):]
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,257 @@
+// Package report shows a run to people and to CI systems: as text, Markdown, JUnit, JSON and web pages.
+//
+// Results are streamed into one bounded model, and each renderer is a function from that model
+// to a writer. Text from minions and callers is never trusted to be printable or free of markup.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// smallFleet is the most minions that get a line each.
+const smallFleet = 20
+
+// model is all that the renderers know of a run.
+type model struct {
+	Run     ci.Run
+	Main    *part
+	Finally *part // nil unless the finally request began
+}
+
+// part is one request and what became of it: the work, or its finally.
+type part struct {
+	ci.Outcome
+	Request   ci.Request
+	IsFinally bool
+	Stages    []ci.Stage
+
+	Own       *Cause // the outcome's own reason, unless it merely counts the other causes
+	Causes    causeSet
+	Tolerated causeSet
+	Changes   groupSet // a dry run's plans, or what a small fleet changed
+	Returns   groupSet
+	Notices   groupSet // warnings
+	Timeline  []row
+	Applied   []string // minions on which the work itself passed
+
+	explained map[string]bool   // minions with a result that did not pass
+	stepCodes map[int][]ci.Code // why each step's results did not pass
+}
+
+func newModel(run ci.Run, results ci.Results) (*model, error) {
+	m := outlineOf(run)
+	for r, err := range each(results, func(r ci.Result) bool { return m.partOf(r).needsDetail(r) }) {
+		if err != nil {
+			return nil, err
+		}
+		m.partOf(r).add(r)
+	}
+	for _, p := range m.Parts() {
+		p.finish()
+	}
+	return m, nil
+}
+
+// outlineOf gives a model that has seen no results yet.
+func outlineOf(run ci.Run) *model {
+	newPart := func(o ci.Outcome, req ci.Request, finally bool) *part {
+		p := &part{Outcome: o, Request: req, IsFinally: finally, explained: map[string]bool{}, stepCodes: map[int][]ci.Code{}}
+		p.Minions = slices.Clone(o.Minions)
+		for _, s := range run.Stages {
+			if s.Finally == finally {
+				p.Stages = append(p.Stages, s)
+			}
+		}
+		for _, text := range o.Warnings {
+			p.Notices.add(text, ci.Result{}, func() string { return sentence(text) })
+		}
+		return p
+	}
+	m := &model{Run: run, Main: newPart(run.Outcome, run.Request, false)}
+	if run.Finally != nil {
+		m.Finally = newPart(*run.Finally, *cmp.Or(run.Request.Finally, &ci.Request{}), true)
+	}
+	return m
+}
+
+// each reads results, of which a run that never started has none.
+func each(results ci.Results, detailed func(ci.Result) bool) func(func(ci.Result, error) bool) {
+	if results == nil {
+		results = ci.ResultsOf(nil)
+	}
+	return func(yield func(ci.Result, error) bool) {
+		for r, err := range results(detailed) {
+			if err != nil {
+				err = fmt.Errorf("reading the run's results: %w", err)
+			}
+			if !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
+// Parts gives the work, then its finally if that began.
+func (m *model) Parts() []*part {
+	if m.Finally == nil {
+		return []*part{m.Main}
+	}
+	return []*part{m.Main, m.Finally}
+}
+
+func (m *model) partOf(r ci.Result) *part {
+	if r.Finally && m.Finally != nil {
+		return m.Finally
+	}
+	return m.Main
+}
+
+func (m *model) causes() (all []Cause) {
+	for _, p := range m.Parts() {
+		if p.Own != nil {
+			all = append(all, *p.Own)
+		}
+		for _, c := range p.Causes.List {
+			all = append(all, *c)
+		}
+	}
+	return all
+}
+
+func (p *part) showsChanges(r ci.Result) bool {
+	return r.Stage == "" && r.Counts.Changed > 0 &&
+		(p.Request.DryRun() || r.Status == ci.Passed && len(p.Minions) <= smallFleet && len(p.Steps) == 0)
+}
+
+func (p *part) showsReturn(r ci.Result) bool {
+	return r.Stage == "" && r.Status == ci.Passed && r.Counts.States == 0 && !hasTimeline(p.Outcome, p.Request)
+}
+
+func (p *part) needsDetail(r ci.Result) bool {
+	return r.Status != ci.Passed || p.showsChanges(r) || p.showsReturn(r)
+}
+
+func (p *part) add(r ci.Result) {
+	if !p.Status.Finished() {
+		p.catchUp(r)
+	}
+	if r.Status != ci.Passed && r.Status != ci.NotRun && r.Status.Finished() {
+		p.addFailure(r)
+	}
+	if r.Stage != "" {
+		return
+	}
+	if r.Status == ci.Passed && r.Step == 0 {
+		p.Applied = append(p.Applied, r.ID)
+	}
+	if p.showsChanges(r) {
+		if key, text := changeList(r, p.Request.DryRun()); key != "" {
+			p.Changes.add(strconv.Itoa(r.Step)+key, r, text)
+		}
+	}
+	if p.showsReturn(r) && len(r.Return) > 0 {
+		p.Returns.add(string(r.Return), r, func() string { return cmp.Or(excerpt(readable(r.Return), returnLines), `""`) })
+	}
+	for _, text := range r.Warnings {
+		p.Notices.add(text, r, func() string { return sentence(text) })
+	}
+}
+
+// catchUp takes in a result that is newer than the stored list of minions.
+func (p *part) catchUp(r ci.Result) {
+	if r.ID == "" || r.Stage != "" {
+		return
+	}
+	i, found := slices.BinarySearchFunc(p.Minions, r.ID, func(m ci.Minion, id string) int { return strings.Compare(m.ID, id) })
+	if !found {
+		p.Minions = slices.Insert(p.Minions, i, r.Minion)
+	} else if p.Minions[i].Status == ci.Pending {
+		p.Minions[i] = r.Minion
+	}
+}
+
+// tolerates also holds for whatever is left in an outcome that passed, which nothing counts against.
+func (p *part) tolerates(r ci.Result) bool { return p.Status == ci.Passed || p.Tolerates(r) }
+
+func (p *part) addFailure(r ci.Result) {
+	set, step := &p.Causes, r.Step
+	if p.tolerates(r) {
+		set = &p.Tolerated
+	} else {
+		p.stepCodes[step] = insertSorted(p.stepCodes[step], cmp.Or(r.Reason, &ci.Reason{}).Code)
+	}
+	if !hasTimeline(p.Outcome, p.Request) {
+		step = 0
+	}
+	p.explained[r.ID] = true
+	causes, omitted := failures(r, p.Request.DryRun())
+	set.Omitted += omitted
+	for _, c := range causes {
+		set.add(c, r.ID, step)
+	}
+}
+
+// finish adds the causes that no result holds, and puts everything in order.
+func (p *part) finish() {
+	if !p.Status.Finished() {
+		p.Summary = ci.Summarize(p.Minions)
+	}
+	for _, m := range p.Minions {
+		if m.Status != ci.Passed && m.Status != ci.NotRun && !p.explained[m.ID] && p.Status.Finished() {
+			p.addFailure(ci.Result{Minion: m, Finally: p.IsFinally})
+		}
+	}
+	for i := range p.Steps {
+		p.addStepFailure(i)
+	}
+	if p.Reason != nil && p.Status != ci.Passed && !p.causesExplain() {
+		title, rest := reasonText(p.Reason)
+		p.Own = &Cause{Title: title, Detail: excerpt(rest, causeLines), Status: p.Status, Finally: p.IsFinally}
+	}
+	if hasTimeline(p.Outcome, p.Request) {
+		p.Timeline = timeline(p.Steps, p.Request)
+	}
+	p.Causes.sort()
+	p.Tolerated.sort()
+	p.Changes.sort()
+	p.Returns.sort()
+}
+
+// tallies reports whether a reason only sums up failures that are told elsewhere.
+func tallies(reason *ci.Reason) bool {
+	return slices.Contains([]ci.Code{ci.CodeMinionsFailed, ci.CodeStepFailed, ci.CodeRolloutStopped}, reason.Code)
+}
+
+func (p *part) causesExplain() bool {
+	if p.Reason.Code == ci.CodeFinallyFailed && !p.IsFinally {
+		return true
+	}
+	title, _ := reasonText(p.Reason)
+	return slices.ContainsFunc(p.Causes.List, func(c *Cause) bool { return tallies(p.Reason) || strings.Contains(title, c.Title) })
+}
+
+func (p *part) addStepFailure(i int) {
+	s := p.Steps[i]
+	if s.Status != ci.Failed && s.Status != ci.Unverified || nestedTrouble(p.Steps, i) {
+		return
+	}
+	reason := cmp.Or(s.Reason, ci.CodeStepFailed.Because("The step did not pass."))
+	if codes := p.stepCodes[s.Number]; len(codes) > 0 && (tallies(reason) || slices.Contains(codes, reason.Code)) {
+		return
+	}
+	set, step := &p.Causes, s.Number
+	if s.Tolerated || p.Status == ci.Passed {
+		set = &p.Tolerated
+	}
+	if !hasTimeline(p.Outcome, p.Request) {
+		step = 0
+	}
+	title, rest := reasonText(reason)
+	set.add(Cause{Title: title, Detail: rest, Status: s.Status, Finally: p.IsFinally}, "", step)
+}

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// label names a state without its name, which may be a whole command: "app: migrate (cmd.run)".
+func label(s ci.State) string {
+	text := joined(": ", short(s.SLS), short(s.ID))
+	if s.Function != "" {
+		text += " (" + short(s.Function) + ")"
+	}
+	return text
+}
+
+// stateFailure says which state failed and what it said. A command's comment only says that it ran.
+func stateFailure(s ci.State) (title, output string) {
+	changes := gjson.ParseBytes(s.Changes)
+	stream := func(key string) string {
+		if text := changes.Get(key).String(); strings.TrimSpace(text) != "" {
+			return text
+		}
+		return ""
+	}
+	output = cmp.Or(stream("stderr"), stream("stdout"))
+	if exit := changes.Get("retcode").Int(); exit != 0 {
+		return fmt.Sprintf("%s, exit %d", label(s), exit), cmp.Or(output, s.Comment)
+	}
+	return label(s), joined("\n", output, s.Comment)
+}
+
+// statesExplain reports whether a result's failed states are all there is to say about it.
+func statesExplain(r ci.Result) bool {
+	return r.Status == ci.Failed && r.Counts.Failed > 0 && len(r.States) > 0 &&
+		(r.Reason == nil || r.Reason.Code == ci.CodeStateFailed)
+}
+
+// resultFailure says why a result did not pass, where no failed state does.
+func resultFailure(r ci.Result) (title, output string) {
+	if r.Reason == nil {
+		return "No result is known.", ""
+	}
+	title, rest := reasonText(r.Reason)
+	returned := readable(r.Return)
+	if strings.Contains(r.Reason.Message, strings.TrimSpace(returned)) {
+		returned = ""
+	}
+	var states []string
+	for _, s := range r.States {
+		if s.Status == ci.Failed || s.Changed && (r.Reason.Code == ci.CodeChanged || r.Reason.Code == ci.CodeNotIdempotent) {
+			states = append(states, label(s))
+		}
+	}
+	return title, joined("\n", cmp.Or(returned, rest), strings.Join(states, "\n"))
+}
+
+func reasonText(reason *ci.Reason) (title, rest string) {
+	title, rest, _ = strings.Cut(strings.TrimSpace(reason.Message), "\n")
+	return sentence(cmp.Or(title, string(reason.Code))), rest
+}
+
+// readable lays out a JSON value as an outline, in which diffs and output keep their lines.
+func readable(raw json.RawMessage) string {
+	return strings.Join(outline(gjson.ParseBytes(raw), 0), "\n")
+}
+
+func outline(value gjson.Result, depth int) (lines []string) {
+	const deepest = 10
+	if value.Type == gjson.String {
+		return strings.Split(strings.TrimRight(value.Str, "\n"), "\n")
+	}
+	if value.Type == gjson.JSON && depth < deepest {
+		value.ForEach(func(key, item gjson.Result) bool {
+			inner := outline(item, depth+1)
+			if value.IsArray() {
+				lines, inner = append(lines, "- "+inner[0]), inner[1:]
+			} else if len(inner) == 1 && (item.Type != gjson.JSON || inner[0] == item.Raw) {
+				lines, inner = append(lines, key.Str+": "+inner[0]), nil
+			} else {
+				lines = append(lines, key.Str+":")
+			}
+			for _, line := range inner {
+				lines = append(lines, "  "+line)
+			}
+			return true
+		})
+	}
+	if lines == nil {
+		return []string{value.Raw}
+	}
+	return lines
+}
+
+// changesText is a state's changes, or nothing if it has none.
+func changesText(s ci.State) string {
+	if text := readable(s.Changes); text != "{}" && text != "null" {
+		return text
+	}
+	return ""
+}
