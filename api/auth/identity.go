@@ -1,0 +1,110 @@
+package auth
+
+import (
+	"fmt"
+	"log/slog"
+)
+
+// How an identity was proved.
+const (
+	ViaToken    = "token"
+	ViaOIDC     = "oidc"
+	ViaRunToken = "run_token"
+	ViaSession  = "session"
+	ViaLink     = "link"
+)
+
+// Identity is a verified caller. The zero value may do nothing.
+type Identity struct {
+	Caller  string // empty for a link, which anyone may hold
+	Via     string
+	Subject string            // an id token's sub, also on a run token that it earned
+	Claims  map[string]string // those of an id token that say which job it was
+
+	run   string // if set, the only run that it reaches
+	admin bool
+	allow Allow
+}
+
+func (k *known) identity(via string) Identity {
+	return Identity{Caller: k.Name, Via: via, admin: k.Name == Admin, allow: k.Allow}
+}
+
+// LogValue holds nothing that could be replayed.
+func (id Identity) LogValue() slog.Value {
+	attrs := []slog.Attr{slog.String("caller", id.Caller), slog.String("via", id.Via)}
+	if id.Subject != "" {
+		attrs = append(attrs, slog.String("subject", id.Subject))
+	}
+	if len(id.Claims) > 0 {
+		attrs = append(attrs, slog.Any("claims", id.Claims))
+	}
+	return slog.GroupValue(attrs...)
+}
+
+// Refusal is a rule that stands in a caller's way.
+type Refusal struct {
+	Rule    string // such as allow.sls
+	Field   string // of the request, if one is to blame
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+func (id Identity) refuse(rule, field, format string, args ...any) *Refusal {
+	rule = "allow." + rule
+	return &Refusal{rule, field, fmt.Sprintf("caller %q may not %s (%s)", id.Caller, fmt.Sprintf(format, args...), rule)}
+}
+
+// unconfined refuses the bearer of a credential for one run.
+func (id Identity) unconfined() error {
+	if id.run != "" || id.Caller == "" {
+		return &Refusal{Rule: ViaRunToken, Message: "a run token only follows and cancels its own run; use the caller's token"}
+	}
+	return nil
+}
+
+// writable refuses what a browser sends unasked, and what gets pasted into chats.
+func (id Identity) writable() error {
+	if id.Via == ViaSession || id.Via == ViaLink {
+		return &Refusal{Rule: "read_only", Message: "a session or a link changes nothing; send a token"}
+	}
+	return nil
+}
+
+func (id Identity) seesAll() bool {
+	return id.run == "" && (id.admin || id.allow.SeeAllRuns || id.allow.CancelAllRuns)
+}
+
+// Sees reports whether it may read the run that owner started.
+func (id Identity) Sees(runID, owner string) bool {
+	if id.run != "" {
+		return id.run == runID
+	}
+	return id.Caller != "" && (id.Caller == owner || id.seesAll())
+}
+
+// MayCancel checks the cancelling of a run that it Sees.
+func (id Identity) MayCancel(owner string) error {
+	if err := id.writable(); err != nil {
+		return err
+	}
+	if id.Caller != owner && !id.admin && !id.allow.CancelAllRuns {
+		return id.refuse("cancel_all_runs", "", "cancel another caller's run")
+	}
+	return nil
+}
+
+// Lists gives the caller whose runs a list is to hold, given the one asked for. Empty is everyone.
+func (id Identity) Lists(asked string) (string, error) {
+	if err := id.unconfined(); err != nil {
+		return "", err
+	}
+	if id.seesAll() {
+		return asked, nil
+	}
+	if asked != "" && asked != id.Caller {
+		return "", id.refuse("see_all_runs", "caller", "see another caller's runs")
+	}
+	return id.Caller, nil
+}
