@@ -1,0 +1,112 @@
+package saltclient
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/saltproof/saltproof/saltclient/wire"
+	"github.com/tidwall/gjson"
+)
+
+const (
+	asJSON = "application/json"
+	asYAML = "application/x-yaml"
+	// callTimeout outlasts the minute for which salt-api waits on a stalled master.
+	callTimeout = 90 * time.Second
+)
+
+// lowstate is one command in salt-api's terms. Callers' values go only into Arg and Kwarg, so
+// that they cannot name another client, target or token.
+type lowstate struct {
+	Client     string         `json:"client"`
+	Function   string         `json:"fun"`
+	Target     any            `json:"tgt,omitempty"`
+	TargetType string         `json:"tgt_type,omitempty"`
+	JID        string         `json:"jid,omitempty"`
+	Arg        []any          `json:"arg,omitempty"`
+	Kwarg      map[string]any `json:"kwarg,omitempty"`
+	Timeout    int            `json:"timeout,omitempty"`
+	FullReturn bool           `json:"full_return,omitempty"`
+}
+
+// call sends one command and gives its answer.
+func (c *Client) call(ctx context.Context, accept string, low lowstate) (answer wire.Value, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	c.calls.WithLabelValues(low.metricLabel()).Inc()
+	began := time.Now()
+	err = c.withToken(ctx, func(token string) error {
+		answer, err = c.post(ctx, "/", token, accept, []lowstate{low})
+		if err == nil && answer.Type == gjson.String {
+			err = tornadoRefusal(answer.Str)
+		}
+		return err
+	})
+	switch {
+	case err == nil && answer.Raw != "{}": // a target that matches nothing fires no event
+		c.stream.expectEventSince(began)
+	case KindOf(err) == Denied:
+		grant := low.Function
+		if low.Client != "local_async" {
+			grant = "'@runner': [" + grant + "]"
+		}
+		err = fail(Denied, "Salt does not let %q run %s: add %s to that user's external_auth on the master",
+			c.config.Username, low.Function, grant)
+	case KindOf(err) == Disabled:
+		err = fail(Disabled, "salt-api's client %s is disabled: add it to netapi_enable_clients on the master, and restart salt-api", low.Client)
+	}
+	return answer, err
+}
+
+func (low lowstate) metricLabel() string {
+	switch {
+	case low.Function == "saltutil.find_job":
+		return "probe"
+	case low.Function == "jobs.list_job":
+		return "job_cache"
+	case low.Client == "local_async":
+		return "publish"
+	}
+	return "runner"
+}
+
+// tornadoRefusal explains the bare string that rest_tornado gives, with a 200, for every failure.
+func tornadoRefusal(said string) error {
+	if said == "Failed to authenticate" {
+		return fail(Denied, "%s", said)
+	}
+	said, _, _ = strings.Cut(said, "\n")
+	return fail(Unknown, "salt-api answered: %s", said)
+}
+
+// post gives the first item of the "return" list in which salt-api wraps every answer.
+func (c *Client) post(ctx context.Context, path, token, accept string, body any) (wire.Value, error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return wire.Value{}, fail(Unknown, "the command cannot be written as JSON: %v", err)
+	}
+	request := c.http.R().SetBody(encoded).SetHeader("Content-Type", asJSON).SetHeader("Accept", accept)
+	if token != "" {
+		request.SetHeader("X-Auth-Token", token)
+	}
+	response, err := c.send(ctx, request, http.MethodPost, path)
+	if err != nil {
+		return wire.Value{}, err
+	}
+	if response.StatusCode() != http.StatusOK {
+		return wire.Value{}, refusal(response.StatusCode(), response.Body())
+	}
+	parse := wire.Parse
+	if accept == asYAML {
+		parse = wire.FromYAML
+	}
+	reply, err := parse(response.Body())
+	if answer := reply.Get("return.0"); err == nil && answer.Exists() {
+		return answer, nil
+	}
+	return wire.Value{}, fail(Unknown, "the answer (%.40s) is not salt-api's: is a proxy answering in its place?",
+		response.Header().Get("Content-Type"))
+}

@@ -1,0 +1,90 @@
+// Package wire decodes what Salt sends: its shapes, and its not-quite-JSON. It uses no network.
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+// Value is a piece of valid JSON of any shape. Strings read from it share its memory: clone one
+// that is kept, or it keeps the whole event alive.
+type Value = gjson.Result
+
+// Parse reads JSON as Python writes it. Bare NaN and Infinity become strings.
+func Parse(data []byte) (Value, error) {
+	if !valid(data) {
+		if data = quoteNonFinite(data); !valid(data) {
+			return Value{}, syntaxError(data)
+		}
+	}
+	return gjson.Parse(string(bytes.TrimSpace(data))), nil
+}
+
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+func valid(data []byte) bool { return jsontext.Value(data).IsValid(lenient...) }
+
+// syntaxError gives the place but none of the text, which may hold a secret.
+func syntaxError(data []byte) error {
+	_, err := jsontext.NewDecoder(bytes.NewReader(data), lenient...).ReadValue()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("not JSON: broken or cut short at byte %d of %d", syntax.ByteOffset, len(data))
+	}
+	return errors.New("not one JSON value")
+}
+
+func quoteNonFinite(data []byte) []byte {
+	out := make([]byte, 0, len(data)+64)
+	inString := false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case inString && c == '\\' && i+1 < len(data):
+			out = append(out, c)
+			i++
+		case c == '"':
+			inString = !inString
+		case !inString:
+			if word := nonFinite(data[i:]); word != "" {
+				out = append(append(append(out, '"'), word...), '"')
+				i += len(word) - 1
+				continue
+			}
+		}
+		out = append(out, data[i])
+	}
+	return out
+}
+
+func nonFinite(data []byte) string {
+	for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
+		if len(data) >= len(word) && string(data[:len(word)]) == word {
+			return word
+		}
+	}
+	return ""
+}
+
+// Strings reads a list of strings, or one string, as copies.
+func Strings(v Value) []string {
+	var list []string
+	for _, item := range v.Array() {
+		list = append(list, strings.Clone(item.String()))
+	}
+	return list
+}
+
+// Text gives a string as it is, a list as one item a line, and anything else as JSON.
+func Text(v Value) string {
+	if v.IsArray() {
+		return strings.Join(Strings(v), "\n")
+	}
+	if v.Type == gjson.String || v.Type == gjson.Null {
+		return v.Str
+	}
+	return v.Raw
+}
