@@ -1,0 +1,157 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/saltproof/saltproof/api/auth"
+	"github.com/saltproof/saltproof/saltclient"
+)
+
+// Service is everything that the service is told. It holds secrets: never log it.
+type Service struct {
+	Salt                    saltclient.Config
+	Syndic                  bool
+	Listen, URL             string
+	TLSCertFile, TLSKeyFile string
+	Token                   string
+	Callers                 []auth.Caller
+	Database                string
+	MaskPatterns            []*regexp.Regexp
+	Webhooks                []Webhook
+	Retention               time.Duration // zero keeps runs forever
+	LogLevel                slog.Level
+	LogFormat               string
+
+	// Zero leaves these to the packages that use them.
+	Lease, UncertainWait time.Duration
+	MaxUnfinished        int
+
+	secretKey string
+}
+
+// Load gives the settings of the service. It reads files and writes none.
+func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
+	l, err := newLoader(f, getenv)
+	if err != nil {
+		return Service{}, err
+	}
+	s := Service{
+		Salt:          l.salt(),
+		Syndic:        l.choice("salt_syndic", "false", "true") == "true",
+		Listen:        l.listen(),
+		URL:           l.baseURL(l.find("url")),
+		Callers:       l.file.Callers,
+		Database:      l.database(),
+		MaskPatterns:  l.maskPatterns(),
+		Webhooks:      l.webhooks(),
+		Retention:     l.retention(),
+		LogFormat:     l.choice("log_format", "json", "text"),
+		Lease:         l.duration("lease", 0),
+		UncertainWait: l.duration("uncertain_wait", 0),
+		MaxUnfinished: l.count("max_unfinished"),
+	}
+	s.TLSCertFile, s.TLSKeyFile = l.pair("tls_cert_file", "tls_key_file")
+	s.secretKey = l.secretKey(s.Database)
+	_ = s.LogLevel.UnmarshalText([]byte(l.choice("log_level", "info", "debug", "warn", "error")))
+
+	token := l.secret("token")
+	if len(s.Callers) == 0 {
+		l.require(token, `it a token made by "saltproof token", or list callers in the configuration file`)
+	}
+	s.Token = l.token(token)
+	return s, l.err()
+}
+
+func (l *loader) listen() string {
+	v := l.find("listen")
+	address := cmp.Or(v.text, "127.0.0.1:8080")
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		l.fail("%s must be a host and a port, such as 127.0.0.1:8080, or :8080 for every interface", v.name)
+	}
+	return address
+}
+
+func (l *loader) database() string {
+	v := l.secret("database")
+	v.text = strings.TrimSpace(v.text)
+	switch {
+	case v.text == "":
+		return "saltproof.db"
+	case isPostgres(v.text):
+		return v.text
+	case strings.Contains(v.text, "://") || strings.Contains(v.text, "password="):
+		// Taken for a path, it would become a file name with a password in it.
+		l.fail("%s must be the path of a SQLite file, or a URL that starts with postgres://", v.name)
+	}
+	return v.path()
+}
+
+func isPostgres(database string) bool {
+	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
+}
+
+// retention takes no bare number but zero: 30 seconds read for 30 days would delete the history.
+func (l *loader) retention() time.Duration {
+	v := l.find("retention")
+	text := cmp.Or(v.text, "30d")
+	if digits, ok := strings.CutSuffix(text, "d"); ok {
+		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
+			return time.Duration(days) * 24 * time.Hour
+		}
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		l.fail(`%s must be a duration with a unit, such as "30d" or "12h", or 0 to keep runs forever`, v.name)
+	}
+	return d
+}
+
+func (l *loader) maskPatterns() []*regexp.Regexp {
+	var patterns []*regexp.Regexp
+	for i, text := range l.file.MaskPatterns {
+		// A pattern may spell out the secret that it hides, so neither error quotes it.
+		pattern, err := regexp.Compile(text)
+		switch {
+		case err != nil:
+			l.fail("mask_patterns[%d] in %s is not a regular expression in RE2 syntax", i, l.file.path)
+		case pattern.MatchString(""):
+			l.fail("mask_patterns[%d] in %s matches empty text; make it match at least one character", i, l.file.path)
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
+}
+
+func (l *loader) webhooks() []Webhook {
+	var webhooks []Webhook
+	named := map[string]bool{}
+	if url := l.webURL(l.secret("slack_webhook_url")); url != "" {
+		webhooks = append(webhooks, Webhook{Name: "default", URL: url})
+		named["default"] = true
+	}
+	for i, w := range l.file.SlackWebhooks {
+		entry := l.file.source(map[string]string{"url": w.URL, "url_file": w.URLFile}, fmt.Sprintf("slack_webhooks[%d].", i))
+		if w.Name == "" || named[w.Name] {
+			l.fail(`%s must be set, and differ from the others ("default" is slack_webhook_url's)`, entry.spell("name"))
+		}
+		if w.URL == "" && w.URLFile == "" {
+			l.fail("%s is not set: give it or url_file", entry.spell("url"))
+		}
+		named[w.Name] = true
+		webhooks = append(webhooks, Webhook{Name: w.Name, URL: l.webURL(l.secretIn("url", entry)), Runs: w.Runs})
+	}
+	return webhooks
+}
+
+// Webhook is one Slack destination.
+type Webhook struct {
+	Name, URL string
+	Runs      []string
+}
