@@ -1,0 +1,170 @@
+package ci
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	maxDuration = 24 * time.Hour
+	maxName     = 255 // bytes of a name, a lock, an SLS or a minion id
+	maxURL      = 2048
+)
+
+var (
+	stateKinds    = []Kind{KindState, KindHighstate, KindOrchestration}
+	targetedKinds = []Kind{KindState, KindHighstate, KindFunction}
+	callKinds     = []Kind{KindFunction, KindRunner}
+	startedKinds  = []Kind{KindState, KindHighstate, KindOrchestration, KindFunction, KindRunner}
+	minionKinds   = []Kind{KindState, KindHighstate, KindOrchestration, KindFunction, KindJob}
+)
+
+// fits gives the kinds that may have a field. A field that is not here fits every kind.
+var fits = map[string][]Kind{
+	"target": targetedKinds, "target_type": targetedKinds,
+	"sls":    {KindState, KindOrchestration},
+	"pillar": stateKinds, "saltenv": stateKinds, "pillarenv": stateKinds, "exclude": stateKinds,
+	"test":     {KindState, KindHighstate, KindOrchestration, KindJob},
+	"function": callKinds, "args": callKinds, "kwargs": callKinds,
+	"jid":            {KindJob},
+	"expect.minions": minionKinds, "expect.min_minions": minionKinds,
+	"expect.no_changes": stateKinds, "expect.ignore_changes": stateKinds,
+	"batch": targetedKinds, "canary": targetedKinds, "batch_wait": targetedKinds, "subset": targetedKinds,
+	"require_up": targetedKinds, "busy_wait": targetedKinds,
+	"refresh":          {KindState, KindHighstate, KindOrchestration, KindFunction},
+	"check_idempotent": {KindState, KindHighstate},
+	"lock":             startedKinds, "finally": startedKinds,
+}
+
+// check finds the first thing wrong with a decoded request, and tidies its target.
+func (r *Request) check(given fieldSet) *FieldError {
+	return cmp.Or(
+		oneOf("kind", string(r.Kind), "state", "highstate", "orchestration", "function", "runner", "job"),
+		r.checkFit(given),
+		r.checkTarget(),
+		r.checkStates(given),
+		r.checkCall(),
+		r.checkJID(),
+		r.checkTimes(given),
+		r.checkRollout(given),
+		r.checkVerdict(),
+		r.checkLabels(given),
+	)
+}
+
+func (r *Request) checkFit(given fieldSet) *FieldError {
+	for _, field := range sortedKeys(given) {
+		kinds, limited := fits[field]
+		if !limited || slices.Contains(kinds, r.Kind) {
+			continue
+		}
+		if slices.Contains(callKinds, r.Kind) && slices.Contains([]string{"test", "pillar", "saltenv", "pillarenv"}, field) {
+			return refuse(field, "does not fit kind %s; if the function takes it, put it in kwargs", r.Kind)
+		}
+		names := make([]string, len(kinds))
+		for i, kind := range kinds {
+			names[i] = string(kind)
+		}
+		current := string(r.Kind)
+		if !given["kind"] {
+			current += " (the default)"
+		}
+		return refuse(field, "does not fit kind %s; it is for kind %s", current, strings.Join(names, ", "))
+	}
+	return nil
+}
+
+func (r *Request) checkTimes(given fieldSet) *FieldError {
+	for _, t := range []struct {
+		field     string
+		value     time.Duration
+		mayBeZero bool
+	}{
+		{"timeout", time.Duration(r.Timeout), false},
+		{"silence", time.Duration(r.Silence), false},
+		{"batch_wait", time.Duration(r.BatchWait), true},
+		{"busy_wait", r.BusyLimit(), true},
+	} {
+		if t.value > maxDuration {
+			return refuse(t.field, "is over the limit of 24h")
+		}
+		if given[t.field] && t.value == 0 && !t.mayBeZero {
+			return refuse(t.field, "must be more than zero; leave it out for the default")
+		}
+	}
+	if given["on_timeout"] {
+		return oneOf("on_timeout", r.OnTimeout, "leave", "stop")
+	}
+	return nil
+}
+
+func (r *Request) checkRollout(given fieldSet) *FieldError {
+	some := func(field string, amount Amount) *FieldError {
+		if given[field] && amount.N == 0 {
+			return refuse(field, "must be more than zero, or left out")
+		}
+		return nil
+	}
+	switch {
+	case r.BatchWait > 0 && !given["batch"] && !given["canary"]:
+		return refuse("batch_wait", "is the pause between waves, so it needs batch or canary")
+	case r.CheckIdempotent && r.Test:
+		return refuse("check_idempotent", "does not fit a dry run, which applies nothing to check")
+	}
+	return cmp.Or(some("batch", r.Batch), some("canary", r.Canary), some("subset", r.Subset))
+}
+
+func (r *Request) checkVerdict() *FieldError {
+	if len(r.Expect.IgnoreChanges) > 0 && !r.Expect.NoChanges && !r.CheckIdempotent {
+		return refuse("expect.ignore_changes", "has no effect without expect.no_changes or check_idempotent")
+	}
+	for i, id := range r.Expect.Minions {
+		if err := checkText(at("expect.minions", i), id, maxName, true); err != nil {
+			return err
+		}
+		if strings.ContainsAny(id, "*?,") {
+			return refuse(at("expect.minions", i), "must be one minion id, not a glob or a list")
+		}
+	}
+	return cmp.Or(checkGlobs("expect.ignore_changes", r.Expect.IgnoreChanges), checkGlobs("allow.missing", r.Allow.Missing))
+}
+
+func checkGlobs(field string, globs []string) *FieldError {
+	for i, glob := range globs {
+		if _, err := path.Match(glob, ""); err != nil || glob == "" {
+			return refuse(at(field, i), `must be a glob such as "web*", with every [ closed`)
+		}
+	}
+	return nil
+}
+
+func (r *Request) checkLabels(given fieldSet) *FieldError {
+	return cmp.Or(
+		checkText("name", r.Name, maxName, false),
+		checkText("lock", r.Lock, maxName, given["lock"]),
+		checkText("source.url", r.Source.URL, maxURL, false),
+		checkText("source.project", r.Source.Project, maxURL, false),
+		checkText("source.ref", r.Source.Ref, maxURL, false),
+		checkText("source.commit", r.Source.Commit, maxName, false),
+		checkText("source.user", r.Source.User, maxName, false),
+	)
+}
+
+const emptyAdvice = "is empty; is a CI variable unset?"
+
+// checkText checks one line of text.
+func checkText(field, text string, limit int, required bool) *FieldError {
+	switch {
+	case required && strings.TrimSpace(text) == "":
+		return refuse(field, emptyAdvice)
+	case len(text) > limit:
+		return refuse(field, "is over the limit of %d bytes", limit)
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return refuse(field, "must be one line, without control characters")
+	}
+	return nil
+}

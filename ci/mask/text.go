@@ -1,0 +1,127 @@
+package mask
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Text masks known secrets, the configured patterns, URL credentials and private keys.
+func (m *Masker) Text(text string) string { return m.mask(text, hasCue(text)) }
+
+// output prepares text from Salt for showing. Clipping comes last, or it could cut a secret in two.
+func (m *Masker) output(text string, limit int) string {
+	cued := hasCue(text)
+	if cued && !m.showDiffs {
+		text = dropDiffs(text)
+	}
+	return clip(m.mask(text, cued), limit)
+}
+
+// Text without one of these bytes holds no URL credentials, diff, PRIVATE KEY or colour code.
+// Most text has none, and so never meets a regular expression.
+var cues = [256]bool{'@': true, '\n': true, 'V': true, ansi.ESC: true}
+
+func hasCue(text string) bool {
+	for i := range len(text) {
+		if cues[text[i]] {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Masker) mask(text string, cued bool) string {
+	masked := hide(text, m.find(text, cued))
+	if cued && strings.IndexByte(masked, ansi.ESC) >= 0 {
+		// Colour codes can split a secret, as grep's do, and the reports strip them.
+		plain := ansi.Strip(text)
+		if hidden := hide(plain, m.find(plain, cued)); hidden != plain && hidden != ansi.Strip(masked) {
+			return hide(hidden, m.find(hidden, cued))
+		}
+	}
+	return masked
+}
+
+var privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(-----END [A-Z0-9 ]*-----|$)`)
+
+func (m *Masker) find(text string, cued bool) []span {
+	spans := m.index.Load().find(nil, text)
+	for _, pattern := range m.patterns {
+		spans = matches(spans, pattern, text)
+	}
+	if cued {
+		spans = urlCredentials(spans, text)
+		if strings.Contains(text, "PRIVATE KEY") {
+			spans = matches(spans, privateKey, text)
+		}
+	}
+	return spans
+}
+
+func matches(spans []span, pattern *regexp.Regexp, text string) []span {
+	for _, at := range pattern.FindAllStringIndex(text, -1) {
+		if at[1] > at[0] {
+			spans = append(spans, span{at[0], at[1]})
+		}
+	}
+	return spans
+}
+
+// userinfo is user:password, where people leave @ and / unescaped, or a token in the place of a
+// user. A short user alone, as in ssh://git@host, is no secret, nor is a port before a path with @.
+var userinfo = regexp.MustCompile(`://(?:([^\s/:"]*:[^\s/"]*)|([^\s/:@"\[]+:\d*[^\s\d/@"][^\s@"]*)|([^\s/:@"]{16,}))@`)
+
+func urlCredentials(spans []span, text string) []span {
+	if strings.Contains(text, "@") && strings.Contains(text, "://") {
+		for _, at := range userinfo.FindAllStringIndex(text, -1) {
+			spans = append(spans, span{at[0] + len("://"), at[1] - len("@")})
+		}
+	}
+	return spans
+}
+
+// hide puts one marker in the place of each run of overlapping spans.
+func hide(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for _, s := range spans {
+		if isInMarker(text, s) {
+			continue
+		}
+		if s.start >= done {
+			out.WriteString(text[done:s.start])
+			out.WriteString(Masked)
+		}
+		done = max(done, s.end)
+	}
+	return out.String() + text[done:]
+}
+
+func isInMarker(text string, s span) bool {
+	return s.end-s.start <= len(Masked) && strings.Contains(text[max(0, s.end-len(Masked)):min(len(text), s.start+len(Masked))], Masked)
+}
+
+// clip shortens text to at most limit bytes. The end stays, since that is where a command says why it failed.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	const noteRoom = 48
+	head, tail := (limit-noteRoom)/2, len(text)-(limit-noteRoom)/2
+	for head > 0 && !utf8.RuneStart(text[head]) {
+		head--
+	}
+	for tail < len(text) && !utf8.RuneStart(text[tail]) {
+		tail++
+	}
+	return fmt.Sprintf("%s [... %d bytes left out ...] %s", text[:head], tail-head, text[tail:])
+}
