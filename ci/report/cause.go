@@ -180,3 +180,29 @@ func union(known, more []string) []string {
 	}
 	return known
 }
+
+// causeHeading is "FAILED on 3, same cause".
+func causeHeading(c Cause, tolerated bool) string {
+	heading := shout(c.Status)
+	if tolerated {
+		heading = "TOLERATED"
+	}
+	if where := c.Where(); where != "" {
+		heading += " in " + where
+	}
+	if len(c.Minions) > 0 {
+		heading += fmt.Sprintf(" on %d", len(c.Minions))
+	}
+	if len(c.Minions) > 1 && c.Status == ci.Failed {
+		heading += ", same cause"
+	}
+	return heading
+}
+
+// quietHeading is for where there is bold type, and so no need for capitals.
+func quietHeading(c Cause, tolerated bool) string {
+	if len(c.Minions) == 0 && c.Where() == "" && !tolerated {
+		return "Cause"
+	}
+	return capital(strings.ToLower(causeHeading(c, tolerated)))
+}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -89,4 +90,14 @@ func changeList(r ci.Result, dryRun bool) (key string, text func() string) {
 		}
 		return strings.Join(lines, "\n")
 	}
+}
+
+func groupHeading(heading string, g *group) string {
+	if len(g.Minions) == 0 {
+		return heading + " on the master"
+	}
+	if g.Step > 0 {
+		heading += fmt.Sprintf(" in step %d", g.Step)
+	}
+	return fmt.Sprintf("%s on %d", heading, len(g.Minions))
 }

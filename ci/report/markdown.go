@@ -114,10 +114,6 @@ func (d *markdown) causes(set causeSet, tolerated bool) {
 }
 
 func (d *markdown) cause(c Cause, tolerated bool) {
-	heading := capital(strings.ToLower(causeHeading(c, tolerated)))
-	if len(c.Minions) == 0 && c.Where() == "" && !tolerated {
-		heading = "Cause"
-	}
 	var notes []list
 	if len(c.Blocked) > 0 {
 		notes = append(notes, list{"Not run because of it", c.Blocked})
@@ -129,7 +125,7 @@ func (d *markdown) cause(c Cause, tolerated bool) {
 	if c.Detail == "" {
 		told = prose(c.Title)
 	}
-	d.add("### "+heading, codes(c.Minions), told, bullets(notes))
+	d.add("### "+quietHeading(c, tolerated), codes(c.Minions), told, bullets(notes))
 }
 
 func (d *markdown) groups(heading string, set groupSet) {
@@ -159,8 +155,6 @@ func mark(s ci.Status) string {
 	}
 	return "⚠️"
 }
-
-func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 
 func bullets(lists []list) string {
 	var lines []string

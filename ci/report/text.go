@@ -128,16 +128,6 @@ func (t *text) groups(heading string, set groupSet, noun string) {
 	t.omitted(set.Omitted, noun)
 }
 
-func groupHeading(heading string, g *group) string {
-	if len(g.Minions) == 0 {
-		return heading + " on the master"
-	}
-	if g.Step > 0 {
-		heading += fmt.Sprintf(" in step %d", g.Step)
-	}
-	return fmt.Sprintf("%s on %d", heading, len(g.Minions))
-}
-
 func (t *text) causes(set causeSet, tolerated bool) {
 	omitted := set.Omitted
 	for i, c := range set.List {
@@ -172,24 +162,6 @@ func (t *text) cause(c Cause, tolerated bool) {
 	if len(c.Changed) > 0 {
 		t.line("  Already changed there: " + some(c.Changed, shownStates, ", ", short))
 	}
-}
-
-// causeHeading is "FAILED on 3, same cause".
-func causeHeading(c Cause, tolerated bool) string {
-	heading := shout(c.Status)
-	if tolerated {
-		heading = "TOLERATED"
-	}
-	if where := c.Where(); where != "" {
-		heading += " in " + where
-	}
-	if len(c.Minions) > 0 {
-		heading += fmt.Sprintf(" on %d", len(c.Minions))
-	}
-	if len(c.Minions) > 1 && c.Status == ci.Failed {
-		heading += ", same cause"
-	}
-	return heading
 }
 
 // close writes what the reader of a log's end must see, whatever came before.

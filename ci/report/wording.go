@@ -48,6 +48,8 @@ func loud(word string) string {
 	return word
 }
 
+func capital(s string) string { return strings.ToUpper(s[:min(1, len(s))]) + s[min(1, len(s)):] }
+
 func title(req ci.Request) string {
 	text := cmp.Or(short(req.Title()), "run")
 	if req.Name != "" {

@@ -1,0 +1,163 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/templates"
+)
+
+// frame is what every page's layout needs.
+type frame struct {
+	Title      string
+	Home       string // relative, like every link, so that the service may sit under a proxy's path
+	SignOut    bool
+	Standalone bool // a file with no service behind it
+}
+
+// ListPage is one page of the list of runs, with the filters that chose it.
+type ListPage struct {
+	Runs                 []ci.Run
+	Next                 string // the cursor of the next page, if there is one
+	Status, Name, Minion string
+	Caller               string // who is signed in
+}
+
+// List writes the list of runs, served at /.
+func List(w io.Writer, page ListPage) error {
+	filters := url.Values{}
+	for key, value := range map[string]string{"status": page.Status, "name": page.Name, "minion": page.Minion} {
+		if value != "" {
+			filters.Set(key, value)
+		}
+	}
+	filtered, older := len(filters) > 0, ""
+	if page.Next != "" {
+		filters.Set("cursor", page.Next)
+		older = "?" + filters.Encode()
+	}
+	return render(w, "list.html", struct {
+		frame
+		ListPage
+		Statuses []ci.Status
+		Filtered bool
+		Older    string
+	}{
+		frame{Title: "Runs", Home: "./", SignOut: true}, page,
+		[]ci.Status{ci.Queued, ci.Running, ci.Passed, ci.Failed, ci.Error, ci.Canceled}, filtered, older,
+	})
+}
+
+// Login writes the form served at /login, with what was wrong with the last try, if anything.
+func Login(w io.Writer, problem string) error {
+	return render(w, "login.html", struct {
+		frame
+		Problem string
+	}{frame{Title: "Sign in", Home: "./"}, problem})
+}
+
+// ContentSecurityPolicy is the header for every page. It allows the pages' own style sheet and
+// script, by hash, and nothing from elsewhere.
+func ContentSecurityPolicy() string {
+	return filePolicy() + "; script-src " + hashOf(asset("live.js")) + "; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+}
+
+func filePolicy() string {
+	return "default-src 'none'; base-uri 'none'; img-src data:; style-src " + hashOf(asset("style.css"))
+}
+
+func hashOf(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+func asset(name string) string {
+	data, err := templates.Pages.ReadFile("pages/" + name)
+	if err != nil {
+		panic(err) // it is embedded
+	}
+	// A browser hashes the text with its line ends normalised, whatever a checkout made of them.
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
+var pages = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"style":      func() template.CSS { return template.CSS(asset("style.css")) },
+		"script":     func() template.JS { return template.JS(asset("live.js")) },
+		"filePolicy": filePolicy,
+		"capital":    capital, "conclusion": conclusion, "groupHeading": groupHeading, "meter": meter,
+		"plural": plural, "sentence": sentence, "short": short, "shout": shout, "span": span,
+		"title": title, "tone": tone, "took": took, "word": word, "moment": moment,
+		"states": func(ids []string) string { return some(ids, 4*shownStates, ", ", short) },
+		"isWeb":  func(s string) bool { return strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://") },
+	}).ParseFS(templates.Pages, "pages/*.html"))
+})
+
+func render(w io.Writer, name string, data any) error {
+	out := bufio.NewWriter(w)
+	return cmp.Or(pages().ExecuteTemplate(out, name, data), out.Flush())
+}
+
+// tone is the style sheet's class for a status word.
+func tone(word string) string {
+	switch word {
+	case "ok", "passed":
+		return "ok"
+	case "changed", "would change", "planned":
+		return "changed"
+	case "failed", "tolerated":
+		return word
+	case "silent", "unverified", "error":
+		return "unknown"
+	case "queued", "running", "pending":
+		return "waiting"
+	}
+	return "idle"
+}
+
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format("2 Jan 2006, 15:04:05 UTC")
+}
+
+// extent places a bar in an SVG, whose attributes, unlike styles, the policy has no need to allow.
+type extent struct{ X, Width string }
+
+func extentOf(start, length, whole float64) extent {
+	const thinnest = 0.4
+	if whole <= 0 {
+		return extent{"0%", "0%"}
+	}
+	width := max(thinnest, 100*length/whole)
+	return extent{fmt.Sprintf("%.2f%%", max(0, min(100*start/whole, 100-width))), fmt.Sprintf("%.2f%%", width)}
+}
+
+type segment struct {
+	extent
+	Word string
+}
+
+// meter divides a bar among a fleet's statuses.
+func meter(s ci.Summary) (segments []segment) {
+	start := 0
+	words := []string{"passed", "not run", "silent", "failed"}
+	for i, n := range []int{s.Passed, s.NotRun + s.Pending, s.NoReturn, s.Failed} {
+		if n > 0 {
+			segments = append(segments, segment{extentOf(float64(start), float64(n), float64(s.Total)), words[i]})
+		}
+		start += n
+	}
+	return segments
+}

@@ -1,0 +1,82 @@
+package report_test
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/report"
+)
+
+func (f fixture) of(minion string) ci.Results {
+	return ci.ResultsOf(slices.DeleteFunc(slices.Clone(f.results), func(r ci.Result) bool { return r.ID != minion }))
+}
+
+func page(w io.Writer, run ci.Run, results ci.Results) error {
+	return report.Page(w, run, results, report.PageOptions{Query: signature})
+}
+
+func listPage() report.ListPage {
+	list := report.ListPage{Caller: "web-team", Next: "a&b", Minion: "web1"}
+	for _, f := range []fixture{fleet(200), plans(), everyKindOfStep(), rollout(), tolerant(), canceled()} {
+		list.Runs = append(list.Runs, f.run)
+	}
+	return list
+}
+
+var styleSheet = regexp.MustCompile(`(?s)<style>.*</style>`)
+
+func TestGoldenPages(t *testing.T) {
+	f := everyKindOfStep()
+	for name, render := range map[string]renderer{
+		"run":   page,
+		"list":  func(w io.Writer, _ ci.Run, _ ci.Results) error { return report.List(w, listPage()) },
+		"login": func(w io.Writer, _ ci.Run, _ ci.Results) error { return report.Login(w, "That <token> is not known.") },
+		"minion": func(w io.Writer, run ci.Run, _ ci.Results) error {
+			return report.MinionPage(w, run, f.of("web2"), "web2", report.PageOptions{Query: signature})
+		},
+	} {
+		golden(t, "page-"+name+".html", styleSheet.ReplaceAllString(f.as(t, render), "<style></style>"))
+	}
+}
+
+func TestTheFileNeedsNoService(t *testing.T) {
+	for name, build := range handmade {
+		f := build()
+		f.run.Request.Source.URL = ""
+		got := f.as(t, report.HTML)
+		for _, link := range regexp.MustCompile(` (?:href|src)="([^"]*)"`).FindAllStringSubmatch(got, -1) {
+			if anchor, local := strings.CutPrefix(link[1], "#"); link[1] != "data:," && (!local || !strings.Contains(got, `id="`+anchor+`"`)) {
+				t.Errorf("%s: the link %q leads nowhere", name, link[1])
+			}
+		}
+		if strings.Contains(got, "<script") {
+			t.Errorf("%s has a script", name)
+		}
+	}
+}
+
+func TestTheFileKeepsTheFailuresWhenNotEverythingFits(t *testing.T) {
+	states := slices.Repeat([]ci.State{changed("config")}, 200)
+	run, results := generated(500, func(i int) ci.Result {
+		if i == 499 {
+			return applied("web499", unchanged("only on the last"), command("migrate", 1, "disk full"))
+		}
+		return applied(fmt.Sprintf("web%03d", i), states...)
+	}, new(int))
+	wantAll(t, rendered(t, report.HTML, run, results), "app: only on the last", "more minions did not fit in this file")
+}
+
+func TestTheTimelineIsToScale(t *testing.T) {
+	f := orchestration([]ci.Step{{ID: "a", Status: ci.Passed, DurationMS: 1000}, {ID: "b", Status: ci.Passed, DurationMS: 3000}})
+	wantAll(t, f.as(t, page), `<rect x="0.00%" width="25.00%"`, `<rect x="25.00%" width="75.00%"`)
+}
+
+func TestAQueuedRunSaysWhomItWaitsFor(t *testing.T) {
+	f := fixture{run: ci.Run{ID: "b", Outcome: ci.Outcome{Status: ci.Queued}, WaitingFor: "a", Request: stateRequest()}}
+	wantAll(t, f.as(t, page), "waiting for run <code>a</code>", `data-events="./b/events?exp=1&amp;sig=a%2Bb"`)
+}

@@ -1,0 +1,195 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/url"
+	"slices"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// namedFleet is the most minions whose names the grid shows.
+const namedFleet = 48
+
+// PageOptions says how a served page links to its run's other routes.
+type PageOptions struct {
+	Query string // appended to those links, already encoded: the signature that opened the page
+}
+
+// Page writes the run's page, served at /runs/{id}. It follows an unfinished run by itself.
+func Page(w io.Writer, run ci.Run, results ci.Results, options PageOptions) error {
+	return writePage(w, run, results, frame{Home: "../"}, options)
+}
+
+// HTML writes the run's page as one file that needs no service, for a CI artifact.
+func HTML(w io.Writer, run ci.Run, results ci.Results) error {
+	return writePage(w, run, results, frame{Standalone: true}, PageOptions{})
+}
+
+// MinionPage writes one minion's states and changes, from results that are narrowed to it.
+func MinionPage(w io.Writer, run ci.Run, results ci.Results, minion string, options PageOptions) error {
+	m := outlineOf(run)
+	view, room := m.minionView(minion), maxInlineBytes
+	for r, err := range each(results, func(ci.Result) bool { return room > 0 }) {
+		if err != nil {
+			return err
+		}
+		view.add(m.partOf(r), r, &room)
+	}
+	page := runPage{model: m, options: options}
+	return render(w, "minion.html", struct {
+		frame
+		Run    ci.Run
+		Back   string
+		Minion *minionView
+	}{frame{Title: short(minion), Home: "../"}, run, page.link("", ""), view})
+}
+
+type runPage struct {
+	frame
+	*model
+	*details
+	options PageOptions
+}
+
+func writePage(w io.Writer, run ci.Run, results ci.Results, f frame, options PageOptions) error {
+	m, err := newModel(run, results)
+	if err != nil {
+		return err
+	}
+	d, err := readDetails(m, results, f.Standalone || len(m.Main.Minions) <= smallFleet)
+	if err != nil {
+		return err
+	}
+	f.Title = shout(run.Status) + " " + title(run.Request)
+	return render(w, "run.html", &runPage{f, m, d, options})
+}
+
+// Live reports whether the page should follow the run.
+func (p *runPage) Live() bool { return !p.Standalone && !p.Run.Status.Finished() }
+
+func (p *runPage) link(path, query string) string {
+	return joined("?", "./"+url.PathEscape(p.Run.ID)+path, joined("&", query, p.options.Query))
+}
+
+// Link gives the address of one of the run's routes.
+func (p *runPage) Link(route string) string { return p.link("/"+route, "") }
+
+// MinionLink gives the address of a minion's own page.
+func (p *runPage) MinionLink(id string) string { return p.link("", "minion="+url.QueryEscape(id)) }
+
+// Downloads names the run's reports.
+func (p *runPage) Downloads() []struct{ Label, Route string } {
+	return []struct{ Label, Route string }{
+		{"Text", "report.txt"}, {"Markdown", "report.md"}, {"HTML", "report.html"}, {"JUnit", "junit.xml"}, {"JSON", "results"},
+	}
+}
+
+// RequestText lays out the masked request.
+func (p *runPage) RequestText() (string, error) {
+	data, err := json.Marshal(p.Run.Request)
+	return excerpt(readable(data), 300), err
+}
+
+// Views gives the work, then its finally.
+func (p *runPage) Views() (views []*partView) {
+	for _, part := range p.Parts() {
+		view := &partView{part: part, page: p}
+		for _, s := range part.Steps {
+			view.TimelineMS = max(view.TimelineMS, s.StartMS+s.DurationMS)
+		}
+		views = append(views, view)
+	}
+	return views
+}
+
+// partView gives a part's pieces with the links and geometry that a page adds.
+type partView struct {
+	*part
+	TimelineMS float64
+	page       *runPage
+}
+
+// cell is a minion in the grid or in a list. Href is empty if its states are nowhere to be seen.
+type cell struct{ ID, Word, Href string }
+
+func (v *partView) href(id string) string {
+	if view := v.page.byID[id]; view != nil {
+		return "#" + view.Anchor
+	}
+	if v.page.Standalone {
+		return ""
+	}
+	return v.page.MinionLink(id)
+}
+
+// Named reports whether the grid has room for names.
+func (v *partView) Named() bool { return len(v.Minions) <= namedFleet }
+
+// Cells gives the grid.
+func (v *partView) Cells() []cell {
+	cells := make([]cell, len(v.Minions))
+	for i, m := range v.Minions {
+		cells[i] = cell{m.ID, minionWord(m, v.Request.DryRun()), v.href(m.ID)}
+	}
+	return cells
+}
+
+type legendEntry struct {
+	Word  string
+	Count int
+}
+
+// Legend counts the grid's cells by their word.
+func (v *partView) Legend() (legend []legendEntry) {
+	counts := map[string]int{}
+	for _, m := range v.Minions {
+		counts[minionWord(m, v.Request.DryRun())]++
+	}
+	for word, count := range counts {
+		legend = append(legend, legendEntry{word, count})
+	}
+	slices.SortFunc(legend, func(a, b legendEntry) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Word, b.Word)) })
+	return legend
+}
+
+type chips struct {
+	Shown []cell
+	More  int
+}
+
+// Chips links the first of some minions.
+func (v *partView) Chips(ids []string) chips {
+	c := chips{More: max(0, len(ids)-shownMinions)}
+	for _, id := range ids[:len(ids)-c.More] {
+		c.Shown = append(c.Shown, cell{ID: id, Href: v.href(id)})
+	}
+	return c
+}
+
+type causeView struct {
+	*Cause
+	Heading, Word string
+	Chips         chips
+}
+
+// Told heads a cause and links its minions.
+func (v *partView) Told(c *Cause, tolerated bool) causeView {
+	view := causeView{c, quietHeading(*c, tolerated), word(c.Status), v.Chips(c.Minions)}
+	if tolerated {
+		view.Word = "tolerated"
+	}
+	return view
+}
+
+type stepBar struct {
+	row
+	extent
+}
+
+// Bar places a step on the timeline.
+func (v *partView) Bar(r row) stepBar {
+	return stepBar{r, extentOf(r.StartMS, r.DurationMS, v.TimelineMS)}
+}
