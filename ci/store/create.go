@@ -1,0 +1,95 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// New is a run that has just been asked for.
+type New struct {
+	Run         ci.Run
+	Key         string // the caller's idempotency key, if any
+	Fingerprint string // tells one request from another under the same key
+	Sealed      []byte // what a later owner needs of the secrets, encrypted
+}
+
+// Create stores a run and leases it to this process, or joins the run that the caller's key
+// started. After an error it may be repeated with the same run id: if the first attempt did
+// commit, the lease is given again, unless the run has been claimed since, which counts as joined.
+func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joined bool, err error) {
+	if n.Run.ID == "" || n.Run.Status.Finished() {
+		return ci.Run{}, Lease{}, false, fmt.Errorf("a new run needs an id and an unfinished status, not %q and %q", n.Run.ID, n.Run.Status)
+	}
+	stored, err := encodeRun(n.Run)
+	if err != nil {
+		return ci.Run{}, Lease{}, false, failed("encode the run", err)
+	}
+	lease = Lease{RunID: n.Run.ID, Fence: 1}
+	err = s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		// With one arrival at a time, runs commit in the order of their numbers, which Ahead relies
+		// on, and neither the key nor the limit can be raced.
+		if s.queueUp != "" {
+			if _, err := tx.ExecContext(ctx, s.queueUp); err != nil {
+				return err
+			}
+		}
+		var id string
+		var fingerprint []byte
+		err := tx.QueryRowContext(ctx, `
+			SELECT id, fingerprint, head, fleet FROM runs WHERE id = $1
+			UNION ALL
+			SELECT id, fingerprint, head, fleet FROM runs WHERE caller = $2 AND idempotency_key = $3`,
+			n.Run.ID, key(n.Run.Caller), keyOrNull(n.Key)).Scan(&id, &fingerprint, &stored.head, &stored.fleet)
+		switch {
+		case errors.Is(err, sql.ErrNoRows):
+			return s.add(ctx, tx, n, stored)
+		case err != nil:
+			return err
+		case !bytes.Equal(fingerprint, key(n.Fingerprint)):
+			return ErrKeyReused
+		case id == n.Run.ID:
+			if _, err := s.hold(ctx, tx, lease); !errors.Is(err, ErrLeaseLost) {
+				return err
+			}
+		}
+		lease, joined = Lease{}, true
+		return nil
+	})
+	if err == nil {
+		run, err = stored.decode()
+	}
+	if err != nil {
+		return ci.Run{}, Lease{}, false, failed("store the new run", err)
+	}
+	return run, lease, joined, nil
+}
+
+func (s *Store) add(ctx context.Context, tx *sql.Tx, n New, stored storedRun) error {
+	var unfinished int
+	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM leases`).Scan(&unfinished); err != nil {
+		return err
+	}
+	if unfinished >= s.maxUnfinished {
+		return ErrTooMany
+	}
+	var seq int64
+	run, request := n.Run, n.Run.Request
+	if err := tx.QueryRowContext(ctx, `
+		INSERT INTO runs (id, caller, name, dry_run, idempotency_key, fingerprint, status, head, minion_ids, fleet)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING seq`,
+		run.ID, key(run.Caller), key(request.Name), request.DryRun(), keyOrNull(n.Key), key(n.Fingerprint),
+		string(run.Status), stored.head, stored.minionIDs, stored.fleet).Scan(&seq); err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, `INSERT INTO leases (run, id, fence, expires_at, lock_name) VALUES ($1, $2, 1, `+s.expiry()+`, $3)`,
+		seq, run.ID, keyOrNull(request.Lock)); err != nil {
+		return err
+	}
+	_, err := tx.ExecContext(ctx, `INSERT INTO handovers (run, sealed) VALUES ($1, $2)`, seq, n.Sealed)
+	return err
+}

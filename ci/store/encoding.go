@@ -1,0 +1,127 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"sync"
+
+	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// lenient takes whatever a minion may send. Without the legacy rule, a return of "", {} or null
+// would count as empty and be lost.
+var lenient = fastjson.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+	jsonv1.OmitEmptyWithLegacySemantics(true))
+
+// Neither can fail with these options. Each unit of concurrency keeps tables of its own.
+var (
+	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(1<<20))
+	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(2))
+)
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// pack gives a value as compressed JSON.
+func pack(value any) ([]byte, error) {
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	if err := fastjson.MarshalWrite(buffer, value, lenient); err != nil {
+		return nil, err
+	}
+	return compressor.EncodeAll(buffer.Bytes(), make([]byte, 0, buffer.Len()/8)), nil
+}
+
+func unpack(packed []byte, into any) error {
+	text, err := decompressor.DecodeAll(packed, nil)
+	if err != nil {
+		return err
+	}
+	return fastjson.Unmarshal(text, into, lenient)
+}
+
+// storedRun is a run as its columns hold it.
+type storedRun struct {
+	head      []byte
+	minionIDs string
+	fleet     []byte
+}
+
+// fleet is the part of a run that grows with the number of minions.
+type fleet struct {
+	Minions        []ci.Minion `json:"minions"`
+	Steps          []ci.Step   `json:"steps"`
+	FinallyMinions []ci.Minion `json:"finally_minions"`
+	FinallySteps   []ci.Step   `json:"finally_steps"`
+}
+
+func encodeRun(run ci.Run) (stored storedRun, err error) {
+	f := fleet{Minions: run.Minions, Steps: run.Steps}
+	run.Minions, run.Steps, run.Links = nil, nil, nil
+	if run.Finally != nil {
+		finally := *run.Finally
+		f.FinallyMinions, f.FinallySteps = finally.Minions, finally.Steps
+		finally.Minions, finally.Steps, run.Finally = nil, nil, &finally
+	}
+	var ids []byte
+	for _, minions := range [][]ci.Minion{f.Minions, f.FinallyMinions} {
+		for _, minion := range minions {
+			ids = appendMinionID(ids, minion.ID)
+		}
+	}
+	stored.minionIDs = string(ids)
+	// Only encoding/json knows the json.Number in a request.
+	if stored.head, err = json.Marshal(run); err != nil {
+		return stored, err
+	}
+	stored.fleet, err = pack(&f)
+	return stored, err
+}
+
+// appendMinionID writes an id so that it is found in a list of them only as a whole.
+func appendMinionID(list []byte, id string) []byte {
+	return strconv.AppendQuoteToASCII(append(list, '\n'), id)
+}
+
+// decode gives the run, without minions and steps if the fleet was not read. No list in it is
+// nil, so that none is served as null.
+func (stored storedRun) decode() (run ci.Run, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(stored.head))
+	decoder.UseNumber()
+	if err := decoder.Decode(&run); err != nil {
+		return ci.Run{}, err
+	}
+	var f fleet
+	if stored.fleet != nil {
+		if err := unpack(stored.fleet, &f); err != nil {
+			return ci.Run{}, err
+		}
+	}
+	run.Minions, run.Steps, run.Warnings, run.JIDs = orEmpty(f.Minions), orEmpty(f.Steps), orEmpty(run.Warnings), orEmpty(run.JIDs)
+	if o := run.Finally; o != nil {
+		o.Minions, o.Steps, o.Warnings = orEmpty(f.FinallyMinions), orEmpty(f.FinallySteps), orEmpty(o.Warnings)
+	}
+	return run, nil
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+func encodeResult(result ci.Result) (head, detail []byte, err error) {
+	if detail, err = pack(&result.Detail); err != nil {
+		return nil, nil, err
+	}
+	result.Detail = ci.Detail{}
+	head, err = fastjson.Marshal(&result, lenient)
+	return head, detail, err
+}

@@ -1,0 +1,168 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// Lease is the right to write to an unfinished run.
+type Lease struct {
+	RunID string
+	Fence int64
+}
+
+// Held is a lease that still holds.
+type Held struct {
+	Lease
+	Cancel *ci.Cancel // nil unless someone asked to stop the run
+}
+
+// Claimed is a run that this process has taken over.
+type Claimed struct {
+	Run ci.Run
+	Lease
+	Sealed, Checkpoint []byte
+	Cancel             *ci.Cancel
+}
+
+// expiry is the SQL for when a lease that is given now runs out.
+func (s *Store) expiry() string { return fmt.Sprintf("%s + %d", s.now, s.lease.Milliseconds()) }
+
+// hold extends a lease, keeps anyone from claiming it until the transaction ends, and gives the
+// run's number. A lease that ran out still holds as long as nobody has claimed it.
+func (s *Store) hold(ctx context.Context, tx *sql.Tx, lease Lease) (run int64, err error) {
+	err = tx.QueryRowContext(ctx, `UPDATE leases SET expires_at = `+s.expiry()+`
+		WHERE id = $1 AND fence = $2 AND expires_at > 0 RETURNING run`, lease.RunID, lease.Fence).Scan(&run)
+	if errors.Is(err, sql.ErrNoRows) {
+		return 0, ErrLeaseLost
+	}
+	return run, err
+}
+
+// setExpiry gives a statement that changes those of the leases that still hold, and its argument.
+// It locks them in one order, so that two such statements cannot deadlock.
+func (s *Store) setExpiry(leases []Lease, expiry string) (statement, arg string) {
+	fences := make(map[string]int64, len(leases))
+	for _, lease := range leases {
+		fences[lease.RunID] = max(lease.Fence, fences[lease.RunID])
+	}
+	object, _ := json.Marshal(fences) // strings and integers always encode
+	return `UPDATE leases SET expires_at = ` + expiry + ` WHERE run IN (
+		SELECT run FROM leases
+		WHERE (id, fence) IN (SELECT key, CAST(value AS BIGINT) FROM ` + s.jsonEach + `($1)) AND expires_at > 0
+		ORDER BY run` + s.forUpdate + `)`, string(object)
+}
+
+// Renew extends the leases that still hold, and returns them.
+func (s *Store) Renew(ctx context.Context, leases []Lease) (held []Held, err error) {
+	if len(leases) == 0 {
+		return nil, nil
+	}
+	statement, arg := s.setExpiry(leases, s.expiry())
+	err = s.write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		held, err = collect(ctx, tx, statement+` RETURNING id, fence, cancel_by, cancel_force`, []any{arg}, scanHeld)
+		return err
+	})
+	if err != nil {
+		return nil, failed("renew leases", err)
+	}
+	return held, nil
+}
+
+func scanHeld(rows *sql.Rows, h *Held) error {
+	var by sql.NullString
+	var force bool
+	err := rows.Scan(&h.RunID, &h.Fence, &by, &force)
+	if by.Valid {
+		h.Cancel = &ci.Cancel{By: by.String, Force: force}
+	}
+	return err
+}
+
+// Release gives leases up, so that any replica may claim their runs at once.
+func (s *Store) Release(ctx context.Context, leases []Lease) error {
+	if len(leases) == 0 {
+		return nil
+	}
+	statement, arg := s.setExpiry(leases, "0")
+	return failed("release leases", s.announce(ctx, signalTopic, func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, statement, arg)
+		return err
+	}))
+}
+
+// Claim takes over the runs whose lease ran out or was released, oldest first. That includes runs
+// which this process has failed to renew.
+func (s *Store) Claim(ctx context.Context) ([]Claimed, error) {
+	type row struct {
+		Claimed
+		stored storedRun
+	}
+	var rows []row
+	err := s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		held, err := collect(ctx, tx, `UPDATE leases SET fence = fence + 1, expires_at = `+s.expiry()+`
+			WHERE run IN (SELECT run FROM leases WHERE expires_at < `+s.now+s.skipLocked+`)
+			RETURNING id, fence, cancel_by, cancel_force`, nil, scanHeld)
+		if err != nil || len(held) == 0 {
+			return err
+		}
+		byID := make(map[string]Held, len(held))
+		for _, h := range held {
+			byID[h.RunID] = h
+		}
+		object, _ := json.Marshal(byID) // only its keys are used
+		rows, err = collect(ctx, tx, `SELECT id, head, fleet, sealed, checkpoint FROM runs JOIN handovers ON run = seq
+			WHERE id IN (SELECT key FROM `+s.jsonEach+`($1)) ORDER BY seq`, []any{string(object)},
+			func(rows *sql.Rows, r *row) error {
+				err := rows.Scan(&r.RunID, &r.stored.head, &r.stored.fleet, &r.Sealed, &r.Checkpoint)
+				r.Fence, r.Cancel = byID[r.RunID].Fence, byID[r.RunID].Cancel
+				return err
+			})
+		return err
+	})
+	if err != nil {
+		return nil, failed("claim runs", err)
+	}
+	var claimed []Claimed
+	for _, r := range rows {
+		if r.Run, err = r.stored.decode(); err != nil {
+			// One damaged row must not keep the others from being taken over.
+			s.log.Error("cannot take over a run whose row is damaged", "run", r.RunID, "error", err)
+			continue
+		}
+		claimed = append(claimed, r.Claimed)
+	}
+	return claimed, nil
+}
+
+// Ahead gives the oldest unfinished run with the same lock that arrived earlier, or "" if the lock
+// is this run's. A run that is not unfinished has no turn, and gets ErrLeaseLost.
+func (s *Store) Ahead(ctx context.Context, runID string) (id string, err error) {
+	var ahead sql.NullString
+	err = s.row(ctx, `
+		SELECT (SELECT id FROM leases WHERE lock_name = ours.lock_name AND run < ours.run ORDER BY run LIMIT 1)
+		FROM leases AS ours WHERE id = $1`, []any{word(runID)}, &ahead)
+	if errors.Is(err, ErrNotFound) {
+		return "", ErrLeaseLost
+	}
+	return ahead.String, failed("look for runs with the same lock", err)
+}
+
+// RequestCancel leaves a wish for the run's owner, who sees it on Renew. The first wish stands,
+// except that a forced one replaces a soft one. On a finished run it does nothing.
+func (s *Store) RequestCancel(ctx context.Context, runID string, cancel ci.Cancel) error {
+	run, err := s.number(ctx, runID)
+	if err == nil {
+		err = s.announce(ctx, signalTopic, func(ctx context.Context, tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, `UPDATE leases SET cancel_by = $2, cancel_force = $3
+				WHERE run = $1 AND (cancel_by IS NULL OR $3 AND NOT cancel_force)`, run, []byte(cancel.By), cancel.Force)
+			return err
+		})
+	}
+	return failed("request a cancel", err)
+}

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+// The first number of an advisory lock is "salt" in ASCII.
+const migrationLock = `SELECT pg_advisory_lock(1935764596, 1)`
+
+var postgresDialect = dialect{
+	now:        `CAST(floor(extract(epoch FROM statement_timestamp()) * 1000) AS BIGINT)`,
+	jsonEach:   "json_each_text",
+	position:   "strpos",
+	forUpdate:  " FOR UPDATE",
+	skipLocked: " FOR UPDATE SKIP LOCKED",
+	queueUp:    `SELECT pg_advisory_xact_lock(1935764596, 2)`,
+	notify:     `SELECT pg_notify('saltproof', $1)`,
+}
+
+// sessionSettings overrule a server's defaults where the promises depend on it. The timeout ends
+// the transaction of a frozen replica, whose locks would otherwise keep its runs from everyone.
+const sessionSettings = `
+	SET idle_in_transaction_session_timeout = '5s';
+	SET default_transaction_isolation = 'read committed';
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+
+const (
+	poolSize  = 10
+	heartbeat = 5 * time.Second // how long the listening connection may be quiet before it is tested
+)
+
+func (s *Store) openPostgres(ctx context.Context, url string) (err error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		// pgx quotes the URL, and cannot find the password in one that is malformed.
+		return errors.New("the PostgreSQL URL is not usable: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
+			"percent-encode the password, and check its options and the files that they name")
+	}
+	defer func() { err = failed("open the PostgreSQL database", err) }()
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "saltproof")
+	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	}))
+	db.SetMaxOpenConns(poolSize)
+	db.SetMaxIdleConns(poolSize)
+	s.dialect, s.reader, s.writer = postgresDialect, db, db
+	s.cleanups = append(s.cleanups, db.Close)
+
+	// goose's own lock does not cover reading the version, which creates its table.
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer disconnect(conn)
+	if _, err := conn.Exec(ctx, migrationLock); err != nil {
+		return fmt.Errorf("wait for another replica to finish upgrading it: %w", err)
+	}
+	if err := s.migrate(ctx, goose.DialectPostgres, "postgres"); err != nil {
+		return err
+	}
+	s.background(func(ctx context.Context) { s.listen(ctx, config) })
+	return nil
+}
+
+// listen passes on what the other replicas announce, for as long as the store is open.
+func (s *Store) listen(ctx context.Context, config *pgx.ConnConfig) {
+	for first := true; ; first = false {
+		connected, err := s.listenOnce(ctx, config)
+		if ctx.Err() == nil && (connected || first) {
+			s.log.Warn("cannot listen to PostgreSQL for the changes of other replicas; trying again", "error", err)
+		}
+		if !pause(ctx, 500*time.Millisecond) {
+			return
+		}
+		// If only listening fails, as on a server with no connection to spare, this amounts to polling.
+		if s.Ping(ctx) == nil {
+			s.wakeAll()
+		}
+	}
+}
+
+func (s *Store) listenOnce(ctx context.Context, config *pgx.ConnConfig) (connected bool, err error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return false, err
+	}
+	defer disconnect(conn)
+	subscribe := func() error {
+		ctx, cancel := context.WithTimeout(ctx, heartbeat)
+		defer cancel()
+		_, err := conn.Exec(ctx, "LISTEN saltproof")
+		return err
+	}
+	if err := subscribe(); err != nil {
+		return false, err
+	}
+	s.wakeAll() // whatever was announced until now went unheard
+	for {
+		quiet, cancel := context.WithTimeout(ctx, heartbeat)
+		notification, err := conn.WaitForNotification(quiet)
+		cancel()
+		if notification != nil {
+			s.wake(notification.Payload)
+		}
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = subscribe() // a dead connection is as quiet as an idle one
+		}
+		if err != nil {
+			return true, err
+		}
+	}
+}
+
+func disconnect(conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	conn.Close(ctx)
+}

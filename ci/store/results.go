@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"iter"
+	"slices"
+
+	fastjson "github.com/go-json-experiment/json"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+const (
+	resultKey   = "is_finally, stage, step, minion"
+	resultsPage = 256
+)
+
+// resultRows encodes results. Of two with one key the later wins, since PostgreSQL refuses to
+// upsert a row twice in one statement.
+func resultRows(results []ci.Result) ([][]any, error) {
+	type identity struct {
+		finally   bool
+		stage, id string
+		step      int
+	}
+	seen := make(map[identity]bool, len(results))
+	rows := make([][]any, 0, len(results))
+	for _, r := range slices.Backward(results) {
+		id := identity{r.Finally, r.Stage, r.ID, r.Step}
+		if seen[id] {
+			continue
+		}
+		seen[id] = true
+		head, detail, err := encodeResult(r)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, []any{r.Finally, key(r.Stage), r.Step, key(r.ID), head, detail})
+	}
+	slices.Reverse(rows)
+	return rows, nil
+}
+
+func putResults(ctx context.Context, tx *sql.Tx, run int64, rows [][]any) error {
+	return insert(ctx, tx, "results (run, "+resultKey+", head, detail)", run, rows,
+		"ON CONFLICT (run, "+resultKey+") DO UPDATE SET head = excluded.head, detail = excluded.detail")
+}
+
+// Results reads a run's results, or only one minion's. It reads a page at a time and holds no
+// connection in between, so a slow reader costs nothing. An unknown run yields ErrNotFound.
+func (s *Store) Results(ctx context.Context, id, minion string) ci.Results {
+	return func(detailed func(ci.Result) bool) iter.Seq2[ci.Result, error] {
+		return func(yield func(ci.Result, error) bool) {
+			if err := s.walkResults(ctx, id, minion, detailed, yield); err != nil {
+				yield(ci.Result{}, failed("read a run's results", err))
+			}
+		}
+	}
+}
+
+type storedResult struct {
+	finally       bool
+	stage, minion string
+	step          int
+	head          []byte
+}
+
+func (r storedResult) key() []any { return []any{r.finally, []byte(r.stage), r.step, []byte(r.minion)} }
+
+func (s *Store) walkResults(ctx context.Context, id, minion string, detailed func(ci.Result) bool, yield func(ci.Result, error) bool) error {
+	run, err := s.number(ctx, id)
+	if err != nil {
+		return err
+	}
+	for after := (storedResult{step: -1}); ; {
+		page, err := s.resultsAfter(ctx, run, minion, after)
+		if err != nil {
+			return err
+		}
+		for _, after = range page {
+			var result ci.Result
+			err := fastjson.Unmarshal(after.head, &result, lenient)
+			if err == nil && (detailed == nil || detailed(result)) {
+				result, err = s.wholeResult(ctx, run, after)
+			}
+			if err != nil || !yield(result, nil) {
+				return err
+			}
+		}
+		if len(page) < resultsPage {
+			// A run that was pruned meanwhile must not look like one with fewer results.
+			_, err := s.number(ctx, id)
+			return err
+		}
+	}
+}
+
+func (s *Store) resultsAfter(ctx context.Context, run int64, minion string, after storedResult) ([]storedResult, error) {
+	args := params{run, resultsPage}
+	where := "run = $1 AND (" + resultKey + ") > (" + args.add(after.key()...) + ")"
+	if minion != "" {
+		where += " AND minion = " + args.add(key(minion))
+	}
+	return collect(ctx, s.reader, `SELECT `+resultKey+`, head FROM results WHERE `+where+` ORDER BY `+resultKey+` LIMIT $2`, args,
+		func(rows *sql.Rows, r *storedResult) error {
+			return rows.Scan(&r.finally, &r.stage, &r.step, &r.minion, &r.head)
+		})
+}
+
+// wholeResult reads the head again with the detail: an unfinished run may have replaced both.
+func (s *Store) wholeResult(ctx context.Context, run int64, r storedResult) (result ci.Result, err error) {
+	var head, detail []byte
+	if err := s.row(ctx, `SELECT head, detail FROM results
+		WHERE is_finally = $1 AND stage = $2 AND step = $3 AND minion = $4 AND run = $5`, append(r.key(), run), &head, &detail); err != nil {
+		return result, err
+	}
+	if err := fastjson.Unmarshal(head, &result, lenient); err != nil {
+		return result, err
+	}
+	err = unpack(detail, &result.Detail)
+	return result, err
+}
+
+// number gives the number by which other tables know a run.
+func (s *Store) number(ctx context.Context, id string) (run int64, err error) {
+	err = s.row(ctx, `SELECT seq FROM runs WHERE id = $1`, []any{word(id)}, &run)
+	return run, err
+}

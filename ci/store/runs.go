@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"strconv"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// The sizes of a page of runs.
+const (
+	DefaultLimit = 50
+	MaxLimit     = 500
+)
+
+// Get reads a run.
+func (s *Store) Get(ctx context.Context, id string) (ci.Run, error) {
+	return s.oneRun(ctx, `SELECT head, fleet FROM runs WHERE id = $1`, id)
+}
+
+// Previous gives the run that finished last before this one did, among those with the same caller
+// and name that are dry runs if it is one. Its minions and steps are left empty.
+func (s *Store) Previous(ctx context.Context, id string) (ci.Run, error) {
+	return s.oneRun(ctx, `SELECT head, NULL FROM runs WHERE seq = (
+		SELECT (SELECT seq FROM runs
+			WHERE name = ours.name AND caller = ours.caller AND dry_run = ours.dry_run
+				AND finished_at IS NOT NULL AND (finished_at, seq) < (ours.finished_at, ours.seq)
+			ORDER BY finished_at DESC, seq DESC LIMIT 1)
+		FROM runs AS ours WHERE id = $1)`, id)
+}
+
+func (s *Store) oneRun(ctx context.Context, query, id string) (run ci.Run, err error) {
+	var stored storedRun
+	if err = s.row(ctx, query, []any{word(id)}, &stored.head, &stored.fleet); err == nil {
+		run, err = stored.decode()
+	}
+	return run, failed("read a run", err)
+}
+
+// Filter narrows a list of runs. What is set must match exactly.
+type Filter struct {
+	Caller, Name, Minion string
+	Status               ci.Status
+	Cursor               string // where the last page ended
+	Limit                int    // DefaultLimit if unset, and at most MaxLimit
+}
+
+// List gives runs, newest first, with their minions and steps left empty. The next page's cursor
+// is "" on the last page.
+func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next string, err error) {
+	where, args, err := s.conditions(filter)
+	if err != nil {
+		return nil, "", err
+	}
+	limit := min(filter.Limit, MaxLimit)
+	if limit <= 0 {
+		limit = DefaultLimit
+	}
+	type row struct {
+		seq int64
+		storedRun
+	}
+	// A request may take a megabyte, so a page of large ones ends early.
+	room := 8 << 20
+	query := `SELECT seq, head FROM runs WHERE ` + where + ` ORDER BY seq DESC LIMIT ` + args.add(limit+1)
+	rows, err := collect(ctx, s.reader, query, args, func(rows *sql.Rows, r *row) error {
+		if room <= 0 {
+			return nil
+		}
+		err := rows.Scan(&r.seq, &r.head)
+		room -= len(r.head)
+		return err
+	})
+	if err != nil {
+		return nil, "", failed("list runs", err)
+	}
+	runs = make([]ci.Run, 0, len(rows))
+	for i, r := range rows {
+		if i == limit || r.head == nil {
+			return runs, strconv.FormatInt(rows[i-1].seq, 10), nil
+		}
+		run, err := r.decode()
+		if err != nil {
+			return nil, "", failed("list runs", err)
+		}
+		runs = append(runs, run)
+	}
+	return runs, "", nil
+}
+
+func (s *Store) conditions(filter Filter) (where string, args params, err error) {
+	where = "TRUE"
+	if filter.Cursor != "" {
+		before, err := strconv.ParseInt(filter.Cursor, 10, 64)
+		if err != nil || before <= 0 {
+			return "", nil, ErrBadCursor
+		}
+		where += " AND seq < " + args.add(before)
+	}
+	if filter.Caller != "" {
+		where += " AND caller = " + args.add(key(filter.Caller))
+	}
+	if filter.Name != "" {
+		where += " AND name = " + args.add(key(filter.Name))
+	}
+	if filter.Status != "" {
+		where += " AND status = " + args.add(word(string(filter.Status)))
+	}
+	if filter.Minion != "" {
+		where += " AND " + s.position + "(minion_ids, " + args.add(string(appendMinionID(nil, filter.Minion))) + ") > 0"
+	}
+	return where, args, nil
+}
+
+// Prune deletes the runs that finished longer ago than that, with all that is theirs, and counts
+// them. A run stays for as long as a message about it may still be delivered.
+func (s *Store) Prune(ctx context.Context, olderThan time.Duration) (int, error) {
+	for pruned := 0; ; pruned++ {
+		// One at a time, so that verdicts are stored in between.
+		deleted, err := s.exec(ctx, `DELETE FROM runs WHERE seq = (
+			SELECT seq FROM runs WHERE finished_at <= `+s.now+` - $1
+				AND NOT EXISTS (SELECT 1 FROM outbox WHERE run = seq AND created_at > `+s.now+` - $2)
+			ORDER BY finished_at LIMIT 1`+s.skipLocked+`)`, olderThan.Milliseconds(), MessageLife.Milliseconds())
+		if deleted == 0 {
+			return pruned, failed("delete old runs", err)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// Update is a step forward of a run.
+type Update struct {
+	Run        *ci.Run     // nil leaves it as it is
+	Checkpoint []byte      // what a later owner resumes from; nil leaves it as it is
+	Results    []ci.Result // each replaces a stored one with the same Finally, Stage, Step and ID
+	Events     []ci.Event
+	Notify     []string // the webhooks to tell, if Run is finished
+}
+
+// Save stores an update in one durable transaction and extends the lease. A finished run loses
+// its lease, sealed secrets and checkpoint, and never changes again.
+//
+// After an error the same update may be saved again, also with more added at its end. If it was
+// a finishing one that did commit, the answer is ErrLeaseLost.
+func (s *Store) Save(ctx context.Context, lease Lease, update Update) (err error) {
+	defer func() { err = failed("save run "+lease.RunID, err) }()
+	// Encoding costs more than storing, so it is done before others have to wait.
+	var stored storedRun
+	if update.Run != nil {
+		if update.Run.ID != lease.RunID {
+			return fmt.Errorf("the update is for another run, %q", update.Run.ID)
+		}
+		if stored, err = encodeRun(*update.Run); err != nil {
+			return err
+		}
+	}
+	results, err := resultRows(update.Results)
+	if err != nil {
+		return err
+	}
+	events, err := encodeEvents(update.Events)
+	if err != nil {
+		return err
+	}
+	finished := update.Run != nil && update.Run.Status.Finished()
+	if finished {
+		defer fire(s.erased)
+	}
+	return s.announce(ctx, lease.RunID, func(ctx context.Context, tx *sql.Tx) error {
+		run, err := s.hold(ctx, tx, lease)
+		if err != nil {
+			return err
+		}
+		if err := putResults(ctx, tx, run, results); err != nil {
+			return err
+		}
+		if err := appendEvents(ctx, tx, run, events); err != nil {
+			return err
+		}
+		if update.Run != nil {
+			if err := s.putRun(ctx, tx, run, update.Run.Status, stored); err != nil {
+				return err
+			}
+		}
+		switch {
+		case finished:
+			if _, err := tx.ExecContext(ctx, `DELETE FROM leases WHERE run = $1`, run); err != nil {
+				return err
+			}
+			return s.enqueue(ctx, tx, run, update.Notify)
+		case update.Checkpoint != nil:
+			_, err = tx.ExecContext(ctx, `UPDATE handovers SET checkpoint = $2 WHERE run = $1`, run, update.Checkpoint)
+		}
+		return err
+	})
+}
+
+func (s *Store) putRun(ctx context.Context, tx *sql.Tx, run int64, status ci.Status, stored storedRun) error {
+	set := "status = $2, head = $3, minion_ids = $4, fleet = $5"
+	if status.Finished() {
+		set += ", finished_at = " + s.now
+	}
+	_, err := tx.ExecContext(ctx, `UPDATE runs SET `+set+` WHERE seq = $1`, run, string(status), stored.head, stored.minionIDs, stored.fleet)
+	return err
+}
