@@ -63,7 +63,7 @@ func parseRequest(tree any, parent *Request) (Request, *FieldError) {
 	if !given["kind"] {
 		r.Kind = KindState
 	}
-	if !given["target_type"] && r.Kind.Targeted() {
+	if !given["target_type"] && r.TargetType == "" && r.Kind.Targeted() {
 		r.TargetType = "glob"
 	}
 	if parent != nil {
