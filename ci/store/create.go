@@ -69,6 +69,13 @@ func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joi
 	return run, lease, joined, nil
 }
 
+// HasKey reports whether one of the caller's runs holds this idempotency key.
+func (s *Store) HasKey(ctx context.Context, caller, idempotencyKey string) (found bool, err error) {
+	err = s.row(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE caller = $1 AND idempotency_key = $2)`,
+		[]any{key(caller), keyOrNull(idempotencyKey)}, &found)
+	return found, failed("look up an idempotency key", err)
+}
+
 func (s *Store) add(ctx context.Context, tx *sql.Tx, n New, stored storedRun) error {
 	var unfinished int
 	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM leases`).Scan(&unfinished); err != nil {

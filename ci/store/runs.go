@@ -20,6 +20,12 @@ func (s *Store) Get(ctx context.Context, id string) (ci.Run, error) {
 	return s.oneRun(ctx, `SELECT head, fleet FROM runs WHERE id = $1`, id)
 }
 
+// Peek reads whose a run is and where it stands, which costs the same for a fleet of any size.
+func (s *Store) Peek(ctx context.Context, id string) (caller string, status ci.Status, err error) {
+	err = s.row(ctx, `SELECT caller, status FROM runs WHERE id = $1`, []any{word(id)}, &caller, &status)
+	return caller, status, failed("read a run", err)
+}
+
 // Previous gives the run that finished last before this one did, among those with the same caller
 // and name that are dry runs if it is one. Its minions and steps are left empty.
 func (s *Store) Previous(ctx context.Context, id string) (ci.Run, error) {

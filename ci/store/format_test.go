@@ -1,0 +1,140 @@
+package store
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/e2e/pgtest"
+)
+
+// A released format's fixtures are never written again: they are what later releases must open.
+var update = flag.Bool("update", false, "write the fixtures of the current format")
+
+const currentFormat = "testdata/format1"
+
+func testNewerFormat(t *testing.T, d *site) {
+	s := d.open(t)
+	execute(t, s, `INSERT INTO format_versions (version_id, is_applied) VALUES (99, TRUE)`)
+	check(t, s.Close())
+	for range 2 { // a refusal leaves no lock behind
+		_, err := Open(t.Context(), d.Config)
+		mentions(t, err, "a newer saltproof wrote it (format 99")
+	}
+}
+
+func mentions(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Fatalf("got error %v, want one with %q", err, want)
+	}
+}
+
+func TestEverySQLiteFormatOpens(t *testing.T) {
+	if *update {
+		d := sqliteSite(t)
+		writeFixture(t, d.open(t))
+		check(t, os.RemoveAll(currentFormat+".db"))
+		execute(t, d.first, `VACUUM INTO $1`, currentFormat+".db")
+	}
+	eachFixture(t, "testdata/format*.db", func(t *testing.T, content []byte) {
+		d := sqliteSite(t)
+		check(t, os.WriteFile(d.Database, content, 0o600))
+		readFixture(t, d.open(t))
+	})
+}
+
+func TestEveryPostgresFormatOpens(t *testing.T) {
+	server := pgtest.Start(t)
+	if *update {
+		d := site{Config: Config{Database: server.NewDatabase(t)}}
+		writeFixture(t, d.open(t))
+		dump, err := exec.Command("pg_dump", "--inserts", "--no-owner", "--no-privileges", d.Database).Output()
+		check(t, err)
+		// Comments, psql's commands and settings depend on the version of pg_dump.
+		dump = regexp.MustCompile(`(?m)^(--.*|\\.*|SET .*|)\n`).ReplaceAll(dump, nil)
+		check(t, os.WriteFile(currentFormat+".sql", dump, 0o644))
+	}
+	eachFixture(t, "testdata/format*.sql", func(t *testing.T, content []byte) {
+		d := site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}
+		conn, err := pgx.Connect(t.Context(), d.Database)
+		check(t, err)
+		defer disconnect(conn)
+		_, err = conn.Exec(t.Context(), string(content))
+		check(t, err)
+		readFixture(t, d.open(t))
+	})
+}
+
+func eachFixture(t *testing.T, pattern string, test func(*testing.T, []byte)) {
+	paths, _ := filepath.Glob(pattern)
+	formats, err := migrations.ReadDir("migrations/sqlite")
+	check(t, err)
+	if len(paths) != len(formats) {
+		t.Fatalf("%d formats, but the fixtures are %v: set currentFormat and run with -update", len(formats), paths)
+	}
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		check(t, err)
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, content) })
+	}
+}
+
+// fixtureUpdate is the verdict of the fixture's finished run.
+func fixtureUpdate() Update {
+	run, retcode := fullRun("finished"), 2
+	run.End(ci.Failed, ci.CodeMinionsFailed.Because("1 of 2 failed"))
+	run.FinishedAt = noon.Add(time.Minute)
+	return Update{
+		Run: &run, Notify: []string{"ops"},
+		Events: []ci.Event{{Seq: 1, At: noon, Type: "minion", Name: "web2", Status: ci.Failed, Message: "unpack failed", Done: 2, Total: 2}},
+		Results: []ci.Result{result("web1"), {
+			Minion: run.Minions[1], Finally: true, Stage: ci.StageIdempotent, Step: 2, JID: run.JIDs[0], Retcode: &retcode,
+			DurationMS: 12.5, Warnings: []string{"retried"},
+			Detail: ci.Detail{Return: json.RawMessage(`["no top file"]`), States: []ci.State{{
+				ID: "unpack", Name: "tar xf app.tar", Function: "cmd.run", SLS: "app", Status: ci.Failed, Changed: true,
+				Comment: "it ran", Changes: json.RawMessage(`{"retcode":2,"stderr":"disk full"}`), DurationMS: 7.25,
+			}}},
+		}},
+	}
+}
+
+func writeFixture(t *testing.T, s *Store) {
+	ctx := t.Context()
+	check(t, os.MkdirAll("testdata", 0o755))
+	_, lease, _, err := s.Create(ctx, New{Run: fullRun("finished"), Key: "job-7", Fingerprint: "A"})
+	check(t, err)
+	check(t, s.Save(ctx, lease, fixtureUpdate()))
+	_, lease, _, err = s.Create(ctx, New{Run: fullRun("unfinished"), Sealed: []byte("sealed")})
+	check(t, err)
+	check(t, s.Save(ctx, lease, Update{Checkpoint: []byte("published")}))
+	check(t, s.RequestCancel(ctx, lease.RunID, ci.Cancel{By: "ann", Force: true}))
+	check(t, s.Release(ctx, []Lease{lease}))
+}
+
+func readFixture(t *testing.T, s *Store) {
+	ctx, want := t.Context(), fixtureUpdate()
+	equal(t, get(t, s, "finished"), *want.Run)
+	equal(t, readResults(t, s.Results(ctx, "finished", ""), nil), want.Results)
+	equal(t, events(t, s, "finished", 0), want.Events)
+	equal(t, take(t, s, "ops").RunID, "finished")
+	equal(t, listIDs(t, s, Filter{Caller: "web-team", Name: "deploy", Minion: "web2"}), []string{"unfinished", "finished"})
+	run, _, _, err := s.Create(ctx, New{Run: fullRun("retry"), Key: "job-7", Fingerprint: "A"})
+	check(t, err)
+	equal(t, run.ID, "finished")
+
+	create(t, s, fullRun("new"))
+	equal(t, ahead(t, s, "new"), "unfinished")
+	run, lease := fullRun("unfinished"), Lease{"unfinished", 2}
+	equal(t, claim(t, s), []Claimed{{run, lease, []byte("sealed"), []byte("published"), &ci.Cancel{By: "ann", Force: true}}})
+	check(t, s.Save(ctx, lease, Update{Run: ended(run, ci.Canceled)}))
+}

@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/e2e/pgtest"
+)
+
+func TestPostgres(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	newSite := func(t *testing.T) *site {
+		return &site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}
+	}
+
+	t.Run("replicas start at once", func(t *testing.T) {
+		d := newSite(t)
+		var group errgroup.Group
+		for range 6 {
+			group.Go(func() error {
+				s, err := Open(t.Context(), d.Config)
+				if err != nil {
+					return err
+				}
+				return errors.Join(s.Ping(t.Context()), s.Close())
+			})
+		}
+		check(t, group.Wait())
+		equal(t, count(t, d.open(t), "format_versions WHERE version_id = 1"), 1)
+	})
+
+	t.Run("a lease runs out by itself", func(t *testing.T) {
+		d := newSite(t)
+		d.Lease = 300 * time.Millisecond
+		s, start := d.open(t), time.Now()
+		create(t, s, newRun(ci.Request{}))
+		eventually(t, "the run is claimed", func() bool { return len(claim(t, s)) == 1 })
+		equal(t, time.Since(start) >= d.Lease, true)
+	})
+
+	t.Run("a replica freezes inside a transaction", func(t *testing.T) {
+		d := newSite(t)
+		frozen, other := d.open(t), d.open(t)
+		lease := create(t, frozen, newRun(ci.Request{}))
+		expire(t, frozen)
+		err := frozen.write(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
+			_, err := frozen.hold(ctx, tx, lease)
+			check(t, err)
+			eventually(t, "the run is taken over", func() bool { return len(claim(t, other)) == 1 })
+			return nil
+		})
+		if err == nil {
+			t.Fatal("the frozen transaction committed after the takeover")
+		}
+		refused(t, frozen.Save(t.Context(), lease, Update{}), ErrLeaseLost)
+	})
+
+	t.Run("a change while nobody listens", func(t *testing.T) {
+		d, run := newSite(t), newRun(ci.Request{})
+		owner, other := d.open(t), d.open(t)
+		hearsOthers(t, other, owner)
+		hearsOthers(t, owner, other)
+		lease := create(t, owner, run)
+		changed, stop := other.Watch(run.ID)
+		defer stop()
+		execute(t, owner, `SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE query = 'LISTEN saltproof' AND datname = current_database()`)
+		check(t, owner.Save(t.Context(), lease, Update{Run: ended(run, ci.Passed)}))
+		eventually(t, "the watcher wakes", fired(changed))
+		eventually(t, "the runner wakes", fired(other.Signals()))
+	})
+
+	t.Run("unreachable, then back", func(t *testing.T) {
+		d, ctx, run := newSite(t), t.Context(), newRun(ci.Request{})
+		owner, other := d.open(t), d.open(t)
+		lease := create(t, owner, run)
+		changed, stop := other.Watch(run.ID)
+		defer stop()
+		verdict := Update{Run: ended(run, ci.Failed), Events: []ci.Event{{At: noon}}}
+
+		server.Stop()
+		mentions(t, owner.Ping(ctx), "reach the database")
+		mentions(t, owner.Save(ctx, lease, verdict), "save run")
+		_, err := other.Get(ctx, run.ID)
+		mentions(t, err, "read a run") // and not that there is none
+		_, err = owner.Ahead(ctx, run.ID)
+		mentions(t, err, "same lock")
+		_, err = Open(ctx, Config{Database: strings.Replace(d.Database, "@", ":hunter2@", 1)})
+		mentions(t, err, "connection refused")
+		equal(t, strings.Contains(err.Error(), "hunter2"), false)
+
+		server.Restart()
+		eventually(t, "the verdict is stored", func() bool { return owner.Save(ctx, lease, verdict) == nil })
+		eventually(t, "the other replica wakes", fired(changed))
+		eventually(t, "it reads the verdict", func() bool {
+			got, _ := other.Get(ctx, run.ID)
+			return got.Status == ci.Failed
+		})
+		equal(t, len(events(t, owner, run.ID, 0)), 1)
+	})
+}
