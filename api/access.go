@@ -1,0 +1,111 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/labstack/echo/v4"
+
+	"github.com/saltproof/saltproof/api/auth"
+)
+
+// What the middleware leaves in a request's context.
+const (
+	identityKey = "identity"
+	ownerKey    = "owner"
+	runKey      = "run"
+)
+
+func identity(c echo.Context) auth.Identity {
+	id, _ := c.Get(identityKey).(auth.Identity)
+	return id
+}
+
+// runID is the run that a request is about, if any. It is always safe to log.
+func runID(c echo.Context) string {
+	id, _ := c.Get(runKey).(string)
+	return id
+}
+
+// bearer admits tokens and nothing else, so no cookie or link ever reaches a route that changes something.
+func (s *Server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		words := strings.Fields(strings.Join(c.Request().Header.Values(echo.HeaderAuthorization), " "))
+		if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
+			return refuse(http.StatusUnauthorized, "unauthorized", "send one header `Authorization: Bearer TOKEN`; is the token's variable set?").noting("no token")
+		}
+		id, err := s.auth.Authenticate(c.Request().Context(), words[1])
+		if issuer, ok := errors.AsType[*auth.IssuerError](err); ok {
+			return refuse(http.StatusServiceUnavailable, "issuer_unavailable", "the id token cannot be checked while its issuer is unreachable; try again").noting(issuer.Error())
+		}
+		if err != nil {
+			return s.badToken(c, err)
+		}
+		c.Set(identityKey, id)
+		return next(c)
+	}
+}
+
+// badToken comes only after a token has failed, so the brake never touches a good caller, even
+// one behind the same proxy as a guesser.
+func (s *Server) badToken(c echo.Context, cause error) *problem {
+	if !s.brake.strike(c.Request().RemoteAddr, time.Now()) {
+		return refuse(http.StatusUnauthorized, "unauthorized", "%v", cause).noting(cause.Error())
+	}
+	pause(c.Request().Context(), brakeDelay)
+	return refuse(http.StatusTooManyRequests, "too_many_bad_tokens", "too many bad tokens came from this address; as for this one, %v", cause).noting(cause.Error())
+}
+
+// visitor admits readers of pages: by a signed link, a token or a session.
+func (s *Server) visitor(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		id, err := s.auth.OpenLink(c.Param("id"), c.QueryParam("sig"))
+		if err == nil {
+			c.Set(identityKey, id)
+			return next(c)
+		}
+		// A proxy in front may add credentials of its own, of another scheme.
+		if strings.HasPrefix(strings.ToLower(c.Request().Header.Get(echo.HeaderAuthorization)), "bearer") {
+			return s.bearer(next)(c)
+		}
+		if cookie, err := c.Cookie(sessionCookie); err == nil {
+			if id, ok := s.auth.OpenSession(cookie.Value); ok {
+				c.Set(identityKey, id)
+				return next(c)
+			}
+		}
+		switch {
+		case c.QueryParams().Has("sig"):
+			return refuse(http.StatusUnauthorized, "unauthorized", "%v, at %s/login", err, s.baseURL(c)).noting("bad link")
+		case c.Path() == "/":
+			return c.Redirect(http.StatusSeeOther, "login")
+		case c.Path() == "/runs/:id":
+			return c.Redirect(http.StatusSeeOther, "../login")
+		}
+		// Downloads are never redirected: curl --fail takes that for success.
+		return refuse(http.StatusUnauthorized, "unauthorized", "sign in at %s/login, or use the run's signed link", s.baseURL(c)).noting("no session")
+	}
+}
+
+// visible gives another caller's run the same answer as one that does not exist.
+func (s *Server) visible(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		id := c.Param("id")
+		if uuid.Validate(id) != nil {
+			return noSuchRun()
+		}
+		c.Set(runKey, id)
+		owner, _, err := s.store.Peek(c.Request().Context(), id)
+		if err != nil {
+			return storeProblem(err)
+		}
+		if !identity(c).Sees(id, owner) {
+			return noSuchRun().noting("the run belongs to " + owner)
+		}
+		c.Set(ownerKey, owner)
+		return next(c)
+	}
+}

@@ -1,0 +1,119 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+const maxBody = 1 << 20
+
+// params refuses every query parameter but these. A ?test=true that was ignored would be a real run.
+func params(known ...string) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			query, err := url.ParseQuery(c.Request().URL.RawQuery)
+			if err != nil {
+				return invalid("query", "cannot be read; percent-encode each value, and separate parameters with &")
+			}
+			for _, name := range slices.Sorted(maps.Keys(query)) {
+				switch values := query[name]; {
+				case !slices.Contains(known, name):
+					return invalid(name, "is not a query parameter of this route; %s", suggestion(name, known))
+				case len(values) > 1:
+					return invalid(name, "is given more than once")
+				case !isText(values[0]):
+					return invalid(name, "must be UTF-8 text")
+				}
+			}
+			return next(c)
+		}
+	}
+}
+
+func suggestion(name string, known []string) string {
+	if near := ci.Nearest(name, known); near != "" {
+		return "did you mean " + strconv.Quote(near) + "?"
+	}
+	return "it takes " + cmp.Or(strings.Join(known, ", "), "none")
+}
+
+// isText reports whether both databases can hold s.
+func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
+
+// readBody ignores the content type, which curl -d gets wrong.
+func readBody(c echo.Context) ([]byte, error) {
+	tooLarge := refuse(http.StatusRequestEntityTooLarge, "too_large", "the body is over the limit of 1 MiB; put large values in the master's pillar")
+	if c.Request().ContentLength > maxBody {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Response(), c.Request().Body, maxBody))
+	if errors.As(err, new(*http.MaxBytesError)) {
+		return nil, tooLarge
+	}
+	if err != nil {
+		return nil, invalid("", "the body did not arrive whole")
+	}
+	return body, nil
+}
+
+func idempotencyKey(header http.Header) (string, error) {
+	keys := header.Values("Idempotency-Key")
+	switch {
+	case len(keys) == 0:
+		return "", nil
+	case len(keys) > 1:
+		return "", invalid("Idempotency-Key", "is given more than once")
+	case keys[0] == "" || len(keys[0]) > 255 || !isText(keys[0]):
+		return "", invalid("Idempotency-Key", "must be 1 to 255 bytes of text")
+	}
+	return keys[0], nil
+}
+
+// items splits a list header into its members, in lower case and without blanks.
+func items(header http.Header, name string) []string {
+	all := strings.ToLower(strings.Join(header.Values(name), ","))
+	return strings.Split(strings.Join(strings.Fields(all), ""), ",")
+}
+
+func prefersAsync(header http.Header) bool {
+	return slices.ContainsFunc(items(header, "Prefer"), func(item string) bool {
+		name, _, _ := strings.Cut(item, ";")
+		return name == "respond-async"
+	})
+}
+
+// accepted gives the form of a verdict that the client likes best. Refusing an odd Accept would
+// help nobody, so that gets JSON.
+func accepted(header http.Header) format {
+	offers := map[string]format{
+		"application/json": runJSON, "*/*": runJSON,
+		"text/plain": text, "text/markdown": markdown, "application/xml": junit, "text/xml": junit,
+	}
+	best, bestWeight := runJSON, 0.0
+	for _, item := range items(header, "Accept") {
+		mediaType, _, _ := strings.Cut(item, ";")
+		weight := 1.0
+		if _, q, weighted := strings.Cut(item, ";q="); weighted {
+			weight, _ = strconv.ParseFloat(q, 64)
+		}
+		if mediaType == "*/*" {
+			weight *= 0.999 // a named type beats a wildcard of the same weight
+		}
+		if offer, ok := offers[mediaType]; ok && weight > bestWeight {
+			best, bestWeight = offer, weight
+		}
+	}
+	return best
+}

@@ -1,0 +1,125 @@
+package api
+
+import (
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/saltproof/saltproof/api/auth"
+	"github.com/saltproof/saltproof/ci/report"
+)
+
+const sessionCookie = "saltproof_session"
+
+// safeHeaders go on every answer, since a browser can be pointed at any of them.
+func (s *Server) safeHeaders(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set(echo.HeaderContentSecurityPolicy, report.ContentSecurityPolicy())
+		header.Set(echo.HeaderXContentTypeOptions, "nosniff")
+		header.Set(echo.HeaderXFrameOptions, "DENY")
+		header.Set(echo.HeaderCacheControl, "no-store")
+		// A link's signature must not follow a click to the CI job. With no-referrer, browsers
+		// would also hide the Origin that sameOrigin needs.
+		header.Set(echo.HeaderReferrerPolicy, "same-origin")
+		if s.overTLS(c) {
+			header.Set(echo.HeaderStrictTransportSecurity, "max-age=31536000")
+		}
+		return next(c)
+	}
+}
+
+func (s *Server) overTLS(c echo.Context) bool {
+	return c.IsTLS() || strings.HasPrefix(s.url, "https://")
+}
+
+// sameOrigin keeps other sites from signing a visitor in or out.
+func (s *Server) sameOrigin() echo.MiddlewareFunc {
+	protection := http.NewCrossOriginProtection()
+	if public, err := url.Parse(s.url); err == nil {
+		// A proxy may rewrite Host. Without a public URL this fails, and only Host is trusted.
+		_ = protection.AddTrustedOrigin(public.Scheme + "://" + public.Host)
+	}
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if protection.Check(c.Request()) != nil {
+				return refuse(http.StatusForbidden, "forbidden", "the form was sent from another site")
+			}
+			return next(c)
+		}
+	}
+}
+
+func (s *Server) listPage(c echo.Context) error {
+	found, err := s.findRuns(c)
+	if err != nil {
+		return err
+	}
+	page := report.ListPage{
+		Runs: found.Runs, Next: found.Next, Caller: identity(c).Caller,
+		Status: c.QueryParam("status"), Name: c.QueryParam("name"), Minion: c.QueryParam("minion"),
+	}
+	return send(c, http.StatusOK, htmlType, func(w io.Writer) error { return report.List(w, page) })
+}
+
+func (s *Server) runPage(c echo.Context) error {
+	ctx, minion := c.Request().Context(), c.QueryParam("minion")
+	run, err := s.store.Get(ctx, runID(c))
+	if err != nil {
+		return storeProblem(err)
+	}
+	var options report.PageOptions
+	if identity(c).Via == auth.ViaLink {
+		options.Query = url.Values{"sig": {c.QueryParam("sig")}}.Encode()
+	}
+	run, results := s.served(c, run), s.store.Results(ctx, run.ID, minion)
+	return send(c, http.StatusOK, htmlType, func(w io.Writer) error {
+		if minion != "" {
+			return report.MinionPage(w, run, results, minion, options)
+		}
+		return report.Page(w, run, results, options)
+	})
+}
+
+func (s *Server) loginPage(c echo.Context) error { return loginForm(c, http.StatusOK, "") }
+
+func loginForm(c echo.Context, status int, complaint string) error {
+	return send(c, status, htmlType, func(w io.Writer) error { return report.Login(w, complaint) })
+}
+
+func (s *Server) login(c echo.Context) error {
+	body, err := readBody(c)
+	if err != nil {
+		return err
+	}
+	form, _ := url.ParseQuery(string(body)) // what cannot be read is no token
+	id, session, err := s.auth.SignIn(strings.TrimSpace(form.Get("token")))
+	if err != nil {
+		p := s.badToken(c, err)
+		if p.Status != http.StatusUnauthorized {
+			return p
+		}
+		s.recordProblem(c, p)
+		return loginForm(c, p.Status, "That token belongs to no caller.")
+	}
+	c.Set(identityKey, id)
+	s.audit(c, "login")
+	s.setSession(c, session, int(auth.SessionLife.Seconds()))
+	return c.Redirect(http.StatusSeeOther, "./")
+}
+
+func (s *Server) logout(c echo.Context) error {
+	s.setSession(c, "", -1)
+	return c.Redirect(http.StatusSeeOther, "login")
+}
+
+// setSession names no path, so the cookie stays under whatever prefix a proxy serves us at.
+func (s *Server) setSession(c echo.Context, value string, maxAge int) {
+	c.SetCookie(&http.Cookie{
+		Name: sessionCookie, Value: value, MaxAge: maxAge,
+		HttpOnly: true, Secure: s.overTLS(c), SameSite: http.SameSiteLaxMode,
+	})
+}

@@ -1,0 +1,40 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// routes says, for each route, who may call it and which query parameters it takes.
+func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
+	e := s.echo
+
+	e.POST("/v1/runs", s.submit, s.bearer, params())
+	e.GET("/v1/runs", s.list, s.bearer, params(listParams...))
+	e.GET("/v1/runs/:id", s.get, s.bearer, params("wait"), s.visible)
+	e.GET("/v1/runs/:id/verdict", s.verdict, s.bearer, params(), s.visible)
+	e.GET("/v1/runs/:id/events", s.events, s.bearer, params(), s.visible)
+	e.POST("/v1/runs/:id/cancel", s.cancel, s.bearer, params("force"), s.visible)
+	e.GET("/v1/minions", s.minions, s.bearer, params("target", "target_type"))
+
+	e.GET("/", s.listPage, s.visitor, params(listParams...))
+	e.GET("/login", s.loginPage, params())
+	e.POST("/login", s.login, s.sameOrigin(), params())
+	e.POST("/logout", s.logout, s.sameOrigin(), params())
+	e.GET("/runs/:id", s.runPage, s.visitor, params("sig", "minion"), s.visible)
+	e.GET("/runs/:id/events", s.events, s.visitor, params("sig"), s.visible)
+
+	for _, f := range formats {
+		e.GET("/v1/runs/:id/"+f.file, s.download(f), s.bearer, params(f.params...), s.visible)
+		e.GET("/runs/:id/"+f.file, s.download(f), s.visitor, params(append([]string{"sig"}, f.params...)...), s.visible)
+	}
+
+	probes := []string{http.MethodGet, http.MethodHead}
+	e.Match(probes, "/healthz", s.healthz, params())
+	e.Match(probes, "/readyz", s.readyz, params())
+	e.GET("/metrics", echo.WrapHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})), params())
+	e.GET("/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", contract) }, params())
+}

@@ -1,0 +1,110 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/store"
+)
+
+func (s *Server) get(c echo.Context) error {
+	var wait ci.Duration
+	if c.QueryParams().Has("wait") {
+		if err := wait.UnmarshalText([]byte(c.QueryParam("wait"))); err != nil {
+			return invalid("wait", "%v", err)
+		}
+	}
+	ctx := c.Request().Context()
+	if wait > 0 {
+		limited, cancel := context.WithTimeout(ctx, time.Duration(wait))
+		defer cancel()
+		if run, err := s.feeds.await(limited, runID(c)); err == nil {
+			return s.sendRun(c, http.StatusOK, runJSON, run)
+		}
+	}
+	run, err := s.store.Get(ctx, runID(c))
+	if err != nil {
+		return storeProblem(err)
+	}
+	return s.sendRun(c, http.StatusOK, runJSON, run)
+}
+
+// verdict answers 424 for all but a pass: curl --fail fails on it, and curl --retry does not repeat it.
+func (s *Server) verdict(c echo.Context) error {
+	run, err := s.feeds.await(c.Request().Context(), runID(c))
+	if err != nil {
+		return storeProblem(err)
+	}
+	status := http.StatusFailedDependency
+	if run.Status == ci.Passed {
+		status = http.StatusOK
+	}
+	return s.sendRun(c, status, accepted(c.Request().Header), run)
+}
+
+func (s *Server) download(f format) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		run, err := s.store.Get(c.Request().Context(), runID(c))
+		if err != nil {
+			return storeProblem(err)
+		}
+		if !run.Status.Finished() {
+			return refuse(http.StatusConflict, "unfinished", "the run is still %s; wait for it at /v1/runs/%s/verdict", run.Status, run.ID)
+		}
+		return s.sendRun(c, http.StatusOK, f, run)
+	}
+}
+
+var (
+	listParams  = []string{"status", "name", "minion", "caller", "cursor", "limit"}
+	runStatuses = []string{string(ci.Queued), string(ci.Running), string(ci.Passed), string(ci.Failed), string(ci.Error), string(ci.Canceled)}
+)
+
+type runList struct {
+	Runs []ci.Run `json:"runs"`
+	Next string   `json:"next,omitempty"`
+}
+
+func (s *Server) list(c echo.Context) error {
+	page, err := s.findRuns(c)
+	if err != nil {
+		return err
+	}
+	for i, run := range page.Runs {
+		page.Runs[i] = s.served(c, run)
+	}
+	return c.JSON(http.StatusOK, page)
+}
+
+// findRuns takes an empty parameter for an absent one, which is how a form sends a blank field.
+func (s *Server) findRuns(c echo.Context) (runList, error) {
+	status := c.QueryParam("status")
+	filter := store.Filter{Status: ci.Status(status), Name: c.QueryParam("name"), Minion: c.QueryParam("minion"), Cursor: c.QueryParam("cursor")}
+	var err error
+	if filter.Caller, err = identity(c).Lists(c.QueryParam("caller")); err != nil {
+		return runList{}, err
+	}
+	if status != "" && !slices.Contains(runStatuses, status) {
+		return runList{}, invalid("status", "is not the status of a run; %s", suggestion(status, runStatuses))
+	}
+	if limit := c.QueryParam("limit"); limit != "" {
+		if filter.Limit, err = strconv.Atoi(limit); err != nil || filter.Limit < 1 || filter.Limit > store.MaxLimit {
+			return runList{}, invalid("limit", "must be a number from 1 to %d", store.MaxLimit)
+		}
+	}
+	runs, next, err := s.store.List(c.Request().Context(), filter)
+	if errors.Is(err, store.ErrBadCursor) {
+		return runList{}, invalid("cursor", "must be the next of an earlier page")
+	}
+	if err != nil {
+		return runList{}, storeProblem(err)
+	}
+	return runList{list(runs), next}, nil
+}

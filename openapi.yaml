@@ -1,0 +1,615 @@
+openapi: 3.0.3
+info:
+  title: saltproof
+  version: "1"
+  description: |
+    Runs Salt for CI jobs, and answers with a strict pass or fail.
+
+    Input is strict: an unknown or repeated field or query parameter is a 400 that names it.
+    Answers may gain fields. The web pages (`/`, `/login`, `/runs/{id}`) are not part of this contract.
+security:
+  - bearer: []
+
+paths:
+  /v1/runs:
+    post:
+      operationId: startRun
+      summary: Start a run and wait for its verdict
+      description: |
+        Once a run exists, this never answers with a status that `curl --retry` repeats. Where it
+        cannot give a verdict it drops the connection, which never cancels the run.
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: The same caller, key and request join the run that the key started.
+          schema: {type: string, minLength: 1, maxLength: 255}
+        - name: Prefer
+          in: header
+          description: With `respond-async`, and only then, the answer is 202 at once.
+          schema: {type: string}
+      requestBody:
+        required: true
+        description: JSON or YAML of at most 1 MiB, whatever the content type says.
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Request"}
+            example: {kind: state, target: "web*", sls: [app], pillar: {version: "1.10"}}
+          application/yaml:
+            schema: {$ref: "#/components/schemas/Request"}
+      responses:
+        "200":
+          description: The run passed. `Accept` chooses the form.
+          headers: &started
+            Location: {required: true, description: The run., schema: {type: string}}
+            Saltproof-Run-Token:
+              required: true
+              description: A bearer token that follows and cancels this run alone, for seven days.
+              schema: {type: string}
+          content: &verdict
+            application/json: {schema: {$ref: "#/components/schemas/Run"}}
+            text/plain: {schema: {type: string}}
+            text/markdown: {schema: {type: string}}
+            application/xml: {schema: {type: string}}
+        "202":
+          description: The run exists, and may or may not have finished.
+          headers: *started
+          content: &run
+            application/json: {schema: {$ref: "#/components/schemas/Run"}}
+        "424":
+          description: The run failed, ended as an error or was canceled.
+          headers: *started
+          content: *verdict
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422":
+          description: The idempotency key started a different request.
+          content: &problem
+            application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      operationId: listRuns
+      summary: List the runs that the caller may see, newest first
+      parameters:
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: minion, in: query, schema: {type: string}}
+        - {name: caller, in: query, schema: {type: string}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+      responses:
+        "200":
+          description: One page. Each run's `minions` and `steps` are left empty.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+                  next: {type: string, description: Absent on the last page.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getRun
+      summary: Read a run
+      parameters:
+        - name: wait
+          in: query
+          description: Hold the answer until the run ends or this much time has passed, such as `30s`.
+          schema: {type: string}
+      responses:
+        "200": {description: "The run, whatever its status.", content: *run}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}/verdict:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getVerdict
+      summary: Wait for the verdict, as the POST does
+      responses:
+        "200": {description: The run passed., content: *verdict}
+        "424": {description: The run did not pass., content: *verdict}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}/report.txt:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getTextReport
+      summary: The report for a CI log
+      responses:
+        "200": {description: Whatever the verdict., content: {text/plain: {schema: {type: string}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Unfinished"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}/report.md:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getMarkdownReport
+      summary: The report for a merge request
+      responses:
+        "200": {description: Whatever the verdict., content: {text/markdown: {schema: {type: string}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Unfinished"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}/report.html:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getHTMLReport
+      summary: The run page as one file
+      responses:
+        "200": {description: Whatever the verdict., content: {text/html: {schema: {type: string}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Unfinished"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}/junit.xml:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getJUnit
+      summary: JUnit XML, red exactly when the run did not pass
+      responses:
+        "200": {description: Whatever the verdict., content: {application/xml: {schema: {type: string}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Unfinished"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}/results:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getResults
+      summary: Every result, with every state
+      parameters:
+        - {name: minion, in: query, description: Only this minion's., schema: {type: string}}
+      responses:
+        "200":
+          description: Whatever the verdict.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Results"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Unfinished"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}/events:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getEvents
+      summary: Progress as server-sent events
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Resume after this event., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: |
+            Each event has an `id`, and an `Event` as its `data`. A `: heartbeat` comment comes every
+            15 s. A whole stream ends with `event: end`, whose data is `{"status": ...}`.
+          content: {text/event-stream: {schema: {type: string}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: cancelRun
+      summary: Stop a run, and its work in Salt
+      parameters:
+        - name: force
+          in: query
+          description: Stop at once, not after the current state. Give it here or in the body.
+          schema: {type: boolean}
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: {force: {type: boolean}}}
+      responses:
+        "200": {description: The run had already finished., content: *run}
+        "202": {description: The run is being stopped., content: *run}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/minions:
+    get:
+      operationId: pingMinions
+      summary: Ping a target, within the caller's minion limit
+      parameters:
+        - {name: target, in: query, required: true, schema: {type: string}}
+        - {name: target_type, in: query, schema: {$ref: "#/components/schemas/TargetType"}}
+      responses:
+        "200":
+          description: A minion is up only if it answered.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [up, down]
+                properties:
+                  up: {$ref: "#/components/schemas/Strings"}
+                  down: {$ref: "#/components/schemas/Strings"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: The process answers. HEAD works too
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/OK"}
+        "400": {$ref: "#/components/responses/Invalid"}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: The database and salt-api answer. HEAD works too
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/OK"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200": {description: The metrics., content: {text/plain: {schema: {type: string}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+
+  /openapi.yaml:
+    get:
+      operationId: getContract
+      summary: This document
+      security: []
+      responses:
+        "200": {description: The contract., content: {application/yaml: {}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: A caller's static token, an OIDC id token, or a run token.
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string, format: uuid}}
+
+  responses:
+    OK:
+      description: All is well.
+      content:
+        application/json:
+          schema: {type: object, required: [status], properties: {status: {type: string, enum: [ok]}}}
+    Invalid: {description: The input is wrong. `field` says where., content: *problem}
+    Unauthorized:
+      description: The token is missing or not accepted.
+      headers: {WWW-Authenticate: {required: true, schema: {type: string}}}
+      content: *problem
+    Forbidden: {description: The caller may not do this. `rule` says why., content: *problem}
+    NotFound: {description: "There is no such run, or it is another caller's.", content: *problem}
+    Unfinished: {description: The run has not finished., content: *problem}
+    TooLarge: {description: The body is over 1 MiB., content: *problem}
+    TooMany:
+      description: Too many unfinished runs, or too many bad tokens from this address. Nothing was started.
+      headers: &retry
+        Retry-After: {required: true, schema: {type: integer}}
+      content: *problem
+    Unavailable:
+      description: The database, Salt or the token's issuer is away. Nothing was started.
+      headers: *retry
+      content: *problem
+
+  schemas:
+    Strings: {type: array, items: {type: string}}
+    Duration:
+      description: A Go duration such as `90s`, or seconds. Answers always hold a string.
+      oneOf: [{type: string}, {type: number, minimum: 0}]
+    Amount:
+      description: A count of minions, or a share such as `25%`.
+      oneOf: [{type: integer, minimum: 0}, {type: string, pattern: '^\d+%?$'}]
+    RunStatus: {type: string, enum: [queued, running, passed, failed, error, canceled]}
+    TargetType:
+      type: string
+      description: Salt's matcher. `glob` by default, and `list` if the target is an array.
+      enum: [glob, list, pcre, grain, grain_pcre, pillar, pillar_pcre, pillar_exact, compound, compound_pillar_exact, nodegroup, ipcidr, range]
+
+    Problem:
+      type: object
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code:
+          type: string
+          enum: [invalid, unauthorized, forbidden, not_found, no_route, unfinished, too_large, key_reused, too_many_runs,
+            too_many_bad_tokens, database_unavailable, salt_unavailable, issuer_unavailable, not_ready, internal]
+        detail: {type: string, description: The cause and the next step.}
+        field: {type: string, description: "The field, query parameter or header to blame.", example: "finally.sls[0]"}
+        rule: {type: string, example: allow.sls}
+
+    Request:
+      type: object
+      description: A field that does not fit the kind is refused. In answers, secrets are masked.
+      additionalProperties: false
+      properties:
+        kind: {type: string, enum: [state, highstate, orchestration, function, runner, job], default: state}
+        target:
+          description: For state, highstate and function. Answers hold a list joined with commas.
+          oneOf: [{type: string}, {$ref: "#/components/schemas/Strings"}]
+        target_type: {$ref: "#/components/schemas/TargetType"}
+        sls:
+          description: For state and orchestration. Never empty.
+          oneOf: [{type: string}, {$ref: "#/components/schemas/Strings"}]
+        pillar: {type: object, additionalProperties: true}
+        saltenv: {type: string}
+        pillarenv: {type: string}
+        exclude:
+          oneOf:
+            - type: string
+            - type: array
+              items:
+                oneOf:
+                  - type: string
+                  - {type: object, additionalProperties: false, properties: {sls: {type: string}, id: {type: string}}}
+        test: {type: boolean, description: A dry run.}
+        function: {type: string, description: For function and runner.}
+        args: {type: array, items: {nullable: true}}
+        kwargs: {type: object, additionalProperties: true}
+        jid: {type: string, description: "For job: the Salt job to judge."}
+        timeout: {$ref: "#/components/schemas/Duration"}
+        on_timeout: {type: string, enum: [leave, stop], description: Whether a timeout stops the work in Salt.}
+        silence: {$ref: "#/components/schemas/Duration"}
+        expect:
+          type: object
+          description: Tightens the verdict.
+          additionalProperties: false
+          properties:
+            minions: {$ref: "#/components/schemas/Strings"}
+            min_minions: {type: integer}
+            no_changes: {type: boolean}
+            ignore_changes: {$ref: "#/components/schemas/Strings"}
+        allow:
+          type: object
+          description: Loosens the verdict. The report shows each loosening.
+          additionalProperties: false
+          properties:
+            missing: {$ref: "#/components/schemas/Strings"}
+            failures: {$ref: "#/components/schemas/Amount"}
+            empty: {type: boolean}
+            false_return: {type: boolean}
+            unverified: {type: boolean}
+        secrets: {$ref: "#/components/schemas/Strings"}
+        show_diffs: {type: boolean}
+        name: {type: string, description: A stable label for JUnit and Slack.}
+        source:
+          type: object
+          description: The CI job, as the caller describes it. Nothing here is verified.
+          additionalProperties: false
+          properties:
+            url: {type: string}
+            project: {type: string}
+            ref: {type: string}
+            commit: {type: string}
+            user: {type: string}
+        batch: {$ref: "#/components/schemas/Amount"}
+        canary: {$ref: "#/components/schemas/Amount"}
+        batch_wait: {$ref: "#/components/schemas/Duration"}
+        subset: {$ref: "#/components/schemas/Amount"}
+        require_up: {type: boolean}
+        refresh: {type: boolean}
+        lock: {type: string, description: Runs with the same lock go one at a time.}
+        busy_wait: {$ref: "#/components/schemas/Duration"}
+        check_idempotent: {type: boolean}
+        finally: {$ref: "#/components/schemas/Request"}
+
+    Outcome:
+      type: object
+      required: [status, passed, summary, minions, steps, warnings]
+      properties: &outcome
+        status: {$ref: "#/components/schemas/RunStatus"}
+        passed: {type: boolean, description: True for the status `passed` alone.}
+        reason: {$ref: "#/components/schemas/Reason"}
+        summary: {$ref: "#/components/schemas/Summary"}
+        minions:
+          type: array
+          description: Sorted by id. In an orchestration, each minion's worst status across the steps.
+          items: {$ref: "#/components/schemas/Minion"}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+        warnings: {$ref: "#/components/schemas/Strings"}
+
+    Run:
+      type: object
+      required: [id, status, passed, summary, minions, steps, warnings, jids, caller, created_at, request, links]
+      properties:
+        <<: *outcome
+        id: {type: string, format: uuid}
+        stages: {type: array, items: {$ref: "#/components/schemas/Stage"}}
+        finally: {$ref: "#/components/schemas/Outcome"}
+        jids: {$ref: "#/components/schemas/Strings"}
+        waiting_for: {type: string, description: The run that holds the lock. Knowing its id gives no access to it.}
+        caller: {type: string}
+        created_at: {type: string, format: date-time}
+        started_at: {type: string, format: date-time}
+        finished_at: {type: string, format: date-time}
+        request: {$ref: "#/components/schemas/Request"}
+        links:
+          type: object
+          required: [self, verdict, events, report, markdown, html, junit, results, page]
+          properties:
+            self: {type: string}
+            verdict: {type: string}
+            events: {type: string}
+            report: {type: string}
+            markdown: {type: string}
+            html: {type: string}
+            junit: {type: string}
+            results: {type: string}
+            page: {type: string, description: Signed. It opens this run without a token until the run is 14 days old.}
+
+    Reason:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string, example: minions_failed}
+        message: {type: string}
+
+    Summary:
+      type: object
+      description: Counts of minions. `changed` and `tolerated` overlap with the statuses.
+      required: [total, passed, failed, no_return, not_run, pending, changed, tolerated]
+      properties:
+        total: {type: integer}
+        passed: {type: integer}
+        failed: {type: integer}
+        no_return: {type: integer}
+        not_run: {type: integer}
+        pending: {type: integer}
+        changed: {type: integer}
+        tolerated: {type: integer}
+
+    Minion:
+      type: object
+      required: [id, status, counts]
+      properties: &minion
+        id: {type: string}
+        status: {type: string, enum: [pending, passed, failed, no_return, not_run, unverified]}
+        reason: {$ref: "#/components/schemas/Reason"}
+        tolerated: {type: boolean}
+        counts:
+          type: object
+          required: [states, passed, failed, not_run, changed]
+          properties:
+            states: {type: integer}
+            passed: {type: integer}
+            failed: {type: integer}
+            not_run: {type: integer}
+            changed: {type: integer}
+
+    Step:
+      type: object
+      description: One state of an orchestration, or a runner.
+      required: [number, id, function, status, summary, start_ms, duration_ms]
+      properties:
+        number: {type: integer}
+        parent: {type: integer, description: The step that started this one's orchestration.}
+        id: {type: string}
+        name: {type: string}
+        function: {type: string}
+        sls: {type: string}
+        target: {type: string}
+        status: {type: string, enum: [running, passed, failed, not_run, unverified]}
+        reason: {$ref: "#/components/schemas/Reason"}
+        summary: {$ref: "#/components/schemas/Summary"}
+        jids: {$ref: "#/components/schemas/Strings"}
+        changed: {type: boolean}
+        skipped: {type: boolean}
+        planned: {type: boolean}
+        tolerated: {type: boolean}
+        overruled: {type: string, description: Why Salt's own result for the step is not saltproof's.}
+        blocked_by: {type: array, items: {type: integer}}
+        after_failure: {type: integer}
+        start_ms: {type: number}
+        duration_ms: {type: number}
+
+    Stage:
+      type: object
+      description: One part of a rollout.
+      required: [name, status, minions]
+      properties:
+        name: {type: string, example: wave 2}
+        finally: {type: boolean}
+        status: {type: string, enum: [pending, running, passed, failed, error, canceled, not_run]}
+        minions: {type: integer}
+
+    Results:
+      type: object
+      required: [results]
+      properties:
+        results: {type: array, items: {$ref: "#/components/schemas/Result"}}
+
+    Result:
+      type: object
+      description: One minion's answer to one job. What a step did on the master has an empty id.
+      required: [id, status, counts]
+      properties:
+        <<: *minion
+        finally: {type: boolean}
+        stage: {type: string}
+        step: {type: integer}
+        jid: {type: string}
+        retcode: {type: integer}
+        duration_ms: {type: number}
+        warnings: {$ref: "#/components/schemas/Strings"}
+        states: {type: array, items: {$ref: "#/components/schemas/State"}}
+        return: {nullable: true, description: Whatever came back that is not state results.}
+
+    State:
+      type: object
+      required: [id, function, status]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        function: {type: string}
+        sls: {type: string}
+        status: {type: string, enum: [passed, failed, not_run]}
+        changed: {type: boolean}
+        comment: {type: string}
+        changes: {nullable: true}
+        duration_ms: {type: number}
+
+    Event:
+      type: object
+      required: [seq, at, type, status, done, total]
+      properties:
+        seq: {type: integer}
+        at: {type: string, format: date-time}
+        type: {type: string, enum: [run, stage, step, minion]}
+        name: {type: string}
+        status: {type: string}
+        message: {type: string}
+        done: {type: integer}
+        total: {type: integer}
