@@ -19,18 +19,27 @@ type Console struct {
 
 // root lists the commands. The Run method of each may ask for a context.Context and a *Console.
 type root struct {
+	Run     runCmd     `cmd:"" group:"pipeline" help:"Run Salt and wait for the verdict."`
+	Wait    waitCmd    `cmd:"" group:"pipeline" help:"Wait for the verdict of a run."`
+	Report  reportCmd  `cmd:"" group:"pipeline" help:"Print the report of a finished run."`
+	Cancel  cancelCmd  `cmd:"" group:"pipeline" help:"Stop a run."`
+	List    listCmd    `cmd:"" group:"pipeline" help:"List runs, newest first."`
+	Minions minionsCmd `cmd:"" group:"pipeline" help:"Say which minions of a target answer a ping."`
+
 	Token   tokenCmd   `cmd:"" group:"service" help:"Make a token for a caller."`
 	Version versionCmd `cmd:"" group:"service" help:"Print the version."`
 }
 
-const description = `Run Salt from a CI pipeline, and pass only on proof.
+const (
+	exitCodes   = "Exit codes: 0 passed, 1 failed, 2 wrong usage or refused request, 3 error, 4 canceled."
+	description = "Run Salt from a CI pipeline, and pass only on proof.\n\n" + exitCodes
+)
 
-Exit codes: 0 passed, 1 failed, 2 wrong usage or refused request, 3 error, 4 canceled.`
-
+// groups are the headings in the help.
 var groups = kong.Groups{
-	"pipeline": "In a pipeline:",
-	"service":  "On the server:",
-	"salt":     "Salt:",
+	"pipeline": "In a pipeline:", "service": "On the server:",
+	"work": "What to run:", "verdict": "What passes:", "rollout": "Rollout:", "report": "Reports:",
+	"connection": "The service:", "salt": "Salt:",
 }
 
 // Main runs one command and gives its exit code.
@@ -47,11 +56,12 @@ func Main(ctx context.Context, args []string, console *Console, version string) 
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 		kong.BindFor(ctx), kong.Bind(console, linkedVersion(version)),
 	)
-	parsed, err := parser.Parse(args)
+	parsed, err := parse(parser, args)
 	switch {
 	case helped:
 		return exitPassed
 	case err != nil:
+		spoilJUnit(args, err)
 		err = usage(err)
 	default:
 		err = parsed.Run()

@@ -1,0 +1,144 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/saltproof/saltproof/api/client"
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/cmd/saltproof/internal/display"
+)
+
+// codeNotStarted is the reason in a report that the client made because no run exists.
+const codeNotStarted ci.Code = "not_started"
+
+// grace is the time from a signal to the exit. Jenkins and GitLab kill a job some 5 s after SIGTERM.
+const grace = 2500 * time.Millisecond
+
+// interruptible gives a context that ends at SIGINT or SIGTERM, and one that ends grace later.
+func interruptible(parent context.Context) (ctx, closing context.Context, stop func()) {
+	ctx, release := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	closing, end := context.WithCancel(context.WithoutCancel(parent))
+	forget := context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })
+	// A CI system that cancels a job may close its log first. That must not end us before the cancel.
+	brokenLog := make(chan os.Signal, 1)
+	signal.Notify(brokenLog, syscall.SIGPIPE)
+	return ctx, closing, func() { forget(); release(); end(); signal.Stop(brokenLog) }
+}
+
+// follower takes one run to its report files and its exit code.
+type follower struct {
+	service *client.Client
+	screen  *display.Display
+	files   reportFiles
+	run     ci.Run // as last seen
+}
+
+// reserve makes the files red until there is a verdict, so that not even kill -9 leaves an older
+// green one. It also finds a path that cannot be written before anything is deployed.
+func (f *follower) reserve() error {
+	run := f.run
+	run.End(ci.Error, ci.CodeOutcomeUnknown.Because(`The client ended before it had a verdict. "saltproof list" shows what became of the run.`))
+	if err := f.files.write(run); err != nil {
+		return usage(err)
+	}
+	return nil
+}
+
+// abandon records why there is no verdict, and passes the error on.
+func (f *follower) abandon(code ci.Code, cause error) error {
+	f.run.End(ci.Error, code.Because("%v", cause))
+	if code == ci.CodeCanceled {
+		f.run.Status, cause = ci.Canceled, &exitStatus{code: exitCanceled, cause: cause}
+	}
+	if err := f.files.write(f.run); err != nil {
+		f.screen.Say("saltproof: %v", err)
+	}
+	return cause
+}
+
+// wait shows progress until the run has finished.
+func (f *follower) wait(ctx context.Context) error {
+	showing, stop := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer stop()
+	id := f.run.ID
+	shown := make(chan struct{})
+	helpers.Go(func() {
+		defer close(shown)
+		_ = f.service.Follow(showing, id, f.screen.Event) // the verdict does not depend on progress
+	})
+	helpers.Go(func() {
+		for tick := time.Tick(time.Second); showing.Err() == nil; {
+			select {
+			case <-tick:
+				f.screen.Tick()
+			case <-showing.Done():
+			}
+		}
+	})
+	run, err := f.service.Wait(ctx, id)
+	if err != nil {
+		return err
+	}
+	f.run = run
+	select {
+	case <-shown:
+	case <-time.After(500 * time.Millisecond): // a proxy may be holding the last events back
+	}
+	return nil
+}
+
+// lost ends a command that could not see its run through.
+func (f *follower) lost(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	return f.abandon(ci.CodeOutcomeUnknown, fmt.Errorf("%w; the run was not canceled, and this gives its verdict: saltproof wait %s", err, f.run.ID))
+}
+
+// conclude writes the files and the report of a finished run, and gives its verdict.
+func (f *follower) conclude(ctx context.Context, format client.Format, show func(string) error) error {
+	var unreachable error // after one download has used up the patience, the others do not try
+	fetch := func(format client.Format, save func(io.Reader) error) error {
+		if unreachable == nil {
+			if unreachable = f.service.Report(ctx, f.run.ID, format, save); unreachable == nil {
+				return nil
+			}
+			f.screen.Say("saltproof: the verdict stands, but the reports lack detail: %v", unreachable)
+		}
+		content, err := render(f.run, format)
+		if err != nil {
+			return err
+		}
+		return save(content)
+	}
+
+	var problems []error
+	for _, file := range f.files.wanted() {
+		problems = append(problems, fetch(file.format, file.save))
+	}
+	var text []byte
+	err := fetch(format, func(body io.Reader) (err error) {
+		text, err = io.ReadAll(body)
+		return err
+	})
+	err = errors.Join(append(problems, err, show(string(text)))...)
+
+	verdict := exitFor(f.run.Outcome)
+	if err != nil && verdict == nil {
+		return fmt.Errorf("the run passed, but its report was not written: %w", err)
+	}
+	if err != nil {
+		f.screen.Say("saltproof: %v", err)
+	}
+	return verdict
+}

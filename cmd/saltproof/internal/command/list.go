@@ -1,0 +1,55 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/saltproof/saltproof/api/client"
+	"github.com/saltproof/saltproof/cmd/saltproof/internal/config"
+	"github.com/saltproof/saltproof/cmd/saltproof/internal/display"
+)
+
+type listCmd struct {
+	Status     string             `placeholder:"STATUS" help:"Only queued, running, passed, failed, error or canceled runs."`
+	Name       string             `placeholder:"NAME" help:"Only runs of this name."`
+	Minion     string             `placeholder:"ID" help:"Only runs that this minion took part in."`
+	Limit      int                `default:"20" help:"The most runs to list."`
+	Format     string             `enum:"text,json" default:"text" help:"text or json."`
+	Connection config.ClientFlags `embed:""`
+}
+
+func (c *listCmd) Run(ctx context.Context, console *Console) error {
+	if c.Limit < 1 {
+		return usage(errors.New("--limit must be above zero"))
+	}
+	service, err := connect(c.Connection, console, console.forData().display())
+	if err != nil {
+		return err
+	}
+	defer service.Close()
+	runs, err := service.List(ctx, client.Filter{Status: c.Status, Name: c.Name, Minion: c.Minion}, c.Limit)
+	if err != nil {
+		return refused(err)
+	}
+	if c.Format == "json" {
+		return json.NewEncoder(console.Out).Encode(runs)
+	}
+	table := tabwriter.NewWriter(console.Out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tSTATUS\tCREATED (UTC)\tPASSED\tCALLER\tRUN")
+	for _, run := range runs {
+		what := ansi.Truncate(display.Plain(cmp.Or(run.Request.Name, run.Request.Title())), 80, "...")
+		if run.Request.DryRun() {
+			what += " (dry run)"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d/%d\t%s\t%s\n", run.ID, run.Status, run.CreatedAt.UTC().Format(time.DateTime),
+			run.Summary.Passed, run.Summary.Total, run.Caller, what)
+	}
+	return table.Flush()
+}

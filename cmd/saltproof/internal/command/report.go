@@ -1,0 +1,39 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/saltproof/saltproof/api/client"
+	"github.com/saltproof/saltproof/ci"
+)
+
+type reportCmd struct {
+	Format   string      `enum:"text,markdown,junit,html,json" default:"text" help:"What to print: text, markdown, junit, html or json."`
+	Existing existingRun `embed:""`
+}
+
+func (reportCmd) Help() string { return "The exit code is the run's verdict.\n\n" + exitCodes }
+
+var formats = map[string]client.Format{
+	"text": client.Text, "markdown": client.Markdown, "junit": client.JUnit, "html": client.HTML, "json": client.JSON,
+}
+
+func (c *reportCmd) Run(ctx context.Context, console *Console) error {
+	f, err := c.Existing.open(ctx, console.forData())
+	if err != nil {
+		return err
+	}
+	defer f.service.Close()
+	if !f.run.Status.Finished() {
+		return f.abandon(ci.CodeOutcomeUnknown, fmt.Errorf("the run is still %s; wait for it with: saltproof wait %s", f.run.Status, f.run.ID))
+	}
+	if c.Format == "text" {
+		return f.conclude(ctx, client.Text, console.display().Report)
+	}
+	return f.conclude(ctx, formats[c.Format], func(content string) error {
+		_, err := io.WriteString(console.Out, content)
+		return err
+	})
+}

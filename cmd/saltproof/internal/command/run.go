@@ -1,0 +1,104 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/saltproof/saltproof/api/client"
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/mask"
+	"github.com/saltproof/saltproof/cmd/saltproof/internal/config"
+	"github.com/saltproof/saltproof/cmd/saltproof/internal/request"
+)
+
+type runCmd struct {
+	Request    request.Flags      `embed:""`
+	Files      reportFiles        `embed:""`
+	Connection config.ClientFlags `embed:""`
+
+	Detach         bool   `help:"On SIGINT or SIGTERM, leave the run going instead of canceling it."`
+	IdempotencyKey string `placeholder:"KEY" help:"Join the run that this key started, if any (default: a random key)."`
+}
+
+func (runCmd) Help() string {
+	return `It waits for the verdict, through cut connections and restarts of the service. Progress goes to standard error, and the report to standard output.
+
+	saltproof run --target 'web*' --sls app --pillar version=1.10 --junit salt.xml
+	saltproof run --kind orchestration --sls orch.update --test
+	saltproof run -f deploy.yaml --canary 1 --batch 25%
+
+` + exitCodes
+}
+
+func (c *runCmd) Run(ctx context.Context, console *Console) error {
+	f := &follower{screen: console.display(), files: c.Files}
+	req, err := c.Request.Build(console.In, console.Getenv)
+	if err != nil {
+		return f.abandon(codeNotStarted, usage(err))
+	}
+	f.run.Request = mask.New(nil, req).Request(req)
+	service, err := connect(c.Connection, console, f.screen)
+	if err != nil {
+		return f.abandon(codeNotStarted, err)
+	}
+	defer service.Close()
+	if err := f.reserve(); err != nil {
+		return err
+	}
+
+	ctx, closing, stop := interruptible(ctx)
+	defer stop()
+	// The key is random because a retried CI job keeps its ids, and would be given the old failure.
+	key := cmp.Or(c.IdempotencyKey, rand.Text())
+	run, own, err := service.Submit(ctx, req, key)
+	uncertain := errors.Is(err, client.ErrMayHaveStarted)
+	if uncertain && ctx.Err() != nil && !c.Detach {
+		// Only the answer names the run to cancel, and the same key gets that answer again.
+		run, own, err = service.Submit(closing, req, key)
+	}
+	switch {
+	case err == nil:
+	case uncertain && ctx.Err() != nil:
+		return f.abandon(ci.CodeOutcomeUnknown, errors.New(`interrupted before the service answered, and the run may have started; look with "saltproof list"`))
+	case uncertain:
+		return f.abandon(ci.CodeOutcomeUnknown, fmt.Errorf("%w; to be sure of one run only, repeat the command with --idempotency-key %s", err, key))
+	case ctx.Err() != nil:
+		return f.abandon(ci.CodeCanceled, errors.New("interrupted; nothing was started"))
+	default:
+		return f.abandon(codeNotStarted, refused(err))
+	}
+
+	f.run, f.service = run, own
+	f.screen.Say("Run %s: %s", run.ID, run.Request.Title())
+	if page := run.Links["page"]; page != "" {
+		f.screen.Say("Watch it at %s", page)
+	}
+	switch err := f.wait(ctx); {
+	case err == nil:
+		return f.conclude(closing, client.Text, f.screen.Report)
+	case ctx.Err() != nil && !c.Detach:
+		return cancelOnSignal(closing, f)
+	default:
+		return f.lost(ctx, err)
+	}
+}
+
+func cancelOnSignal(ctx context.Context, f *follower) error {
+	id := f.run.ID
+	run, err := f.service.Cancel(ctx, id, false)
+	if err != nil {
+		return f.abandon(ci.CodeOutcomeUnknown, fmt.Errorf("interrupted, and the service did not confirm the cancel (%w); try: saltproof cancel %s", err, id))
+	}
+	f.run = run
+	brief, stop := context.WithTimeout(ctx, time.Second)
+	defer stop()
+	if run, err := f.service.Wait(brief, id); err == nil {
+		f.run = run
+		return f.conclude(ctx, client.Text, f.screen.Report)
+	}
+	return f.abandon(ci.CodeCanceled, fmt.Errorf("canceled; Salt stops after the current state, and this shows what had run: saltproof wait %s", id))
+}

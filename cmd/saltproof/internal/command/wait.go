@@ -1,0 +1,58 @@
+package command
+
+import (
+	"context"
+
+	"github.com/saltproof/saltproof/api/client"
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/cmd/saltproof/internal/config"
+)
+
+// existingRun is what the commands that pick up a run have in common.
+type existingRun struct {
+	ID         runID              `arg:"" help:"The run's id."`
+	Files      reportFiles        `embed:""`
+	Connection config.ClientFlags `embed:""`
+}
+
+// open finds the run. Close the follower's service afterwards.
+func (e existingRun) open(ctx context.Context, console *Console) (*follower, error) {
+	f := &follower{screen: console.display(), files: e.Files, run: ci.Run{ID: string(e.ID)}}
+	err := f.reserve()
+	if err != nil {
+		return nil, err
+	}
+	if f.service, err = connect(e.Connection, console, f.screen); err != nil {
+		return nil, f.abandon(ci.CodeOutcomeUnknown, err)
+	}
+	run, err := f.service.Get(ctx, f.run.ID)
+	if err != nil {
+		f.service.Close()
+		return nil, f.abandon(ci.CodeOutcomeUnknown, refused(err))
+	}
+	f.run = run
+	return f, nil
+}
+
+type waitCmd struct {
+	Existing existingRun `embed:""`
+}
+
+func (waitCmd) Help() string { return "Interrupting it leaves the run going.\n\n" + exitCodes }
+
+func (c *waitCmd) Run(ctx context.Context, console *Console) error {
+	ctx, closing, stop := interruptible(ctx)
+	defer stop()
+	f, err := c.Existing.open(ctx, console)
+	if err != nil {
+		return err
+	}
+	defer f.service.Close()
+	if !f.run.Status.Finished() {
+		f.screen.Say("Run %s: %s", f.run.ID, f.run.Request.Title())
+		if err := f.wait(ctx); err != nil {
+			return f.lost(ctx, err)
+		}
+	}
+	return f.conclude(closing, client.Text, f.screen.Report)
+}

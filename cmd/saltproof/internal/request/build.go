@@ -1,0 +1,187 @@
+package request
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/document"
+)
+
+// object is a JSON object whose numbers are json.Number, and so stay as written.
+type object = map[string]any
+
+// Build gives the request, checked as the service will check it.
+func (f *Flags) Build(stdin io.Reader, getenv func(string) string) (ci.Request, error) {
+	b := &builder{tree: object{}, stdin: stdin}
+	if source := sourceOf(getenv); len(source) > 0 {
+		b.tree["source"] = source
+	}
+	if f.File != nil {
+		b.lay(b.file("--file", *f.File))
+	}
+	b.lay(b.decode(json.Marshal(f)))
+	if len(f.SLS) > 0 {
+		b.tree["sls"] = strings.Join(f.SLS, ",")
+	}
+	if exclude := f.exclusions(); len(exclude) > 0 {
+		b.tree["exclude"] = exclude
+	}
+	for _, path := range f.PillarFile {
+		b.lay(object{"pillar": b.file("--pillar-file", path)})
+	}
+	b.pairs("pillar", "--pillar", f.Pillar, asText)
+	b.pairs("kwargs", "--kwarg", f.Kwarg, asText)
+	b.pairs("kwargs", "--kwarg-json", f.KwargJSON, asJSON)
+	if f.Finally != nil {
+		b.tree["finally"] = b.file("--finally", *f.Finally)
+	}
+	if b.err != nil {
+		return ci.Request{}, b.err
+	}
+
+	data, err := json.Marshal(b.tree)
+	if err != nil {
+		return ci.Request{}, err
+	}
+	req, err := ci.ParseRequest(data)
+	// Other lists replace the file's. Replacing this one would uncover what the file hides.
+	req.Secrets = append(req.Secrets, f.Secret...)
+	return req, err
+}
+
+func (f *Flags) exclusions() (all []ci.Exclusion) {
+	for _, sls := range splitAtCommas(f.Exclude) {
+		all = append(all, ci.Exclusion{SLS: sls})
+	}
+	for _, id := range f.ExcludeID {
+		all = append(all, ci.Exclusion{ID: id})
+	}
+	return all
+}
+
+// idList is a repeatable flag whose values may be comma-separated.
+type idList []string
+
+func (l idList) MarshalJSON() ([]byte, error) { return json.Marshal(splitAtCommas(l)) }
+
+// splitAtCommas keeps empty items, which kong's own splitting would drop without a word.
+func splitAtCommas(values []string) (items []string) {
+	for _, value := range values {
+		for item := range strings.SplitSeq(value, ",") {
+			items = append(items, strings.TrimSpace(item))
+		}
+	}
+	return items
+}
+
+// builder keeps the first error.
+type builder struct {
+	tree  object
+	stdin io.Reader // nil once it has been read
+	err   error
+}
+
+func (b *builder) fail(format string, args ...any) {
+	if b.err == nil {
+		b.err = fmt.Errorf(format, args...)
+	}
+}
+
+func (b *builder) lay(over object) { merge(b.tree, over) }
+
+// merge lays one object over another. Objects merge at every depth; anything else is replaced.
+func merge(under, over object) {
+	for key, value := range over {
+		below, belowIsObject := under[key].(object)
+		if above, ok := value.(object); ok && belowIsObject {
+			merge(below, above)
+		} else {
+			under[key] = value
+		}
+	}
+}
+
+func (b *builder) decode(data []byte, err error) (tree object) {
+	if err == nil {
+		err = unmarshal(data, &tree)
+	}
+	if err != nil {
+		b.fail("reading the flags: %w", err)
+	}
+	return tree
+}
+
+func (b *builder) file(flag, path string) (tree object) {
+	data, err := b.read(path)
+	if err == nil {
+		data, err = document.JSON(data)
+	}
+	if err == nil && (unmarshal(data, &tree) != nil || tree == nil) {
+		err = errors.New(`it must hold a map, one "name: value" on each line`)
+	}
+	if err != nil {
+		b.fail("%s %s: %w", flag, path, err)
+	}
+	return tree
+}
+
+func (b *builder) read(path string) ([]byte, error) {
+	switch {
+	case path == "":
+		return nil, errors.New("the file name is empty; is a CI variable unset?")
+	case path != "-":
+		return os.ReadFile(path)
+	case b.stdin == nil:
+		return nil, errors.New("only one flag can read standard input")
+	}
+	defer func() { b.stdin = nil }()
+	return io.ReadAll(b.stdin)
+}
+
+// pairs sets KEY=VALUE flags in a field. Its errors show no value, which may be a secret.
+func (b *builder) pairs(field, flag string, pairs []string, parse func(string) (any, error)) {
+	values := object{}
+	for i, pair := range pairs {
+		key, text, found := strings.Cut(pair, "=")
+		if !found || key == "" || key != strings.TrimSpace(key) || strings.ContainsAny(key, `{"`) {
+			b.fail("%s number %d must be KEY=VALUE, with no space before the = sign", flag, i+1)
+			return
+		}
+		if _, repeated := values[key]; repeated {
+			b.fail("%s gives %q twice", flag, key)
+		}
+		value, err := parse(text)
+		if err != nil {
+			b.fail("%s %s: %w", flag, key, err)
+		}
+		values[key] = value
+	}
+	if len(values) > 0 {
+		b.lay(object{field: values})
+	}
+}
+
+func asText(text string) (any, error) { return text, nil }
+
+func asJSON(text string) (value any, err error) {
+	if !json.Valid([]byte(text)) {
+		return nil, errors.New(`the value must be JSON, such as true, 3 or ["a"]; for text use --kwarg`)
+	}
+	data, err := document.JSON([]byte(text))
+	if err == nil {
+		err = unmarshal(data, &value)
+	}
+	return value, err
+}
+
+func unmarshal(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
