@@ -3,12 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -66,7 +63,7 @@ func (s *causeSet) add(c Cause, minion string, step int) {
 	exact := strings.Join([]string{string(c.Status), c.Stage, c.Title, c.Detail}, "\x00")
 	known := s.byText[exact]
 	if known == nil {
-		general := volatile.ReplaceAllLiteralString(anonymous(exact, minion), "#")
+		general := steady(anonymous(exact, minion))
 		if known = s.byText[general]; known == nil {
 			if len(s.List) == maxCauses {
 				s.Omitted++
@@ -136,35 +133,6 @@ func failures(r ci.Result, dryRun bool) (causes []Cause, omitted int) {
 	return causes, omitted
 }
 
-// volatile matches what differs between two tellings of one failure. Other numbers are kept:
-// a 404 and a 503 are two causes.
-var volatile = regexp.MustCompile(strings.Join([]string{
-	`\d{4}[-/]\d\d[-/]\d\d`, `\d\d?:\d\d:\d\d([.,]\d+)?`, `\b\d{10,}(\.\d+)?`, // dates, times, epochs and jids
-	`\b(\d+[hm])*\d+(\.\d+)? ?(ms|s|secs?|seconds)\b`,
-	`(?i:\b(pid|process))\W{1,3}\d+`, `\w\[\d+\]:`, `line \d+: +\d+ `, // pids, as tools, syslog and shells write them
-	`0x[0-9a-f]{8,}`, `tmp\.?\w{6,}`,
-}, "|"))
-
-// anonymous replaces a minion's own id, and its host name, wherever they stand as a whole word.
-func anonymous(text, id string) string {
-	host, _, _ := strings.Cut(id, ".")
-	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	for _, name := range filled([]string{id, host}) {
-		pieces := strings.Split(text, name)
-		var out strings.Builder
-		for i, piece := range pieces[:len(pieces)-1] {
-			out.WriteString(piece)
-			if inWord(utf8.DecodeLastRuneInString(piece)) || inWord(utf8.DecodeRuneInString(pieces[i+1])) {
-				out.WriteString(name)
-			} else {
-				out.WriteByte(1)
-			}
-		}
-		text = out.String() + pieces[len(pieces)-1]
-	}
-	return text
-}
-
 func insertSorted[T cmp.Ordered](items []T, item T) []T {
 	if i, found := slices.BinarySearch(items, item); !found {
 		return slices.Insert(items, i, item)
@@ -187,11 +155,11 @@ func causeHeading(c Cause, tolerated bool) string {
 	if tolerated {
 		heading = "TOLERATED"
 	}
-	if where := c.Where(); where != "" {
-		heading += " in " + where
-	}
 	if len(c.Minions) > 0 {
 		heading += fmt.Sprintf(" on %d", len(c.Minions))
+	}
+	if where := c.Where(); where != "" {
+		heading += " in " + where
 	}
 	if len(c.Minions) > 1 && c.Status == ci.Failed {
 		heading += ", same cause"

@@ -57,7 +57,7 @@ func excerpt(s string, limit int) string {
 	}
 	for i, line := range lines {
 		// Line by line, so that an unterminated escape sequence cannot swallow the rest.
-		lines[i] = strings.TrimRight(clip(inline(line), maxLine), " ")
+		lines[i] = strings.TrimRight(clip(inline(clip(line, 8*maxLine)), maxLine), " ")
 	}
 	return strings.Clone(strings.Join(lines, "\n"))
 }

@@ -203,7 +203,10 @@ func (v *minionView) add(p *part, r ci.Result, room *int) {
 		if s.Name != "" {
 			state.Text = "name: " + s.Name
 		}
-		state.Text = cmp.Or(excerpt(joined("\n", state.Text, s.Comment, changesText(s)), stateLines), "Salt gave no comment.")
+		if s.Comment != "" {
+			state.Text = joined("\n", state.Text, "comment: "+s.Comment)
+		}
+		state.Text = cmp.Or(excerpt(joined("\n", state.Text, changesText(s)), stateLines), "Salt gave no comment.")
 		view.States = append(view.States, state)
 		*room -= stateMarkup + len(state.Label) + len(state.Text)
 	}

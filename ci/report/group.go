@@ -11,7 +11,7 @@ import (
 
 const (
 	maxGroups   = 50
-	planLines   = 200
+	planBytes   = 16_000
 	changeLines = 12 // of one state in a plan
 	returnLines = 60
 )
@@ -75,20 +75,17 @@ func changeList(r ci.Result, dryRun bool) (key string, text func() string) {
 		}
 	}
 	return anonymous(all.String(), r.ID), func() string {
-		var lines []string
+		var plan strings.Builder
 		for i, s := range changed {
-			if len(lines) >= planLines {
-				lines = append(lines, "and "+plural(len(changed)-i, "more state"))
-				break
+			if plan.Len() >= planBytes {
+				return plan.String() + "and " + plural(len(changed)-i, "more state")
 			}
-			lines = append(lines, label(s))
+			plan.WriteString(label(s) + "\n")
 			if how := joined("\n", s.Comment, changesText(s)); dryRun && how != "" {
-				for line := range strings.SplitSeq(excerpt(how, changeLines), "\n") {
-					lines = append(lines, "  "+line)
-				}
+				plan.WriteString("  " + strings.ReplaceAll(excerpt(how, changeLines), "\n", "\n  ") + "\n")
 			}
 		}
-		return strings.Join(lines, "\n")
+		return strings.TrimSuffix(plan.String(), "\n")
 	}
 }
 

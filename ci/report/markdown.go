@@ -31,7 +31,7 @@ func Markdown(w io.Writer, run ci.Run, results ci.Results) error {
 	d.part(m.Main)
 	if m.Finally != nil {
 		d.room += maxMarkdown / 4
-		d.add("## " + mark(m.Finally.Status) + " Finally " + word(m.Finally.Status) + ": " + requestHeading(m.Finally.Request))
+		d.add("## Finally, " + requestHeading(m.Finally.Request) + ": " + loud(word(m.Finally.Status)))
 		d.add(m.Finally.Tally())
 		d.part(m.Finally)
 	}

@@ -28,7 +28,7 @@ func Text(w io.Writer, run ci.Run, results ci.Results) error {
 	t.part(m.Main)
 	if m.Finally != nil {
 		t.gap()
-		t.line("FINALLY  " + shout(m.Finally.Status) + "  " + title(m.Finally.Request))
+		t.line("FINALLY  " + title(m.Finally.Request) + ": " + loud(word(m.Finally.Status)))
 		t.part(m.Finally)
 	}
 	t.close(m)

@@ -103,7 +103,7 @@ func stepNote(s ci.Step) string {
 		notes = append(notes, word(s.Status))
 	}
 	if s.Overruled != "" {
-		notes = append(notes, "Salt overruled: "+sentence(s.Overruled))
+		notes = append(notes, "overrules Salt: "+sentence(s.Overruled))
 	}
 	return joined("; ", append(notes, counted(s.Summary.Tolerated, "tolerated"))...)
 }
