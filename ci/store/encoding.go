@@ -2,7 +2,9 @@ package store
 
 import (
 	"bytes"
+	"encoding/gob"
 	"encoding/json"
+	"math"
 	"strconv"
 	"sync"
 
@@ -14,10 +16,17 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// lenient takes whatever a minion may send. Without the legacy rule, a return of "", {} or null
-// would count as empty and be lost.
+// lenient takes whatever a minion may send: a run whose result cannot be saved could never end.
 var lenient = fastjson.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
-	jsonv1.OmitEmptyWithLegacySemantics(true))
+	jsonv1.OmitEmptyWithLegacySemantics(true), fastjson.WithMarshalers(fastjson.MarshalToFunc(finite)))
+
+// finite writes 0 for a duration that JSON has no number for.
+func finite(encoder *jsontext.Encoder, f float64) error {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		f = 0
+	}
+	return encoder.WriteToken(jsontext.Float(f))
+}
 
 // Neither can fail with these options. Each unit of concurrency keeps tables of its own.
 var (
@@ -26,25 +35,6 @@ var (
 )
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-// pack gives a value as compressed JSON.
-func pack(value any) ([]byte, error) {
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
-	buffer.Reset()
-	if err := fastjson.MarshalWrite(buffer, value, lenient); err != nil {
-		return nil, err
-	}
-	return compressor.EncodeAll(buffer.Bytes(), make([]byte, 0, buffer.Len()/8)), nil
-}
-
-func unpack(packed []byte, into any) error {
-	text, err := decompressor.DecodeAll(packed, nil)
-	if err != nil {
-		return err
-	}
-	return fastjson.Unmarshal(text, into, lenient)
-}
 
 // storedRun is a run as its columns hold it.
 type storedRun struct {
@@ -80,7 +70,8 @@ func encodeRun(run ci.Run) (stored storedRun, err error) {
 	if stored.head, err = json.Marshal(run); err != nil {
 		return stored, err
 	}
-	stored.fleet, err = pack(&f)
+	text, err := fastjson.Marshal(&f, lenient)
+	stored.fleet = compressor.EncodeAll(text, nil)
 	return stored, err
 }
 
@@ -99,7 +90,11 @@ func (stored storedRun) decode() (run ci.Run, err error) {
 	}
 	var f fleet
 	if stored.fleet != nil {
-		if err := unpack(stored.fleet, &f); err != nil {
+		text, err := decompressor.DecodeAll(stored.fleet, nil)
+		if err == nil {
+			err = fastjson.Unmarshal(text, &f, lenient)
+		}
+		if err != nil {
 			return ci.Run{}, err
 		}
 	}
@@ -117,11 +112,24 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
+// encodeResult keeps the detail as gob, since a large run has millions of states and JSON takes
+// several times as long. gob goes by the Go names of fields: renaming one changes the format.
 func encodeResult(result ci.Result) (head, detail []byte, err error) {
-	if detail, err = pack(&result.Detail); err != nil {
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	if err := gob.NewEncoder(buffer).Encode(&result.Detail); err != nil {
 		return nil, nil, err
 	}
 	result.Detail = ci.Detail{}
 	head, err = fastjson.Marshal(&result, lenient)
-	return head, detail, err
+	return head, compressor.EncodeAll(buffer.Bytes(), make([]byte, 0, buffer.Len()/8)), err
+}
+
+func decodeDetail(detail []byte, into *ci.Detail) error {
+	plain, err := decompressor.DecodeAll(detail, nil)
+	if err != nil {
+		return err
+	}
+	return gob.NewDecoder(bytes.NewReader(plain)).Decode(into)
 }

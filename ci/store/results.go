@@ -118,7 +118,7 @@ func (s *Store) wholeResult(ctx context.Context, run int64, r storedResult) (res
 	if err := fastjson.Unmarshal(head, &result, lenient); err != nil {
 		return result, err
 	}
-	err = unpack(detail, &result.Detail)
+	err = decodeDetail(detail, &result.Detail)
 	return result, err
 }
 

@@ -3,8 +3,13 @@ package store
 import (
 	"encoding/json"
 	"iter"
+	"math"
 	"slices"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -61,12 +66,31 @@ func testOddReturns(t *testing.T, d *site) {
 	s := d.open(t)
 	lease := create(t, s, newRun(ci.Request{}))
 	zero := 0
-	for _, value := range []string{`null`, `false`, `""`, `{}`, `[]`, `0`, `1.10`, `1e999`, `{"a":1,"a":2}`, `"\u0000<b>"`, `{"z":1,"a":2}`} {
+	for _, value := range []string{`null`, `false`, `""`, `{}`, `[]`, `0`, `1.10`, `1e999`, `{"a":1,"a":2}`, `"\u0000<b>"`, `{"z":1,"a":2}`, "\"\xff\"", `{"cut`} {
 		r := result("web1")
 		r.Retcode, r.Return, r.States[0].Changes = &zero, json.RawMessage(value), json.RawMessage(value)
 		check(t, s.Save(t.Context(), lease, Update{Results: []ci.Result{r}}))
 		equal(t, readResults(t, s.Results(t.Context(), lease.RunID, ""), nil), []ci.Result{r})
 	}
+	run := get(t, s, lease.RunID)
+	run.Steps = []ci.Step{{DurationMS: math.Inf(1)}}
+	check(t, s.Save(t.Context(), lease, Update{Run: &run, Results: []ci.Result{{DurationMS: math.NaN()}}}))
+	equal(t, get(t, s, run.ID).Steps, []ci.Step{{}})
+}
+
+// A field that ci.Detail gains is covered too: gob would lose a pointer to zero, for one.
+func TestAnyDetailSurvives(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.Make[ci.Detail]().Draw(t, "detail")
+		var got ci.Detail
+		_, detail, err := encodeResult(ci.Result{Detail: want})
+		if err == nil {
+			err = decodeDetail(detail, &got)
+		}
+		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
+			t.Fatalf("error %v, difference %s", err, diff)
+		}
+	})
 }
 
 func testSlowReaders(t *testing.T, d *site) {

@@ -48,7 +48,7 @@ CREATE TABLE results (
     step       BIGINT NOT NULL,
     minion     BYTEA NOT NULL,
     head       BYTEA NOT NULL, -- JSON: the result without its detail
-    detail     BYTEA NOT NULL, -- zstd JSON
+    detail     BYTEA NOT NULL, -- zstd gob
     PRIMARY KEY (run, is_finally, stage, step, minion)
 );
 

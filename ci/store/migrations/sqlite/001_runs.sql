@@ -48,7 +48,7 @@ CREATE TABLE results (
     step       BIGINT NOT NULL,
     minion     BLOB NOT NULL,
     head       BLOB NOT NULL, -- JSON: the result without its detail
-    detail     BLOB NOT NULL, -- zstd JSON
+    detail     BLOB NOT NULL, -- zstd gob
     PRIMARY KEY (run, is_finally, stage, step, minion)
 );
 
