@@ -17,6 +17,7 @@ var (
 	functionPattern = regexp.MustCompile(`^\w[\w-]*\.\w+$`)
 	jidPattern      = regexp.MustCompile(`^\d{20}(_\d{1,10})?$`)
 	stateKeyword    = regexp.MustCompile(`(?i)^\s*(test|queue|pillar|saltenv|pillarenv)\s*=`)
+	keyword         = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*=([^=\n].*)?\n?$`)
 	globClass       = regexp.MustCompile(`\[[^\]]*\]`)
 )
 
@@ -112,6 +113,9 @@ func (r *Request) checkCall() *FieldError {
 		return refuse("function", `%s runs an orchestration, whose minions a runner's verdict cannot vouch for; use kind "orchestration" with sls`, r.Function)
 	}
 	for i, arg := range r.Args {
+		if text, _ := arg.(string); r.Kind == KindRunner && keyword.MatchString(text) {
+			return refuse(at("args", i), "Salt would take a runner's argument of the form a=b for a keyword; pass it by name in kwargs")
+		}
 		object, _ := arg.(map[string]any)
 		if err := checkKeys(at("args", i), object); err != nil {
 			return err

@@ -107,6 +107,7 @@ func TestRefusedRequests(t *testing.T) {
 		{apply + `, "kwargs": {"queue": true}`, "kwargs.queue", "busy_wait"},
 		{apply + `, "args": ["app", "test=True"]`, "args[1]", "kwargs"},
 		{`"kind": "function", "target": "a", "function": "test.ping,cmd.run"`, "function", "one module.function"},
+		{`"kind": "runner", "function": "a.b", "args": ["a == b", "pw=hunter2"]`, "args[1]", "kwargs"},
 		{`"kind": "runner"`, "function", "one module.function"},
 		{`"kind": "runner", "function": "state.orch"`, "function", `"orchestration"`},
 		{`"kind": "runner", "function": "state.sls"`, "function", `"orchestration"`},
