@@ -2,11 +2,9 @@ package store
 
 import (
 	"bytes"
-	"encoding/gob"
 	"encoding/json"
 	"math"
 	"strconv"
-	"sync"
 
 	fastjson "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,8 +31,6 @@ var (
 	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(1<<20))
 	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(2))
 )
-
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // storedRun is a run as its columns hold it.
 type storedRun struct {
@@ -112,24 +108,11 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
-// encodeResult keeps the detail as gob, since a large run has millions of states and JSON takes
-// several times as long. gob goes by the Go names of fields: renaming one changes the format.
 func encodeResult(result ci.Result) (head, detail []byte, err error) {
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
-	buffer.Reset()
-	if err := gob.NewEncoder(buffer).Encode(&result.Detail); err != nil {
+	if detail, err = encodeDetail(result.Detail); err != nil {
 		return nil, nil, err
 	}
 	result.Detail = ci.Detail{}
 	head, err = fastjson.Marshal(&result, lenient)
-	return head, compressor.EncodeAll(buffer.Bytes(), make([]byte, 0, buffer.Len()/8)), err
-}
-
-func decodeDetail(detail []byte, into *ci.Detail) error {
-	plain, err := decompressor.DecodeAll(detail, nil)
-	if err != nil {
-		return err
-	}
-	return gob.NewDecoder(bytes.NewReader(plain)).Decode(into)
+	return head, detail, err
 }
