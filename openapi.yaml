@@ -567,8 +567,11 @@ components:
 
     Results:
       type: object
-      required: [results]
+      required: [id, status, passed, results]
       properties:
+        id: {type: string, format: uuid}
+        status: {$ref: "#/components/schemas/RunStatus"}
+        passed: {type: boolean}
         results: {type: array, items: {$ref: "#/components/schemas/Result"}}
 
     Result:

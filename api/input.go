@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -54,16 +53,14 @@ func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune
 
 // readBody ignores the content type, which curl -d gets wrong.
 func readBody(c echo.Context) ([]byte, error) {
-	tooLarge := refuse(http.StatusRequestEntityTooLarge, "too_large", "the body is over the limit of 1 MiB; put large values in the master's pillar")
-	if c.Request().ContentLength > maxBody {
-		return nil, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Response(), c.Request().Body, maxBody))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return nil, tooLarge
-	}
+	body, err := io.ReadAll(io.LimitReader(c.Request().Body, maxBody+1))
 	if err != nil {
 		return nil, invalid("", "the body did not arrive whole")
+	}
+	if len(body) > maxBody {
+		// A client that is still sending would get a reset in place of the answer.
+		_, _ = io.CopyN(io.Discard, c.Request().Body, 32*maxBody)
+		return nil, refuse(http.StatusRequestEntityTooLarge, "too_large", "the body is over the limit of 1 MiB; put large values in the master's pillar")
 	}
 	return body, nil
 }

@@ -1,0 +1,107 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/e2e/contract"
+)
+
+// runRoutes are the requests about one run, but for its pages.
+func runRoutes(id string) []string {
+	lines := []string{"POST /v1/runs/" + id + "/cancel"}
+	for _, tail := range []string{"", "/verdict", "/events", "/report.txt", "/report.md", "/report.html", "/junit.xml", "/results"} {
+		lines = append(lines, "GET /v1/runs/"+id+tail)
+	}
+	return lines
+}
+
+// Every answer in these tests is checked against the contract. This one provokes them all.
+func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
+	r := newRig(t)
+	passed := r.try("web", "POST /v1/runs", named("passed"), "Idempotency-Key: k").want(200).run()
+	failed := r.try("web", "POST /v1/runs", named("failed")).want(424).run()
+	running := r.start("web", "slow")
+	huge := strings.Repeat(" ", maxBody+1)
+	r.try("web", "POST /v1/runs", named("other"), "Idempotency-Key: k").want(422)
+	r.try("web", "POST /v1/runs", huge).want(413, "1 MiB")
+	r.try("web", "GET /v1/runs/"+failed.ID+"/verdict", "").want(424)
+	r.try("web", "GET /v1/runs", "").want(200)
+	r.try("web", "GET /v1/runs?caller=db", "").want(403)
+	r.try("web", "GET /v1/minions?target=*", "").want(200)
+	r.try("auditor", "GET /v1/minions?target=*", "").want(403)
+	r.try("auditor", "POST /v1/runs", named("passed")).want(403)
+	cancel := runRoutes(running.ID)[0]
+	r.try("web", cancel, "").want(202)
+	r.try("web", cancel, huge).want(413)
+	r.try("auditor", cancel, "").want(403)
+	for _, line := range runRoutes(running.ID)[4:] {
+		r.try("web", line, "").want(409)
+	}
+	for _, line := range runRoutes(uuid.NewString()) {
+		r.try("web", line, "").want(404)
+	}
+	open := []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml"}
+	for _, line := range append(runRoutes(passed.ID), open...) {
+		r.try("web", line, "").want(200)
+	}
+	guarded := append(runRoutes(passed.ID), "POST /v1/runs", "GET /v1/runs", "GET /v1/minions")
+	for _, line := range slices.Concat(guarded, open) {
+		r.try("web", line+"?test=true", "").want(400, `"field":"test"`)
+	}
+
+	r.store.away.Store(true)
+	r.saltAway.Store(true)
+	for _, line := range guarded {
+		r.try("admin", strings.Replace(line, "minions", "minions?target=*", 1), named("passed")).want(503).without("db.internal")
+		r.try("", line, "").want(401)
+	}
+	r.eventually("it is not ready", func() bool { return r.try("", "GET /readyz", "").status == 503 })
+	r.try("", "GET /readyz", "").want(503, "database, salt-api").without(".internal")
+	r.try("", "GET /healthz", "").want(200)
+
+	for range 10 * brakeBurst {
+		r.server.brake.strike("127.0.0.1:1", time.Now().Add(time.Hour)) // so that none is forgiven meanwhile
+	}
+	var braked sync.WaitGroup
+	for _, line := range guarded {
+		braked.Go(func() { r.try("guess", line, "") })
+	}
+	braked.Wait()
+
+	if unseen := r.contract.Unseen(); len(unseen) > 0 {
+		t.Errorf("never answered:\n%s", strings.Join(unseen, "\n"))
+	}
+	for _, route := range r.server.echo.Routes() {
+		if strings.HasPrefix(route.Path, "/v1/") && !slices.Contains(guarded, route.Method+" "+strings.Replace(route.Path, ":id", passed.ID, 1)) {
+			t.Errorf("%s %s is not checked against the contract", route.Method, route.Path)
+		}
+	}
+}
+
+func TestTheContractNamesEveryField(t *testing.T) {
+	doc := contract.Load(t)
+	for _, value := range []any{ci.Request{}, ci.Run{}, ci.Outcome{}, ci.Minion{}, ci.Step{}, ci.Stage{}, ci.Summary{}, ci.Result{}, ci.State{}, ci.Event{}, ci.Reason{}} {
+		var fields []string
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+				fields = append(fields, name)
+			}
+		}
+		slices.Sort(fields)
+		schema := doc.Schema(strings.TrimPrefix(fmt.Sprintf("%T", value), "ci."))
+		if diff := cmp.Diff(fields, slices.Sorted(maps.Keys(schema.Properties))); diff != "" {
+			t.Errorf("%T (-code +contract):\n%s", value, diff)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+// Package contract checks HTTP answers against openapi.yaml.
+package contract
+
+import (
+	"encoding/json"
+	"fmt"
+	"mime"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/saltproof/saltproof"
+)
+
+// Contract is openapi.yaml, and which of its answers have been seen.
+type Contract struct {
+	doc  *openapi3.T
+	seen sync.Map
+}
+
+// Load reads the contract. Unlike the published one, it allows no field that is not described.
+func Load(t testing.TB) *Contract {
+	t.Helper()
+	doc, err := openapi3.NewLoader().LoadFromData(saltproof.OpenAPI)
+	if err == nil {
+		err = doc.Validate(t.Context())
+	}
+	if err != nil {
+		t.Fatalf("openapi.yaml: %v", err)
+	}
+	for _, schema := range doc.Components.Schemas {
+		forbidExtras(schema.Value)
+	}
+	return &Contract{doc: doc}
+}
+
+func forbidExtras(schema *openapi3.Schema) {
+	if len(schema.Properties) > 0 {
+		schema.AdditionalProperties.Has = new(false)
+	}
+	for _, property := range schema.Properties {
+		if property.Ref == "" {
+			forbidExtras(property.Value)
+		}
+	}
+}
+
+// Schema gives a named schema.
+func (c *Contract) Schema(name string) *openapi3.Schema { return c.doc.Components.Schemas[name].Value }
+
+var runPath = regexp.MustCompile(`^/v1/runs/[^/]+`)
+
+// Check says how an answer departs from the contract: by route, status, headers, type or body.
+func (c *Contract) Check(method, target string, status int, header http.Header, body []byte) error {
+	path, _, _ := strings.Cut(target, "?")
+	path = runPath.ReplaceAllString(path, "/v1/runs/{id}")
+	name := fmt.Sprint(method, " ", path, " ", status)
+	item := c.doc.Paths.Value(path)
+	if item == nil || item.GetOperation(method) == nil || item.GetOperation(method).Responses.Status(status) == nil {
+		return fmt.Errorf("%s is not in the contract", name)
+	}
+	c.seen.Store(name, true)
+	if err := c.fits(item.GetOperation(method).Responses.Status(status).Value, header, body); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func (c *Contract) fits(response *openapi3.Response, header http.Header, body []byte) error {
+	for name, described := range response.Headers {
+		if described.Value.Required && header.Get(name) == "" {
+			return fmt.Errorf("the header %s is missing", name)
+		}
+	}
+	mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
+	content := response.Content[mediaType]
+	switch {
+	case content == nil:
+		return fmt.Errorf("the type %q is not in the contract", mediaType)
+	case strings.HasSuffix(mediaType, "json"):
+		return visit(content.Schema.Value, string(body))
+	case mediaType == "text/event-stream":
+		for frame := range strings.SplitSeq(string(body), "\n\n") {
+			if _, data, ok := strings.Cut(frame, "\ndata: "); ok && strings.HasPrefix(frame, "id: ") {
+				if err := visit(c.Schema("Event"), data); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func visit(schema *openapi3.Schema, text string) error {
+	var value any
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return err
+	}
+	return schema.VisitJSON(value)
+}
+
+// Unseen lists the answers that the contract promises and Check has not met.
+func (c *Contract) Unseen() (names []string) {
+	for path, item := range c.doc.Paths.Map() {
+		for method, operation := range item.Operations() {
+			for status := range operation.Responses.Map() {
+				name := method + " " + path + " " + status
+				if _, seen := c.seen.Load(name); !seen {
+					names = append(names, name)
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
