@@ -1,0 +1,152 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// Fleet gives the verdict on a job from the verdicts on its minions. It adds those that the
+// request names and that are not among them.
+func Fleet(req ci.Request, minions []ci.Minion) ci.Outcome {
+	minions = withExpected(req, minions)
+	failed, unknown := tolerate(req, minions)
+	o := ci.Outcome{Minions: minions, Summary: ci.Summarize(minions), Steps: []ci.Step{}, Warnings: []string{}}
+	switch {
+	case len(failed) > 0:
+		o.End(ci.Failed, ci.CodeMinionsFailed.Because("%d of %d minions did not pass: %s. On %s: %s",
+			len(failed), len(minions), some(ids(failed)), failed[0].ID, message(failed[0].Reason)))
+	case len(unknown) > 0:
+		o.End(ci.Error, unknown[0].Reason.Code.Because("The outcome on %s is unknown. %s", some(ids(unknown)), message(unknown[0].Reason)))
+	case len(minions) == 0 && !req.Allow.Empty:
+		o.End(ci.Failed, noMinions(req))
+	case o.Summary.Passed == 0 && !req.Allow.Empty && !slices.ContainsFunc(minions, unverified):
+		o.End(ci.Failed, ci.CodeNoMinions.Because("Every minion was tolerated and none passed, so nothing was proved. If that is intended, set allow.empty."))
+	case tooFew(req, o.Summary) != nil:
+		o.End(ci.Failed, tooFew(req, o.Summary))
+	default:
+		o.End(ci.Passed, nil)
+	}
+	return o
+}
+
+// MayGoOn reports whether a rollout may start another wave: whether all would be well if every
+// pending minion passed.
+func MayGoOn(req ci.Request, minions []ci.Minion) bool {
+	hoped := slices.Clone(minions)
+	for i := range hoped {
+		if hoped[i].Status == ci.Pending {
+			hoped[i].Status = ci.Passed
+		}
+	}
+	return Fleet(req, hoped).Passed
+}
+
+func noMinions(req ci.Request) *ci.Reason {
+	if req.Target == "" {
+		return ci.CodeNoMinions.Because("No minion took part, so nothing was proved.")
+	}
+	return ci.CodeNoMinions.Because("No minion matches the target %s. Check it, or set allow.empty if that is intended.", req.Target)
+}
+
+func tooFew(req ci.Request, s ci.Summary) *ci.Reason {
+	if took := s.Passed + s.Failed; took < req.Expect.MinMinions {
+		return ci.CodeTooFewMinions.Because("Only %d minions took part, and expect.min_minions asks for %d.", took, req.Expect.MinMinions)
+	}
+	return nil
+}
+
+// withExpected gives a sorted copy.
+func withExpected(req ci.Request, minions []ci.Minion) []ci.Minion {
+	all := append([]ci.Minion{}, minions...)
+	present := make(map[string]bool, len(all))
+	for _, m := range all {
+		present[m.ID] = true
+	}
+	add := func(r ci.Result) {
+		if !present[r.ID] {
+			present[r.ID] = true
+			all = append(all, r.Minion)
+		}
+	}
+	if req.Subset == (ci.Amount{}) {
+		for _, id := range req.Listed() {
+			add(Unknown(id))
+		}
+	}
+	for _, id := range req.Expect.Minions {
+		add(Absent(id, ci.CodeNotTargeted.Because("It is in expect.minions, but the work never reached it: check the target, and that its key is accepted.")))
+	}
+	slices.SortFunc(all, func(a, b ci.Minion) int { return strings.Compare(a.ID, b.ID) })
+	return all
+}
+
+// tolerate marks the minions that the request lets through, and gives the rest of those that did
+// not pass: the ones that failed, and the ones whose outcome could not be learnt.
+func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion) {
+	var failures []*ci.Minion
+	var notRun []ci.Minion
+	for i := range minions {
+		switch m := &minions[i]; {
+		case m.Status == ci.Passed || m.Tolerated:
+		case unverified(*m) && req.Allow.Unverified:
+			m.Tolerated = true
+		case unverified(*m) || m.Reason != nil && m.Reason.Code == ci.CodeOutcomeUnknown:
+			unknown = append(unknown, *m)
+		case m.Status == ci.NoReturn && ci.Matches(req.Allow.Missing, m.ID):
+			m.Tolerated = true
+		case m.Status == ci.Failed || m.Status == ci.NoReturn:
+			failures = append(failures, m)
+		default:
+			notRun = append(notRun, *m)
+		}
+	}
+	within := len(failures) <= req.Allow.Failures.Of(len(minions))
+	for _, m := range failures {
+		if m.Tolerated = within; !within {
+			failed = append(failed, *m)
+		}
+	}
+	return append(failed, notRun...), unknown
+}
+
+func unverified(m ci.Minion) bool { return m.Reason != nil && m.Reason.Code == ci.CodeUnverified }
+
+func ids(minions []ci.Minion) []string {
+	list := make([]string, len(minions))
+	for i, m := range minions {
+		list[i] = m.ID
+	}
+	return list
+}
+
+func message(reason *ci.Reason) string {
+	if reason == nil {
+		return "It has not finished."
+	}
+	return reason.Message
+}
+
+// Worst merges two verdicts on one minion. A failure that counts outranks one that is tolerated.
+func Worst(a, b ci.Minion) ci.Minion {
+	rank := func(m ci.Minion) int {
+		rank := slices.Index([]ci.Status{ci.Passed, ci.Pending, ci.NotRun, ci.NoReturn, ci.Failed}, m.Status)
+		if m.Status != ci.Passed && !m.Tolerated {
+			rank += 10
+		}
+		return rank
+	}
+	if a.Status == "" || rank(b) > rank(a) {
+		a, b = b, a
+	}
+	a.Counts.States += b.Counts.States
+	a.Counts.Passed += b.Counts.Passed
+	a.Counts.Failed += b.Counts.Failed
+	a.Counts.NotRun += b.Counts.NotRun
+	a.Counts.Changed += b.Counts.Changed
+	return a
+}
+
+func stepLabel(step ci.Step) string { return fmt.Sprintf("Step %d, %s", step.Number, step.ID) }

@@ -1,0 +1,222 @@
+// Package verdict turns Salt's returns into results and a verdict. Nothing passes unless it has
+// one of the few shapes that prove success. The package is pure: no clock, network or database.
+//
+// Reasons quote Salt in full. Shortening is left to masking, since a secret cut in two would
+// escape it.
+package verdict
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// applying lists the functions that must answer with state results.
+var applying = []string{
+	"state.apply", "state.sls", "state.highstate", "state.top", "state.single", "state.sls_id",
+	"state.high", "state.template", "state.template_str", "state.test",
+}
+
+var busyText = regexp.MustCompile(`^The function "state\.[^"]*" is running as PID \d+ and was started at .* with jid (\S+)$`)
+
+// Minion judges one minion's return.
+func Minion(req ci.Request, ret wire.Return) ci.Result {
+	r := ci.Result{Minion: ci.Minion{ID: ret.Minion, Status: ci.Passed}, JID: ret.JID, Retcode: ret.Retcode}
+	mustBeStates := req.Kind == ci.KindState || req.Kind == ci.KindHighstate ||
+		slices.Contains(applying, ret.Function) || slices.Contains(applying, req.Function)
+	switch {
+	case ret.Out == "no_return" || strings.HasPrefix(ret.Value.Str, "Minion did not return."):
+		return Silent(ret.Minion)
+	case IsStates(ret.Value):
+		r.Reason = judgeStates(req, statesOf(ret.Value), &r)
+	case isPlaceholder(ret.Value):
+		r.Reason = ci.CodeBadReturn.Because("Salt gave a placeholder, not a result (a trimmed or queued return): %s", ret.Value.Raw)
+	case mustBeStates:
+		r.Reason = whyNoStates(req, ret.Value)
+	default:
+		r.Reason = judgeFunction(req, ret)
+	}
+	if r.States == nil {
+		r.Return = json.RawMessage(ret.Value.Raw)
+	}
+	if r.Reason == nil {
+		r.Reason = objection(ret)
+	}
+	if r.Reason != nil {
+		r.Status = ci.Failed
+	}
+	if r.Reason != nil && r.Reason.Code == ci.CodeUnverified {
+		r.Status = ci.NoReturn
+	}
+	return r
+}
+
+// Silent is the result of a minion that did not return.
+func Silent(id string) ci.Result {
+	return Absent(id, ci.CodeSilent.Because("No return. Its state is unknown: check that its salt-minion runs and reaches the master."))
+}
+
+// Unknown is the result of a listed id that the master has no key for.
+func Unknown(id string) ci.Result {
+	return Absent(id, ci.CodeUnknownMinion.Because("Salt knows no minion of this name: check its spelling, and that its key is accepted."))
+}
+
+// Absent is the result of a minion from which no return can be had.
+func Absent(id string, why *ci.Reason) ci.Result {
+	return ci.Result{Minion: ci.Minion{ID: id, Status: ci.NoReturn, Reason: why}}
+}
+
+// HeldBy gives the jid of the state run for whose sake a minion refused to run anything, or "".
+func HeldBy(v wire.Value) string {
+	if !v.IsArray() {
+		return ""
+	}
+	jid := ""
+	for _, line := range v.Array() {
+		match := busyText.FindStringSubmatch(line.Str)
+		if match == nil {
+			return ""
+		}
+		jid = match[1]
+	}
+	return jid
+}
+
+func isPlaceholder(v wire.Value) bool {
+	return !v.Exists() || v.Str == "VALUE_TRIMMED" || v.Get("__no_return__").Bool() ||
+		v.Get("queued").Bool() && v.Get("comment").Str == "Job queued for execution"
+}
+
+// objection is Salt's own word against a return. It can fail a return, and never pass one.
+func objection(ret wire.Return) *ci.Reason {
+	switch {
+	case ret.Retcode != nil && *ret.Retcode != 0:
+		return ci.CodeRetcode.Because("No failure shows in the return, but Salt gives it retcode %d: see the minion's log.", *ret.Retcode)
+	case ret.Success != nil && !*ret.Success:
+		return ci.CodeRetcode.Because("No failure shows in the return, but Salt does not call it a success: see the minion's log.")
+	}
+	return nil
+}
+
+func judgeStates(req ci.Request, states []state, r *ci.Result) *ci.Reason {
+	dryRun := req.DryRun()
+	r.States = make([]ci.State, len(states))
+	var cause *ci.Reason
+	for i, s := range states {
+		r.States[i] = s.judged(dryRun)
+		r.DurationMS += s.durationMS
+		count(&r.Counts, r.States[i])
+		if r.States[i].Status == ci.Failed && cause == nil {
+			cause = s.failure()
+		}
+		if warning := s.warning(dryRun); warning != "" && r.States[i].Status == ci.Passed && len(r.Warnings) < 20 {
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+	if i := slices.IndexFunc(states, state.blocked); cause == nil && i >= 0 {
+		cause = states[i].failure()
+	}
+	if cause == nil && req.Expect.NoChanges {
+		cause = unexpectedChanges(req, r.States)
+	}
+	return cause
+}
+
+func count(counts *ci.Counts, s ci.State) {
+	counts.States++
+	switch s.Status {
+	case ci.Passed:
+		counts.Passed++
+	case ci.NotRun:
+		counts.NotRun++
+	default:
+		counts.Failed++
+	}
+	if s.Changed {
+		counts.Changed++
+	}
+}
+
+func unexpectedChanges(req ci.Request, states []ci.State) *ci.Reason {
+	var ids []string
+	for _, s := range states {
+		if s.Changed && !ci.Matches(req.Expect.IgnoreChanges, s.ID) {
+			ids = append(ids, s.ID)
+		}
+	}
+	if ids == nil {
+		return nil
+	}
+	verb := "changed"
+	if req.DryRun() {
+		verb = "would change"
+	}
+	return ci.CodeChanged.Because("No change was expected, but these %s: %s. A state that always runs belongs in expect.ignore_changes.",
+		verb, strings.Join(ids, ", "))
+}
+
+// whyNoStates explains what a state run gave instead of state results.
+func whyNoStates(req ci.Request, v wire.Value) *ci.Reason {
+	switch {
+	case HeldBy(v) != "":
+		return ci.CodeBusy.Because("Nothing ran: another state run, jid %s, holds the minion. Run again when it ends, or raise busy_wait.", HeldBy(v))
+	case v.IsArray() && len(v.Array()) > 0:
+		return ci.CodeRenderError.Because("No state ran: %s", wire.Text(v))
+	case v.IsObject() && len(v.Map()) == 0 && req.Allow.Empty:
+		return nil
+	case v.IsObject() && len(v.Map()) == 0:
+		return ci.CodeNoStates.Because("The SLS rendered no states, so nothing was proved. If that is intended, set allow.empty.")
+	case v.Type == gjson.String && v.Str != "":
+		return ci.CodeBadReturn.Because("Text came back instead of state results: %s", v.Str)
+	}
+	return ci.CodeBadReturn.Because("This came back instead of state results: %s", v.Raw)
+}
+
+func judgeFunction(req ci.Request, ret wire.Return) *ci.Reason {
+	name := ret.Function
+	if name == "" {
+		name = "The function"
+	}
+	output := ""
+	if text := wire.Text(ret.Value); text != "" {
+		output = ": " + text
+	}
+	switch {
+	case ret.Retcode != nil && *ret.Retcode != 0:
+		return ci.CodeRetcode.Because("%s failed, exit %d%s", name, *ret.Retcode, output)
+	case ret.Success != nil && !*ret.Success:
+		return ci.CodeRetcode.Because("%s failed%s", name, output)
+	case ret.Value.Type == gjson.False && !req.Allow.FalseReturn:
+		return ci.CodeFalseReturn.Because("%s returned false. If that is a good answer, set allow.false_return.", name)
+	case ret.Retcode == nil && isRenderError(ret):
+		return ci.CodeRenderError.Because("No state ran%s", output)
+	case ret.Retcode == nil:
+		return ci.CodeUnverified.Because("The return came without its exit code, so it proves nothing. " +
+			"Salt keeps the code with full_return (salt-api), --raw (salt) or in jobs.list_job.")
+	}
+	return nil
+}
+
+var renderErrorText = regexp.MustCompile(`^(Rendering SLS '|No matching sls found for '|Pillar failed to render|The function "state\.)`)
+
+// isRenderError knows the errors of a state run whose output was saved with no word of what ran.
+// It only ever turns "unverified" into "failed".
+func isRenderError(ret wire.Return) bool {
+	return ret.Function == "" && ret.Value.IsArray() && renderErrorText.MatchString(ret.Value.Get("0").Str)
+}
+
+// some names a few ids.
+func some(ids []string) string {
+	const most = 5
+	if len(ids) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
+	}
+	return strings.Join(ids, ", ")
+}

@@ -1,0 +1,162 @@
+package verdict
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// minionStep judges a salt.state or salt.function step from its minions' own returns.
+func (w *walk) minionStep(s state, step *ci.Step) {
+	search := stepSearch{trace: w.trace, step: s, shown: s.changes.Get("ret").Map()}
+	search.start, search.when = w.trace.startOf(s, w.taken)
+	if search.start != nil {
+		step.Target = search.start.target
+	}
+	if search.start != nil && search.start.ssh {
+		w.sshStep(s, step, &search)
+		return
+	}
+	search.find()
+	w.wanted = append(w.wanted, search.wanted...)
+	failed, unknown := w.settle(s, step, &search)
+	tested := slices.ContainsFunc(search.jobs, func(c *child) bool { return c.test })
+	switch {
+	case w.req.DryRun() && slices.ContainsFunc(search.jobs, func(c *child) bool { return c.listed && !c.test }):
+		step.Status, step.Reason = ci.Failed, ci.CodeDryRunIgnored.Because(
+			"It ran for real in a dry run: Salt published it without test=True. Remove test: False from the step.")
+	case len(failed) > 0:
+		step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.Because("It did not pass on %s. On %s: %s",
+			some(ids(failed)), failed[0].ID, message(failed[0].Reason))
+	case step.Status != ci.Passed: // Salt's own failure stands
+	case tested && !w.req.DryRun() && step.Changed:
+		step.Status, step.Reason = ci.Failed, ci.CodeNotApplied.Because("Its changes were only planned: remove test: True from the step.")
+	case search.doubt != "":
+		w.doubt(step, search.doubt)
+	case len(unknown) > 0:
+		w.doubt(step, "The own return of "+some(ids(unknown))+" could not be found.")
+	case step.Summary.Total == 0 && (search.start == nil || !search.start.missingIsFine):
+		w.doubt(step, "No minion is known to have run it.")
+	case tested && !w.req.DryRun():
+		w.warn(step, "ran in test mode, and found nothing to change")
+	}
+}
+
+// settle records the step's minions, and gives those that did not pass and are not tolerated.
+func (w *walk) settle(s state, step *ci.Step, search *stepSearch) (failed, unknown []ci.Minion) {
+	order := slices.Sorted(maps.Keys(search.results))
+	minions := make([]ci.Minion, len(order))
+	for i, id := range order {
+		minions[i] = search.results[id].Minion
+		minions[i].Tolerated = step.Status == ci.Passed && saltTolerated(s, search, minions[i])
+	}
+	rules := w.req
+	if step.Status != ci.Passed {
+		rules.Allow = ci.Allow{} // nothing rescues a step that Salt failed, so nothing is shown as tolerated
+	}
+	failed, unknown = tolerate(rules, minions)
+	for i, id := range order {
+		result := search.results[id]
+		result.Minion, result.Step = minions[i], step.Number
+		w.results = append(w.results, result)
+	}
+	for _, job := range search.jobs {
+		step.JIDs = append(step.JIDs, job.jid)
+	}
+	step.Summary = ci.Summarize(minions)
+	step.Changed = step.Summary.Changed > 0
+	return failed, unknown
+}
+
+// saltTolerated infers allow_fail and fail_minions, which leave no trace: Salt passed the step
+// although it shows this very failure.
+func saltTolerated(s state, search *stepSearch, m ci.Minion) bool {
+	shown, named := search.shown[m.ID]
+	switch {
+	case m.Status == ci.Passed || unverified(m):
+		return false
+	case !named:
+		return m.Status == ci.NoReturn && search.start != nil && search.start.missingIsFine
+	case s.function == "salt.function":
+		return shown.Raw == "false"
+	}
+	return showsFailure(shown)
+}
+
+func showsFailure(shown wire.Value) bool {
+	return !IsStates(shown) || slices.ContainsFunc(statesOf(shown), func(s state) bool { return s.result.Raw == "false" })
+}
+
+// sshStep has only Salt's account to go by: salt-ssh publishes no job.
+func (w *walk) sshStep(s state, step *ci.Step, search *stepSearch) {
+	search.results = map[string]ci.Result{}
+	for id := range search.shown {
+		if result := search.hearsay(id); !unverified(result.Minion) {
+			search.results[id] = result
+		}
+	}
+	if failed, _ := w.settle(s, step, search); len(failed) > 0 {
+		step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.Because("It did not pass on %s.", some(ids(failed)))
+	}
+	w.warn(step, "ran over salt-ssh, so it is judged from Salt's own result")
+}
+
+// runnerStep judges a salt.runner or salt.wheel step, and the steps of an orchestration inside it.
+func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
+	value := s.changes.Get("return")
+	if s.jid != "" {
+		step.JIDs = []string{s.jid}
+	}
+	if inner, nested := stepsOf(value); nested && depth < maxNesting {
+		w.nested(inner, step, depth)
+		return
+	}
+	reason := judgeRunner(w.req, s.name, wire.Return{Value: value, Success: new(s.succeeded())})
+	if reason == nil && (IsOrchestration(value) || slices.Contains(orchestrating, s.name)) {
+		reason = ci.CodeBadReturn.Because("%s gave no steps that can be judged: %s", s.name, wire.Text(value))
+	}
+	if !value.Exists() && step.Reason != nil {
+		reason = step.Reason
+	}
+	result := masterResult(step.Number, value, reason)
+	if step.Status, step.Reason = result.Status, reason; unverified(result.Minion) {
+		step.Status, step.Tolerated, result.Tolerated = ci.Unverified, w.req.Allow.Unverified, w.req.Allow.Unverified
+	}
+	w.results = append(w.results, result)
+}
+
+func (w *walk) nested(inner wire.Value, step *ci.Step, depth int) {
+	first := len(w.steps)
+	reason := w.level(inner, step.Number, depth+1)
+	children := w.steps[first:]
+	step.Changed = slices.ContainsFunc(children, func(c *ci.Step) bool { return c.Changed })
+	switch cause := causeAmong(children); {
+	case reason != nil:
+		step.Status, step.Reason = ci.Failed, reason
+	case cause != nil && cause.Status != ci.Unverified:
+		step.Status, step.Reason = ci.Failed, ci.CodeStepFailed.Because("%s, failed inside it.", stepLabel(*cause))
+	case cause != nil && step.Status == ci.Passed:
+		step.Status, step.Reason = ci.Unverified, ci.CodeUnverified.Because("%s, is unverified inside it.", stepLabel(*cause))
+	}
+}
+
+// masterStep judges a state that ran on the master itself, such as wait_for_event.
+func (w *walk) masterStep(s state, step *ci.Step) {
+	result := ci.Result{Step: step.Number}
+	if result.Reason = judgeStates(w.req, []state{s}, &result); result.Reason != nil {
+		step.Status, step.Reason = ci.Failed, result.Reason
+	}
+	result.Status, step.Changed = step.Status, result.Counts.Changed > 0
+	w.results = append(w.results, result)
+}
+
+func (w *walk) doubt(step *ci.Step, why string) {
+	step.Status, step.Tolerated = ci.Unverified, w.req.Allow.Unverified
+	step.Reason = ci.CodeUnverified.Because("%s Check its minions by hand, or set allow.unverified to take Salt's word.", why)
+}
+
+func (w *walk) warn(step *ci.Step, what string) {
+	w.warnings = append(w.warnings, stepLabel(*step)+", "+what+".")
+}
