@@ -32,6 +32,22 @@ func testNewerFormat(t *testing.T, d *site) {
 	}
 }
 
+func testRestoreInstructions(t *testing.T, d *site) {
+	manual, err := os.ReadFile("../../docs/operations.md")
+	check(t, err)
+	_, statements, _ := strings.Cut(string(manual), "```sql")
+	statements, _, _ = strings.Cut(statements, "```")
+	s := d.open(t)
+	writeFixture(t, s)
+	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Results: fleetResults(5), Events: []ci.Event{{At: noon}}}))
+	if s.turn != nil {
+		execute(t, s, `PRAGMA foreign_keys = OFF`) // as in the sqlite3 program
+	}
+	execute(t, s, statements)
+	equal(t, listIDs(t, s, Filter{}), []string{"finished"})
+	equal(t, []int{count(t, s, "leases"), count(t, s, "handovers"), count(t, s, "results"), count(t, s, "events")}, []int{0, 0, 2, 1})
+}
+
 func mentions(t *testing.T, err error, want string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), want) {
@@ -110,7 +126,6 @@ func fixtureUpdate() Update {
 
 func writeFixture(t *testing.T, s *Store) {
 	ctx := t.Context()
-	check(t, os.MkdirAll("testdata", 0o755))
 	_, lease, _, err := s.Create(ctx, New{Run: fullRun("finished"), Key: "job-7", Fingerprint: "A"})
 	check(t, err)
 	check(t, s.Save(ctx, lease, fixtureUpdate()))

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -105,4 +106,23 @@ func TestPostgres(t *testing.T) {
 		})
 		equal(t, len(events(t, owner, run.ID, 0)), 1)
 	})
+}
+
+func TestListenerGoesSilent(t *testing.T) {
+	t.Parallel()
+	d, run := site{Config: Config{Database: pgtest.Start(t).NewDatabase(t), Lease: time.Hour}}, newRun(ci.Request{})
+	other := d.open(t)
+	var backend int
+	eventually(t, "the replica listens", func() bool {
+		return other.row(t.Context(), `SELECT pid FROM pg_stat_activity WHERE query = 'LISTEN saltproof'`, nil, &backend) == nil
+	})
+	owner := d.open(t)
+	hearsOthers(t, other, owner)
+	lease := create(t, owner, run)
+	changed, stop := other.Watch(run.ID)
+	defer stop()
+	check(t, syscall.Kill(backend, syscall.SIGSTOP))
+	defer func() { check(t, syscall.Kill(backend, syscall.SIGCONT)) }()
+	check(t, owner.Save(t.Context(), lease, Update{Run: ended(run, ci.Passed)}))
+	eventually(t, "the watcher wakes", fired(changed))
 }

@@ -49,6 +49,7 @@ var suite = map[string]func(*testing.T, *site){
 	"outbox":                        testOutbox,
 	"a message has one sender":      testOneSender,
 	"a newer format is refused":     testNewerFormat,
+	"restore instructions":          testRestoreInstructions,
 	"a damaged run blocks no other": testDamagedRun,
 }
 
