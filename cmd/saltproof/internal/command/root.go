@@ -26,6 +26,7 @@ type root struct {
 	List    listCmd    `cmd:"" group:"pipeline" help:"List runs, newest first."`
 	Minions minionsCmd `cmd:"" group:"pipeline" help:"Say which minions of a target answer a ping."`
 
+	Doctor  doctorCmd  `cmd:"" group:"service" help:"Check a Salt master, and say how to mend it."`
 	Token   tokenCmd   `cmd:"" group:"service" help:"Make a token for a caller."`
 	Version versionCmd `cmd:"" group:"service" help:"Print the version."`
 }

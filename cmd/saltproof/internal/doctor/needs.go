@@ -1,0 +1,91 @@
+package doctor
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/saltproof/saltproof/saltclient"
+)
+
+// nothing is the name of no minion, SLS, job or repository.
+const nothing = "saltproof-doctor-matches-nothing"
+
+// need is one function that saltproof calls.
+type need struct {
+	function string
+	grant    string // its entry in external_auth, if that is not its name
+	runner   bool
+	required bool
+	purpose  string
+	idle     map[string]any // keywords with which it does nothing; nil leaves out one that it must have
+}
+
+var clients = []string{"local_async", "runner", "runner_async"}
+
+var needs = []need{
+	{function: "state.apply", required: true, purpose: "states and highstates", idle: map[string]any{"mods": nothing, "test": true}},
+	{function: "saltutil.find_job", required: true, purpose: "telling a slow minion from a dead one"},
+	{function: "test.ping", purpose: "rollouts, limits on a caller's minions and /v1/minions"},
+	{function: "match.compound", grant: "match.*", purpose: "grain, pillar, compound and nodegroup targets"},
+	{function: "state.soft_kill", purpose: "canceling a state run"},
+	{function: "saltutil.term_job", purpose: "canceling with force"},
+	{function: "saltutil.refresh_pillar", purpose: "refresh"},
+	{function: "sys.argspec", purpose: "function arguments that look like a=b"},
+	{function: "state.orchestrate", runner: true, required: true, purpose: "orchestrations"},
+	{function: "state.soft_kill", runner: true, purpose: "canceling an orchestration"},
+	{function: "jobs.list_job", runner: true, required: true, purpose: "returns that the event stream lost"},
+	{function: "jobs.list_jobs", runner: true, purpose: "finding an orchestration after a crash", idle: map[string]any{"search_function": nothing}},
+	{function: "jobs.master", runner: true, purpose: "noticing that an orchestration has died"},
+	{function: "fileserver.update", runner: true, purpose: "refresh", idle: map[string]any{"backend": nothing}},
+	{function: "git_pillar.update", runner: true, purpose: "refresh", idle: map[string]any{"repo": nothing}},
+}
+
+func (n need) String() string {
+	if n.runner {
+		return "the runner " + n.function
+	}
+	return cmp.Or(n.grant, n.function)
+}
+
+// remedy is what the master's configuration lacks.
+type remedy struct {
+	clients, jobCache bool
+	grants            []need
+}
+
+func (r remedy) configuration(config saltclient.Config) string {
+	var text, runners strings.Builder
+	if r.clients {
+		fmt.Fprintf(&text, "netapi_enable_clients:\n  - %s\n", strings.Join(clients, "\n  - "))
+	}
+	if len(r.grants) > 0 {
+		fmt.Fprintf(&text, "external_auth:\n  %s:\n    %s:\n", yamlKey(config.Eauth), yamlKey(config.Username))
+	}
+	for _, n := range r.grants {
+		if n.runner {
+			fmt.Fprintf(&runners, "          - %s\n", n.function)
+		} else {
+			fmt.Fprintf(&text, "      - %s\n", n)
+		}
+	}
+	if runners.Len() > 0 {
+		text.WriteString("      - '@runner':\n" + runners.String())
+	}
+	if r.jobCache {
+		text.WriteString("job_cache: true\n")
+	}
+	return text.String()
+}
+
+var plainKey = regexp.MustCompile(`^[a-zA-Z][\w.-]*$`)
+
+func yamlKey(name string) string {
+	if plainKey.MatchString(name) {
+		return name
+	}
+	quoted, _ := json.Marshal(name) // a string always encodes
+	return string(quoted)
+}
