@@ -25,7 +25,7 @@ type runCmd struct {
 }
 
 func (runCmd) Help() string {
-	return `It waits for the verdict, through cut connections and restarts of the service. Progress goes to standard error, and the report to standard output.
+	return `It rides out cut connections and restarts of the service. Progress goes to standard error, and the report to standard output.
 
 	saltproof run --target 'web*' --sls app --pillar version=1.10 --junit salt.xml
 	saltproof run --kind orchestration --sls orch.update --test

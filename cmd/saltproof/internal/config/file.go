@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,7 +57,12 @@ func readFile(path string) (file, error) {
 	return f, nil
 }
 
+var onlyComments = regexp.MustCompile(`^(\s|#.*(\n|$)|---\n)*$`)
+
 func (f *file) parse(data []byte) error {
+	if text, err := document.Text(data); err == nil && onlyComments.Match(text) {
+		return nil
+	}
 	data, err := document.JSON(data)
 	if err != nil {
 		return err
@@ -73,30 +79,32 @@ func (f *file) parse(data []byte) error {
 	maps.Copy(plain, valuesOf(ClientFlags{}))
 	delete(plain, "config")
 	for key := range plain {
-		fields[key] = reflect.TypeFor[string]()
+		fields[key] = plainType
+	}
+	// A heading whose entries are all commented out is harmless here, unlike inside a caller.
+	for key, v := range top {
+		if v == nil && fields[key] != nil {
+			delete(top, key)
+		}
 	}
 	if err := checkKeys(top, fields, ""); err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(plain)) {
-		switch v := top[key].(type) {
-		case nil:
-		case string, json.Number, bool:
+	for key := range plain {
+		if v, given := top[key]; given {
 			f.plain[key] = fmt.Sprint(v)
-		default:
-			return fmt.Errorf("%s must be one piece of text; put it in quotes", key)
 		}
 	}
-
-	err = json.Unmarshal(data, &f.lists)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s must be %s", wrong.Field, describe(wrong.Type))
-	}
-	return err
+	return json.Unmarshal(data, &f.lists)
 }
 
-// checkKeys refuses unknown keys at any depth. encoding/json can too, but it ignores case and says
-// neither where the key is nor what was meant.
+var (
+	plainType  = reflect.TypeFor[any]()         // a plain setting, which any scalar can give
+	valuesType = reflect.TypeFor[auth.Values]() // one scalar or a list of them
+)
+
+// checkKeys refuses unknown keys and wrong types at any depth. encoding/json can too, but it
+// ignores case, and says neither where a key is nor what was meant.
 func checkKeys(object map[string]any, fields map[string]reflect.Type, prefix string) error {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		t, known := fields[key]
@@ -110,19 +118,33 @@ func checkKeys(object map[string]any, fields map[string]reflect.Type, prefix str
 	return nil
 }
 
-func checkValue(v any, t reflect.Type, path string) error {
+func checkValue(value any, t reflect.Type, path string) error {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if object, ok := v.(map[string]any); ok && t.Kind() == reflect.Struct {
-		return checkKeys(object, fieldsOf(t), path+".")
-	}
-	if list, ok := v.([]any); ok && t.Kind() == reflect.Slice {
-		for i, item := range list {
-			if err := checkValue(item, t.Elem(), fmt.Sprintf("%s[%d]", path, i)); err != nil {
+	var fits bool
+	switch v := value.(type) {
+	case nil:
+		return fmt.Errorf("%s has no value; give one, or leave it out", path)
+	case map[string]any:
+		if t.Kind() == reflect.Struct {
+			return checkKeys(v, fieldsOf(t), path+".")
+		}
+		fits = t.Kind() == reflect.Map
+	case []any:
+		fits = t.Kind() == reflect.Slice
+		for i := 0; fits && t != valuesType && i < len(v); i++ {
+			if err := checkValue(v[i], t.Elem(), fmt.Sprintf("%s[%d]", path, i)); err != nil {
 				return err
 			}
 		}
+	default:
+		_, isText := v.(string)
+		_, isBool := v.(bool)
+		fits = t == plainType || t == valuesType || isText && t.Kind() == reflect.String || isBool && t.Kind() == reflect.Bool
+	}
+	if !fits {
+		return fmt.Errorf("%s must be %s", path, describe(t))
 	}
 	return nil
 }
@@ -157,6 +179,6 @@ func describe(t reflect.Type) string {
 	case reflect.Bool:
 		return "true or false"
 	default:
-		return "text; put it in quotes"
+		return "one piece of text; put it in quotes"
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/saltproof/saltproof/api/auth"
+	"github.com/saltproof/saltproof/ci/notify"
 	"github.com/saltproof/saltproof/saltclient"
 )
 
@@ -24,7 +25,7 @@ type Service struct {
 	Callers                 []auth.Caller
 	Database                string
 	MaskPatterns            []*regexp.Regexp
-	Webhooks                []Webhook
+	Webhooks                []notify.Webhook
 	Retention               time.Duration // zero keeps runs forever
 	LogLevel                slog.Level
 	LogFormat               string
@@ -129,11 +130,11 @@ func (l *loader) maskPatterns() []*regexp.Regexp {
 	return patterns
 }
 
-func (l *loader) webhooks() []Webhook {
-	var webhooks []Webhook
+func (l *loader) webhooks() []notify.Webhook {
+	var webhooks []notify.Webhook
 	named := map[string]bool{}
 	if url := l.webURL(l.secret("slack_webhook_url")); url != "" {
-		webhooks = append(webhooks, Webhook{Name: "default", URL: url})
+		webhooks = append(webhooks, notify.Webhook{Name: "default", URL: url})
 		named["default"] = true
 	}
 	for i, w := range l.file.SlackWebhooks {
@@ -145,13 +146,7 @@ func (l *loader) webhooks() []Webhook {
 			l.fail("%s is not set: give it or url_file", entry.spell("url"))
 		}
 		named[w.Name] = true
-		webhooks = append(webhooks, Webhook{Name: w.Name, URL: l.webURL(l.secretIn("url", entry)), Runs: w.Runs})
+		webhooks = append(webhooks, notify.Webhook{Name: w.Name, URL: l.webURL(l.secretIn("url", entry)), Runs: w.Runs})
 	}
 	return webhooks
-}
-
-// Webhook is one Slack destination.
-type Webhook struct {
-	Name, URL string
-	Runs      []string
 }

@@ -1,0 +1,37 @@
+package command
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+	"github.com/google/go-cmp/cmp"
+)
+
+// Set UPDATE_GOLDEN=1 to write the files anew.
+func TestHelp(t *testing.T) {
+	t.Setenv("COLUMNS", "100")
+	t.Setenv("SALTPROOF_TOKEN", "a secret that no help may show")
+	commands := []string{""}
+	for _, command := range kong.Must(&root{}).Model.Children {
+		commands = append(commands, command.Name)
+	}
+	for _, command := range commands {
+		got := invoke(t.Context(), nil, strings.Fields(command+" --help")...)
+		path := filepath.Join("testdata", "help", strings.TrimSuffix("saltproof-"+command, "-")+".txt")
+		if os.Getenv("UPDATE_GOLDEN") != "" {
+			if err := os.WriteFile(path, []byte(got.out), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, _ := os.ReadFile(path)
+		if diff := cmp.Diff(result{out: string(want)}, got, cmp.AllowUnexported(got)); diff != "" {
+			t.Errorf("%s:\n%s", path, diff)
+		}
+	}
+	if got := invoke(t.Context(), nil); got.code != 2 || !strings.HasPrefix(got.out, "Usage:") {
+		t.Errorf("with no command: %+v", got)
+	}
+}

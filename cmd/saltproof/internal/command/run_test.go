@@ -1,0 +1,164 @@
+package command
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+const runLine = "run --target=web* --sls=app --pillar=password=hunter22 --junit junit.xml "
+
+func TestTheExitCodeIsTheVerdict(t *testing.T) {
+	for status, code := range map[ci.Status]int{ci.Passed: 0, ci.Failed: 1, ci.Error: 3, ci.Canceled: 4} {
+		for _, line := range []string{runLine, "wait r1 --junit=junit.xml", "report r1 --junit=junit.xml"} {
+			got := newStandIn(t, status).invoke(t.Context(), line)
+			if got.code != code || got.out != "the report\n" || junitFile(t) != "<the-junit/>" {
+				t.Errorf("%s of a run that is %s: %+v, %s", line, status, got, junitFile(t))
+			}
+		}
+	}
+}
+
+func TestNoVerdictLeavesARedJUnit(t *testing.T) {
+	refuse := func(on string, status int, contentType, body string) func(*standIn) {
+		return func(s *standIn) {
+			s.instead = func(call string, w http.ResponseWriter, _ *http.Request) bool {
+				return call == on && answer(w, status, contentType, body)
+			}
+		}
+	}
+	for _, c := range []struct {
+		line, says string
+		code       int
+		arrange    func(*standIn)
+	}{
+		{line: runLine + "--tset", code: 2, says: "unknown flag --tset"},
+		{line: runLine + "--test false", code: 2, says: "belongs to no flag"},
+		{line: runLine + "--pillar=key=two hunter22", code: 2, says: "belongs to no flag"},
+		{line: runLine + "--target=db*", code: 2, says: "--target is given twice"},
+		{line: runLine + "--pillar=a=\xff", code: 2, says: "not UTF-8"},
+		{line: runLine + "--sls=", code: 2, says: "CI variable unset"},
+		{line: runLine + "--url=nowhere", code: 2, says: "--url must be a URL"},
+		{line: "report r1 --junit=junit.xml", code: 3, says: "still running"},
+		{runLine, "allow.sls", 2, refuse("POST /v1/runs", 403, "application/problem+json", `{"detail":"allow.sls forbids it"}`)},
+		{runLine, "may have started", 3, refuse("POST /v1/runs", 200, "text/html", "<p>Sign in</p>")},
+		{runLine, "saltproof wait r1", 3, refuse("GET r1", 200, "text/html", "<p>passed</p>")},
+		{runLine, "no answer from", 3, func(s *standIn) {
+			s.instead = func(string, http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) }
+		}},
+	} {
+		s := newStandIn(t, ci.Running)
+		if c.arrange != nil {
+			c.arrange(s)
+		}
+		got, junit := s.invoke(t.Context(), c.line), junitFile(t)
+		if got.code != c.code || !strings.Contains(got.err, c.says) || !strings.Contains(junit, "<error") || !strings.Contains(junit, c.says) {
+			t.Errorf("%s: want %d and %q, got %+v\n%s", c.line, c.code, c.says, got, junit)
+		}
+		if strings.Contains(got.err+junit, "hunter22") || c.arrange == nil && s.count("POST") > 0 {
+			t.Errorf("%s: the secret shows, or something was submitted: %+v", c.line, got)
+		}
+	}
+}
+
+func TestTheJUnitIsRedWhileTheRunGoesOn(t *testing.T) {
+	s := newStandIn(t, ci.Passed)
+	s.instead = func(call string, _ http.ResponseWriter, _ *http.Request) bool {
+		if call == "POST /v1/runs" && !strings.Contains(junitFile(t), "<error") {
+			t.Errorf("a kill now would leave %s", junitFile(t))
+		}
+		return false
+	}
+	if got := s.invoke(t.Context(), runLine); got.code != 0 || !strings.Contains(got.err, "ok       web1") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAnUnwritableFileStopsTheRunBeforeItStarts(t *testing.T) {
+	s := newStandIn(t, ci.Passed)
+	if got := s.invoke(t.Context(), runLine+"--html=junit.xml/report.html"); got.code != 2 || s.count("POST") > 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheVerdictStandsWithoutItsReports(t *testing.T) {
+	for status, code := range map[ci.Status]int{ci.Passed: 0, ci.Failed: 1} {
+		s := newStandIn(t, status)
+		s.instead = func(call string, w http.ResponseWriter, _ *http.Request) bool {
+			return strings.Contains(call, ".") && answer(w, 502, "text/html", "")
+		}
+		got, junit := s.invoke(t.Context(), runLine), junitFile(t)
+		if got.code != code || !strings.HasPrefix(got.out, strings.ToUpper(string(status))) || strings.Contains(junit, "<error") != (code != 0) {
+			t.Errorf("%s: got %+v\n%s", status, got, junit)
+		}
+	}
+}
+
+func TestInterrupt(t *testing.T) {
+	for _, c := range []struct {
+		name, line, during string
+		code, cancels      int
+	}{
+		{"while waiting", runLine, "GET r1", 4, 1},
+		{"while submitting", runLine, "POST /v1/runs", 4, 1},
+		{"detached", runLine + "--detach", "GET r1", 3, 0},
+		{"detached while submitting", runLine + "--detach", "POST /v1/runs", 3, 0},
+		{"wait", "wait r1 --junit=junit.xml", "GET r1/events", 3, 0},
+	} {
+		s := newStandIn(t, ci.Running)
+		ctx, interrupt := context.WithCancel(t.Context())
+		var done atomic.Bool
+		s.instead = func(call string, _ http.ResponseWriter, r *http.Request) bool {
+			if call != c.during || done.Swap(true) {
+				return false
+			}
+			interrupt()
+			<-r.Context().Done()
+			return true
+		}
+		got := s.invoke(ctx, c.line)
+		if got.code != c.code || s.count("cancel") != c.cancels || s.count("cancel Bearer own") != c.cancels || junitFile(t) == greenJUnit {
+			t.Errorf("%s: got %+v after %q", c.name, got, s.calls)
+		}
+	}
+}
+
+func TestAnUnconfirmedCancelIsAnError(t *testing.T) {
+	s := newStandIn(t, ci.Running)
+	ctx, interrupt := context.WithCancel(t.Context())
+	s.instead = func(call string, _ http.ResponseWriter, r *http.Request) bool {
+		if call != "POST /v1/runs" {
+			interrupt()
+			<-r.Context().Done()
+		}
+		return false
+	}
+	if got := s.invoke(ctx, runLine); got.code != 3 || !strings.Contains(got.err, "saltproof cancel r1") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheOtherCommands(t *testing.T) {
+	s := newStandIn(t, ci.Failed)
+	for _, c := range []struct {
+		line string
+		want result
+	}{
+		{"list", result{out: "ID  STATUS  CREATED (UTC)        PASSED  CALLER  RUN\nr1  failed  0001-01-01 00:00:00  0/0     web     state app\n"}},
+		{"minions --target=web*", result{code: 1, out: "up   web1\nDOWN web2\n"}},
+		{"report r1 --format=junit", result{code: 1, out: "<the-junit/>"}},
+		{"cancel r1", result{out: "Run r1 has ended: canceled\n"}},
+		{"version", result{out: "saltproof 1.2.3\n"}},
+	} {
+		if got := s.invoke(t.Context(), c.line); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", c.line, got, c.want)
+		}
+	}
+	if got := invoke(t.Context(), nil, "wait", ""); got.code != 2 || !strings.Contains(got.err, "id is empty") {
+		t.Errorf("an empty id: got %+v", got)
+	}
+}

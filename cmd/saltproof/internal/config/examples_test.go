@@ -1,0 +1,49 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/saltproof/saltproof/api/auth"
+)
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("../../../..", path))
+	must(t, err)
+	return string(data)
+}
+
+func TestTheManualsExampleLoads(t *testing.T) {
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(read(t, "docs/configuration.md"))[1]
+	s, err := load(t, ServiceFlags{}, texts{"SALT_URL": "", "SALT_USERNAME": "", "SALT_PASSWORD": "", "TOKEN": ""},
+		texts{"config.yaml": example, "salt-password": "pw\n", "slack-web": "https://hooks.test/web\n"})
+	must(t, err)
+	_, err = auth.New(auth.Config{Callers: s.Callers, Key: []byte("key")})
+	must(t, err)
+	if len(s.Callers) != 2 || !s.Callers[1].Allow.DryRunOnly || s.Salt.Password != "pw" ||
+		s.Webhooks[0].URL != "https://hooks.test/web" || s.Webhooks[0].Runs[0] != "deploy-web*" ||
+		!s.MaskPatterns[0].MatchString("glpat-0123456789abcdefghij") {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestTheManualNamesEverySetting(t *testing.T) {
+	manual := read(t, "docs/configuration.md")
+	settings := valuesOf(ServiceFlags{})
+	maps.Copy(settings, valuesOf(ClientFlags{}))
+	delete(settings, "config")
+	for key := range settings {
+		secret, isFile := strings.CutSuffix(key, "_file")
+		if _, isFileForm := settings[secret]; isFile && isFileForm {
+			key = secret
+		}
+		if !strings.Contains(manual, "`"+key+"`") {
+			t.Errorf("docs/configuration.md does not name %s", key)
+		}
+	}
+}

@@ -1,0 +1,15 @@
+# Copy this to .gitlab-ci.yml, with saltproof.gitlab-ci.yml and deploy.yaml beside it.
+include:
+  - local: saltproof.gitlab-ci.yml
+
+variables:
+  SALTPROOF_URL: https://saltproof.example.com
+  SALT_REQUEST: deploy.yaml
+  SALT_PILLAR_version: $CI_COMMIT_SHA
+
+preview:
+  extends: .saltproof-dry-run
+
+deploy:
+  extends: .saltproof-apply
+  resource_group: production
