@@ -98,7 +98,7 @@ func TestBadInputIsNamedAndStartsNothing(t *testing.T) {
 	response, err := r.client.Do(req)
 	r.must(err)
 	response.Body.Close()
-	if response.StatusCode != 413 || len(r.submitted()) != 1 || r.cancelOf(id) != nil {
+	if response.StatusCode != http.StatusRequestEntityTooLarge || len(r.submitted()) != 1 || r.cancelOf(id) != nil {
 		t.Errorf("a long body got %d; submitted: %d; cancel: %v", response.StatusCode, len(r.submitted()), r.cancelOf(id))
 	}
 }

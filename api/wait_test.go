@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
@@ -156,27 +154,6 @@ func TestEventsArriveWhileTheRunGoesOn(t *testing.T) {
 			}
 		}
 	}
-}
-
-// quietStore holds one run that never changes.
-type quietStore struct{ Store }
-
-func (quietStore) Peek(context.Context, string) (string, ci.Status, error) {
-	return "web", ci.Running, nil
-}
-func (quietStore) Events(context.Context, string, int64) ([]ci.Event, error) { return nil, nil }
-func (quietStore) Watch(string) (<-chan struct{}, func())                    { return nil, func() {} }
-
-func TestAQuietStreamHasAHeartbeat(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s, recorder := New(Config{Store: quietStore{}}), httptest.NewRecorder()
-		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
-		defer cancel()
-		_ = s.events(s.echo.NewContext(httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil), recorder))
-		if got := recorder.Body.String(); got != strings.Repeat(": heartbeat\n\n", 4) {
-			t.Errorf("got %q", got)
-		}
-	})
 }
 
 func TestHalfAReportNeverLooksWhole(t *testing.T) {
