@@ -32,16 +32,15 @@ func Fleet(req ci.Request, minions []ci.Minion) ci.Outcome {
 	return o
 }
 
-// MayGoOn reports whether a rollout may start another wave: whether all would be well if every
-// pending minion passed.
-func MayGoOn(req ci.Request, minions []ci.Minion) bool {
+// Hoped gives the verdict if every pending minion were to pass. A rollout goes on only while it passes.
+func Hoped(req ci.Request, minions []ci.Minion) ci.Outcome {
 	hoped := slices.Clone(minions)
 	for i := range hoped {
 		if hoped[i].Status == ci.Pending {
 			hoped[i].Status = ci.Passed
 		}
 	}
-	return Fleet(req, hoped).Passed
+	return Fleet(req, hoped)
 }
 
 func noMinions(req ci.Request) *ci.Reason {

@@ -8,7 +8,35 @@ import (
 
 // SoFar shows an orchestration that has not returned, from its events alone. It is a guess, for
 // watching: a step that looks Passed here is not yet proved.
-func (t *Trace) SoFar() (ci.Outcome, []ci.Result) {
+func (t *Trace) SoFar() ci.Outcome { return t.guess().outcome() }
+
+// Unfinished shows how far an orchestration had got that will not be seen to return.
+func (t *Trace) Unfinished() (ci.Outcome, []ci.Result) {
+	w := t.guess()
+	for i, result := range w.results {
+		if result.Status == ci.Pending {
+			w.results[i].Minion = Absent(result.ID, ci.CodeOutcomeUnknown.Because(
+				"It had not returned when the run ended, and may still be working. Its state is unknown.")).Minion
+		}
+	}
+	for _, step := range w.steps {
+		step.Summary.NoReturn, step.Summary.Pending = step.Summary.NoReturn+step.Summary.Pending, 0
+		if step.Status != ci.Failed {
+			step.Status, step.Reason = ci.Unverified, ci.CodeUnverified.Because("It began, but the orchestration's own result never came.")
+		}
+	}
+	return w.outcome(), w.results
+}
+
+// Arguments gives the arguments of the steps and jobs seen since it was last called. They may hold
+// secrets that the request does not, such as a pillar from the master.
+func (t *Trace) Arguments() []any {
+	arguments := t.arguments
+	t.arguments = nil
+	return arguments
+}
+
+func (t *Trace) guess() *walk {
 	w := &walk{}
 	for i, s := range t.starts {
 		step := &ci.Step{
@@ -30,12 +58,12 @@ func (t *Trace) SoFar() (ci.Outcome, []ci.Result) {
 		if over := !when.to.IsZero() || !s.batch; over && step.Summary.Total > 0 && step.Summary.Pending == 0 {
 			step.Status = ci.Passed
 			if step.Summary.Failed > 0 {
-				step.Status = ci.Failed
+				step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.Because("It failed on %d minions.", step.Summary.Failed)
 			}
 		}
 		w.steps = append(w.steps, step)
 	}
-	return w.outcome(), w.results
+	return w
 }
 
 // jobsOf gives the jobs that may be a step's, before it has said which are.

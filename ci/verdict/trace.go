@@ -16,13 +16,14 @@ import (
 // Child jobs do not name their parent, so it keeps every job that looks like one of the steps,
 // and which of them are the orchestration's own is settled when it ends.
 type Trace struct {
-	req    ci.Request
-	jid    string
-	starts []*start
-	jobs   map[string]*child
-	byCall map[string][]*child // has a key for every call that a step announced
-	gaps   []span
-	latest time.Time // all times here are the master's
+	req       ci.Request
+	jid       string
+	starts    []*start
+	jobs      map[string]*child
+	byCall    map[string][]*child // has a key for every call that a step announced
+	gaps      []span
+	arguments []any
+	latest    time.Time // all times here are the master's
 }
 
 // start is a step's announcement of what it is about to publish.
@@ -115,7 +116,7 @@ func (t *Trace) announce(data wire.Value) {
 		function = "state.sls"
 	}
 	s.call = callOf(function, args.Get("arg"), args.Get("kwarg"))
-	t.starts = append(t.starts, s)
+	t.starts, t.arguments = append(t.starts, s), append(t.arguments, args.Get("kwarg").Value())
 	t.await(s.call)
 	if s.batch {
 		t.await(pingCall)
@@ -195,7 +196,7 @@ func (t *Trace) Add(jid string, job wire.Job) {
 		t.jobs[jid] = &child{jid: jid, returns: map[string]answer{}}
 	}
 	c := t.jobs[jid]
-	c.cached = true
+	c.cached, t.arguments = true, append(t.arguments, job.Args.Value())
 	c.learn(job)
 	for _, ret := range job.Returns {
 		t.record(c, ret)

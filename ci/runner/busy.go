@@ -1,0 +1,80 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/store"
+)
+
+// busyPause is the time between tries on a minion that another state run holds.
+const busyPause = 2 * time.Second
+
+// awaitBusy gives the busy minions to try next, or none when there are none or time is up.
+func (p *plan) awaitBusy(ctx context.Context, s *stage) []string {
+	for busy := p.busy(s); len(busy) > 0 && s.Status == ci.Running; {
+		if s.BusyUntil.IsZero() {
+			s.BusyUntil = time.Now().Add(p.req.BusyLimit())
+		}
+		if time.Now().After(s.BusyUntil) || p.req.BusyLimit() == 0 {
+			break
+		}
+		waited := p.req.BusyLimit() - time.Until(s.BusyUntil)
+		p.pause(ctx, min(max(busyPause, waited/10), time.Until(s.BusyUntil)))
+		if p.halted(s) || ctx.Err() != nil {
+			break
+		}
+		if turn := p.x.ourTurn(ctx, busy); len(turn) > 0 {
+			return turn
+		}
+	}
+	return []string{}
+}
+
+// waiting is a minion that refused, having run nothing, and is to be tried again.
+func waiting(m ci.Minion) bool { return m.Status == ci.Pending && codeOf(m) == ci.CodeBusy }
+
+func (p *plan) busy(s *stage) []string {
+	var ids []string
+	for id, m := range p.minions[s.Kind] {
+		if waiting(m) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// giveUpOnBusy makes the refusals final.
+func (p *plan) giveUpOnBusy(s *stage) {
+	for _, id := range p.busy(s) {
+		m := p.minions[s.Kind][id]
+		m.Status = ci.Failed
+		p.minions[s.Kind][id] = p.keep(s.Kind, ci.Result{Minion: m, JID: s.Sent.JID})
+	}
+}
+
+// ourTurn leaves out the minions that an older run, on any replica, is waiting for too. If the
+// database cannot say, it is better to go out of turn than not at all.
+func (x *execution) ourTurn(ctx context.Context, busy []string) []string {
+	older := map[string]ci.Run{}
+	return slices.DeleteFunc(slices.Clone(busy), func(id string) bool {
+		rivals, _, _ := x.store.List(ctx, store.Filter{Status: ci.Running, Minion: id, Limit: store.MaxLimit})
+		return slices.ContainsFunc(rivals, func(rival ci.Run) bool {
+			if rival.ID >= x.run.ID { // ids begin with their time
+				return false
+			}
+			if _, read := older[rival.ID]; !read {
+				older[rival.ID], _ = x.store.Get(ctx, rival.ID)
+			}
+			outcome := older[rival.ID].Outcome
+			if finally := older[rival.ID].Finally; finally != nil {
+				outcome = *finally
+			}
+			m, _ := outcome.Minion(id)
+			return waiting(m)
+		})
+	})
+}
