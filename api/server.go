@@ -17,15 +17,12 @@ import (
 
 	"github.com/saltproof/saltproof/api/auth"
 	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner"
 	"github.com/saltproof/saltproof/ci/store"
 )
 
 // Submission is a request that has passed the caller's rules.
-type Submission struct {
-	Request                ci.Request
-	Caller, IdempotencyKey string
-	Fleet, FinallyFleet    []string
-}
+type Submission = runner.Submission
 
 // Runner is what the server needs of *runner.Runner.
 type Runner interface {
