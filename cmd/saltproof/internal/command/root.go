@@ -25,7 +25,9 @@ type root struct {
 	Cancel  cancelCmd  `cmd:"" group:"pipeline" help:"Stop a run."`
 	List    listCmd    `cmd:"" group:"pipeline" help:"List runs, newest first."`
 	Minions minionsCmd `cmd:"" group:"pipeline" help:"Say which minions of a target answer a ping."`
+	Judge   judgeCmd   `cmd:"" group:"pipeline" help:"Give the verdict on Salt output saved earlier."`
 
+	Serve   serveCmd   `cmd:"" group:"service" help:"Run the service."`
 	Doctor  doctorCmd  `cmd:"" group:"service" help:"Check a Salt master, and say how to mend it."`
 	Token   tokenCmd   `cmd:"" group:"service" help:"Make a token for a caller."`
 	Version versionCmd `cmd:"" group:"service" help:"Print the version."`
