@@ -24,6 +24,7 @@ import (
 	"github.com/saltproof/saltproof"
 	"github.com/saltproof/saltproof/api/auth"
 	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner"
 	"github.com/saltproof/saltproof/ci/store"
 	"github.com/saltproof/saltproof/e2e/contract"
 )
@@ -102,7 +103,7 @@ type rig struct {
 
 	mu          sync.Mutex
 	log         bytes.Buffer
-	submissions []Submission
+	submissions []runner.Submission
 	pinged      []string
 	leases      map[string]store.Lease
 	aroundStore func(create func() error) error
@@ -172,8 +173,8 @@ func locked[T any](r *rig, read func() T) T {
 
 func (r *rig) logged() string { return locked(r, r.log.String) }
 
-func (r *rig) submitted() []Submission {
-	return locked(r, func() []Submission { return slices.Clone(r.submissions) })
+func (r *rig) submitted() []runner.Submission {
+	return locked(r, func() []runner.Submission { return slices.Clone(r.submissions) })
 }
 
 func (r *rig) eventually(what string, done func() bool) {
@@ -200,7 +201,7 @@ func (r *rig) followed(n int) (id string) {
 	return id
 }
 
-func (r *rig) Submit(ctx context.Context, s Submission) (run ci.Run, joined bool, err error) {
+func (r *rig) Submit(ctx context.Context, s runner.Submission) (run ci.Run, joined bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.submissions = append(r.submissions, s)

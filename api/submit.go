@@ -17,6 +17,7 @@ import (
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/document"
 	"github.com/saltproof/saltproof/ci/mask"
+	"github.com/saltproof/saltproof/ci/runner"
 	"github.com/saltproof/saltproof/ci/store"
 )
 
@@ -52,9 +53,9 @@ func (s *Server) submit(c echo.Context) error {
 }
 
 // admit reads a request and holds it to the caller's rules. It stores and publishes nothing.
-func (s *Server) admit(c echo.Context) (Submission, error) {
+func (s *Server) admit(c echo.Context) (runner.Submission, error) {
 	id := identity(c)
-	submission := Submission{Caller: id.Caller}
+	submission := runner.Submission{Caller: id.Caller}
 	body, err := readBody(c)
 	if err != nil {
 		return submission, err
@@ -82,7 +83,7 @@ func documentError(err error) error { return invalid("", "%v", err) }
 
 // pin fixes the minions that the work may reach, so that a grain which changes after the check
 // changes nothing.
-func (s *Server) pin(ctx context.Context, id auth.Identity, submission *Submission) (err error) {
+func (s *Server) pin(ctx context.Context, id auth.Identity, submission *runner.Submission) (err error) {
 	if submission.IdempotencyKey != "" {
 		// A retry must find its run even if Salt is away by now, or the target has drifted.
 		known, err := s.store.HasKey(ctx, id.Caller, submission.IdempotencyKey)
@@ -124,7 +125,7 @@ const (
 // create stores the run. A commit whose answer was lost still made a run, and to answer 503 then
 // would have it deployed twice. So there is always a key, and after an error a second attempt
 // under it finds out what happened.
-func (s *Server) create(ctx context.Context, submission Submission) (run ci.Run, joined bool, err error) {
+func (s *Server) create(ctx context.Context, submission runner.Submission) (run ci.Run, joined bool, err error) {
 	if err := s.ping(ctx); err != nil {
 		return run, false, storeProblem(err)
 	}
@@ -154,7 +155,7 @@ func (s *Server) create(ctx context.Context, submission Submission) (run ci.Run,
 	}
 }
 
-func (s *Server) surelyAbsent(ctx context.Context, submission Submission) bool {
+func (s *Server) surelyAbsent(ctx context.Context, submission runner.Submission) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	known, err := s.store.HasKey(ctx, submission.Caller, submission.IdempotencyKey)
