@@ -11,7 +11,7 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// minions pings a target. Minions beyond a caller's limit are neither pinged nor named.
+// minions pings a target. Minions beyond a caller's limit are left out of the answer.
 func (s *Server) minions(c echo.Context) error {
 	fields := map[string]string{"kind": string(ci.KindFunction), "function": "test.ping"}
 	for name := range c.QueryParams() {
