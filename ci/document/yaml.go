@@ -35,7 +35,7 @@ func fromYAML(text []byte) ([]byte, error) {
 			// The library quotes the name, and that may be a password that starts with a star.
 			return nil, errors.New("a value starts with * but names no YAML anchor; quote it")
 		case err != nil:
-			return nil, fmt.Errorf("this is neither JSON nor YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, syntaxProblem(text, err)
 		case len(doc.Content) == 0 || isBlank(doc.Content[0]):
 		case root != nil:
 			return nil, problem(doc.Content[0], "a second YAML document starts here; give one")
@@ -43,6 +43,28 @@ func fromYAML(text []byte) ([]byte, error) {
 			root = doc.Content[0]
 		}
 	}
+}
+
+// slips are what editors and pasting leave in a file, and the library's messages do not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
+	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`(?m)[:-]\x{a0}|^ *\x{a0}`), "replace the no-break space with a plain one"},
+	{regexp.MustCompile(`(?m)^ *//`), "JSON has no comments, and YAML's start with #"},
+	{regexp.MustCompile(`(?m)[:-] [*@%]`), "quote a value that starts with *, @ or %"},
+}
+
+func syntaxProblem(text []byte, err error) error {
+	message := "this is neither JSON nor YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(text); at != nil {
+			return fmt.Errorf("%s (on line %d, %s)", message, bytes.Count(text[:at[0]], []byte("\n"))+1, slip.advice)
+		}
+	}
+	return errors.New(message)
 }
 
 func isBlank(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 && n.Value == "" }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -158,7 +159,11 @@ func (m *Masker) reason(r *ci.Reason) *ci.Reason {
 	if r == nil {
 		return nil
 	}
-	return &ci.Reason{Code: r.Code, Message: m.output(r.Message, maxReason)}
+	message := m.Text(r.Message)
+	if i := strings.Index(message, `{"`); i >= 0 { // a quoted return, which may have secret-looking keys
+		message = message[:i] + string(m.json([]byte(message[i:])))
+	}
+	return &ci.Reason{Code: r.Code, Message: m.output(message, maxReason)}
 }
 
 func (m *Masker) warnings(warnings []string) []string {

@@ -82,7 +82,7 @@ func TestRequest(t *testing.T) {
 		"secrets": ["listed"], "source": {"url": "https://ci:tok3n@git/x"},
 		"pillar": {"v": 1.10, "token_ttl": 3600, "db": [{"pin": 48151, "password": "hunter2", "note": "is hunter2"}],
 			"secrets": {"on": true, "deep": ["nested-one"], "flag": "true"}, "dsn": "mysql://u:url%21pw@db"},
-		"finally": {"kind": "runner", "function": "a.b", "kwargs": {"token": "late-one"},
+		"finally": {"kind": "function", "target": "a", "function": "a.b", "kwargs": {"token": "late-one"},
 			"args": ["DB_PASSWORD='env one' run --token flag-one --port 80 --pass $FROM_ENV", "pillar={\"api_key\":\"inline-one\"}"]}}`))
 	if err != nil {
 		t.Fatal(err)
@@ -94,7 +94,7 @@ func TestRequest(t *testing.T) {
 	want := `{"kind":"state","target":"I@pw:[masked]","target_type":"compound","sls":["app"],` +
 		`"pillar":{"db":[{"note":"is [masked]","password":"[masked]","pin":"[masked]"}],"dsn":"mysql://[masked]@db",` +
 		`"secrets":{"deep":["[masked]"],"flag":"[masked]","on":true},"token_ttl":3600,"v":1.10},` +
-		`"secrets":["[masked]"],"source":{"url":"https://[masked]@git/x"},"lock":"hunter2","finally":{"kind":"runner","function":"a.b",` +
+		`"secrets":["[masked]"],"source":{"url":"https://[masked]@git/x"},"lock":"hunter2","finally":{"kind":"function","target":"a","target_type":"glob","function":"a.b",` +
 		`"args":["DB_PASSWORD='[masked]' run --token [masked] --port 80 --pass $FROM_ENV","pillar={\"api_key\":\"[masked]\"}"],"kwargs":{"token":"[masked]"}}}`
 	if diff := cmp.Diff(want, string(got)); diff != "" {
 		t.Error(diff)
@@ -160,6 +160,13 @@ func TestVerdictsAndIDsStay(t *testing.T) {
 	wantResult, wantOutcome := build(Masked)
 	if diff := cmp.Diff(wantResult, result) + cmp.Diff(wantOutcome, outcome); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAReasonThatQuotesAReturn(t *testing.T) {
+	got := knowing().reason(ci.CodeRetcode.Because(`a.b failed, exit 1: {"secrets": {"db": "x"}, "port": 5}`))
+	if want := `a.b failed, exit 1: {"secrets": {"db": "[masked]"}, "port": 5}`; got.Message != want {
+		t.Errorf("got %s", got.Message)
 	}
 }
 

@@ -1,0 +1,227 @@
+package saved
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/saltproof/saltproof/ci/verdict"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// evidence is what the documents say, with the wrappers taken off.
+type evidence struct {
+	minions []wire.Return
+	runners []wire.Return
+	jobs    []wire.Job // each says which minions should have answered
+	started bool       // salt-api's answer to an asynchronous call is among them
+	empty   bool       // so is the answer to a target that matches nothing
+	local   bool       // so is salt-call's, which has no other minions
+}
+
+type member struct {
+	key   string
+	value wire.Value
+}
+
+// membersOf keeps repeated keys, which a map would hide.
+func membersOf(object wire.Value) (members []member) {
+	if object.IsObject() {
+		object.ForEach(func(key, value wire.Value) bool {
+			members = append(members, member{key.Str, value})
+			return true
+		})
+	}
+	return members
+}
+
+// only reports whether an object has no other keys than these, and none twice.
+func only(members []member, keys ...string) bool {
+	for _, m := range members {
+		i := slices.Index(keys, m.key)
+		if i < 0 {
+			return false
+		}
+		keys = slices.Concat(keys[:i], keys[i+1:])
+	}
+	return true
+}
+
+// isWrapper rules out a map of minions whose ids happen to be a wrapper's keys: in a wrapper, only
+// the payload can hold results, and no key comes twice.
+func isWrapper(members []member, payload ...string) bool {
+	seen := map[string]bool{}
+	return !slices.ContainsFunc(members, func(m member) bool {
+		twice := seen[m.key]
+		seen[m.key] = true
+		return twice || !slices.Contains(payload, m.key) && (verdict.IsStates(m.value) || isPlaceholder(m.value))
+	})
+}
+
+var (
+	jidPattern      = regexp.MustCompile(`^(\d{20}(_\d+)?|req)$`)
+	functionPattern = regexp.MustCompile(`^\w[\w-]*(\.\w+)+$`)
+)
+
+func isJID(v wire.Value) bool { return jidPattern.MatchString(v.Str) }
+
+func isPlaceholder(v wire.Value) bool { return strings.HasPrefix(v.Str, "Minion did not return") }
+
+// read takes one document apart. A wrapper is known by the types of its fields, not by their names alone.
+func (e *evidence) read(v wire.Value, depth int) error {
+	if depth > 8 {
+		return errors.New("its wrappers nest deeper than any of Salt's")
+	}
+	members := membersOf(v)
+	switch {
+	case v.IsArray() && slices.ContainsFunc(v.Array(), wire.Value.IsObject):
+		return e.readEach(v, depth)
+	case !v.IsObject():
+		e.runners = append(e.runners, wire.Return{Value: v})
+	case len(members) == 0:
+		e.empty = true
+	case verdict.IsStates(v) && !slices.ContainsFunc(members, func(m member) bool { return verdict.IsStates(m.value) }):
+		e.add(wire.Return{Minion: "local", Value: v})
+	case v.Get("return").IsArray() && only(members, "return", "info", "_links") && isWrapper(members):
+		if v.Get("info").Exists() { // /jobs repeats the returns under "return", without their retcodes
+			return e.readInfo(v.Get("info"))
+		}
+		return e.readEach(v.Get("return"), depth)
+	case strings.Contains(v.Get("tag").Str, "/") && v.Get("data").IsObject() && only(members, "tag", "data") && isWrapper(members):
+		e.readEvent(wire.EventOf(v.Get("tag").Str), v.Get("data"))
+	case v.Get("Result").IsObject() && isJID(v.Get("jid")) && isWrapper(members):
+		return e.readInfo(v)
+	case functionPattern.MatchString(v.Get("fun").Str) && v.Get("return").Exists() && isWrapper(members, "return"):
+		e.add(wire.ReturnOf(v))
+	case v.Get("minions").IsArray() && isJID(v.Get("jid")) && isWrapper(members):
+		e.jobs, e.started = append(e.jobs, wire.NewJobOf(v)), true
+	case isOutputter(v):
+		return e.readOutputter(v)
+	default:
+		return e.readMinions(members, wire.Return{})
+	}
+	return nil
+}
+
+func (e *evidence) readEach(list wire.Value, depth int) error {
+	e.empty = e.empty || len(list.Array()) == 0
+	for _, item := range list.Array() {
+		if err := e.read(item, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *evidence) readInfo(info wire.Value) error {
+	if len(info.Array()) == 0 {
+		return errors.New("it describes no job")
+	}
+	for _, item := range info.Array() {
+		job, found := wire.JobOf(item)
+		if !found {
+			return errors.New("the master's job cache did not know this job")
+		}
+		e.jobs = append(e.jobs, job)
+		for _, ret := range job.Returns {
+			e.add(ret)
+		}
+	}
+	return nil
+}
+
+func (e *evidence) readEvent(event wire.Event, data wire.Value) {
+	switch event.Kind {
+	case wire.JobNew:
+		job := wire.NewJobOf(data)
+		job.JID = event.JID
+		e.jobs = append(e.jobs, job)
+	case wire.JobReturn, wire.RunReturn:
+		ret := wire.ReturnOf(data)
+		ret.JID, ret.Minion = event.JID, event.Minion
+		if event.Kind == wire.RunReturn && !isRunner(ret) {
+			ret.Function = "runner." + ret.Function
+		}
+		e.add(ret)
+	}
+}
+
+func isOutputter(v wire.Value) bool {
+	members := membersOf(v)
+	return v.Get("outputter").Type == gjson.String && v.Get("data").IsObject() && !verdict.IsStates(v.Get("data")) &&
+		only(members, "data", "outputter", "retcode") && isWrapper(members)
+}
+
+// readOutputter reads the wrapper of an orchestration, which has a retcode, or of jobs.lookup_jid.
+func (e *evidence) readOutputter(v wire.Value) error {
+	members, ret := membersOf(v.Get("data")), wire.ReturnOf(v)
+	if len(members) == 1 && ret.Retcode != nil {
+		e.runners = append(e.runners, wire.Return{Function: orchestrate, Value: v, Retcode: ret.Retcode})
+		return nil
+	}
+	return e.readMinions(members, wire.Return{Retcode: ret.Retcode})
+}
+
+func (e *evidence) readMinions(members []member, shared wire.Return) error {
+	// Batch mode prints a minion's retcode and jid as if they were two more minions.
+	jid := slices.IndexFunc(members, func(m member) bool { return m.key == "jid" && isJID(m.value) })
+	retcode := slices.IndexFunc(members, func(m member) bool { return m.key == "retcode" && m.value.Type == gjson.Number })
+	if jid >= 0 && retcode >= 0 {
+		if len(members) != 3 {
+			return errors.New("a batch's retcode does not stand beside one minion")
+		}
+		shared.JID, shared.Retcode = members[jid].value.Str, new(int(members[retcode].value.Int()))
+		members = members[3-jid-retcode:][:1]
+	}
+	for _, m := range members {
+		ret := shared
+		ret.Value = m.value
+		if isRow(m.value) {
+			ret = wire.ReturnOf(m.value)
+		} else if code := m.value.Get("retcode"); code.Exists() && only(membersOf(m.value), "pid", "retcode", "stdout", "stderr") {
+			ret.Retcode = cmp.Or(ret.Retcode, wire.ReturnOf(m.value).Retcode) // cmd.run_all
+		}
+		// salt-call calls itself "local", and gives its id only with --metadata.
+		if e.local = m.key == "local" && len(e.minions) == 0; !e.local || ret.Minion == "" {
+			ret.Minion = m.key
+		}
+		e.add(ret)
+	}
+	return nil
+}
+
+// isRow reports whether a return comes with its retcode, as full_return and --metadata give it.
+func isRow(v wire.Value) bool {
+	return v.IsObject() && (v.Get("ret").Exists() || v.Get("return").Exists()) && isWrapper(membersOf(v), "ret", "return") &&
+		(isJID(v.Get("jid")) || v.Get("out").Type == gjson.String || v.Get("retcode").Type == gjson.Number) && !verdict.IsStates(v)
+}
+
+const orchestrate = "runner.state.orchestrate"
+
+func isRunner(ret wire.Return) bool {
+	return strings.HasPrefix(ret.Function, "runner.") || strings.HasPrefix(ret.Function, "wheel.")
+}
+
+// add files a return. Steps that reach other minions are an orchestration, whoever ran them:
+// judged as plain states, they would pass on Salt's word.
+func (e *evidence) add(ret wire.Return) {
+	hasSteps := slices.ContainsFunc(membersOf(ret.Value), func(m member) bool { return strings.HasPrefix(m.key, "salt_|-") })
+	switch {
+	case hasSteps:
+		ret.Value = gjson.Parse(fmt.Sprintf(`{"data":{"master":%s},"outputter":"highstate"}`, ret.Value.Raw))
+		fallthrough
+	case isOutputter(ret.Value):
+		ret.Function = orchestrate
+		fallthrough
+	case isRunner(ret):
+		e.runners = append(e.runners, ret)
+	default:
+		ret.Minion = cmp.Or(ret.Minion, "local")
+		e.minions = append(e.minions, ret)
+	}
+}

@@ -1,0 +1,147 @@
+package command
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/saltproof/saltproof/api/client"
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/mask"
+	"github.com/saltproof/saltproof/ci/saved"
+)
+
+type judgeCmd struct {
+	File   string `arg:"" help:"Salt's output as JSON or YAML; - is standard input."`
+	Test   bool   `group:"verdict" help:"It was a dry run, so a pending change is no failure."`
+	Expect struct {
+		Minions       []string `json:"minions,omitempty" sep:"none" placeholder:"ID" help:"Minion that must be in the output. Repeatable, or comma-separated."`
+		MinMinions    uint     `json:"min_minions" placeholder:"N" help:"Fewest minions that may be in it."`
+		NoChanges     bool     `json:"no_changes" help:"Fail if a state changed anything, or would."`
+		IgnoreChanges []string `json:"ignore_changes,omitempty" sep:"none" placeholder:"GLOB" help:"State ids whose changes do not count. Repeatable."`
+	} `embed:"" prefix:"expect-" group:"verdict"`
+	Allow struct {
+		Missing     []string  `json:"missing,omitempty" sep:"none" placeholder:"GLOB" help:"Minions that may be silent. Repeatable."`
+		Failures    ci.Amount `json:"failures" placeholder:"N|N%" help:"How many minions may fail."`
+		Empty       bool      `json:"empty" help:"Pass when no minion matched, or no state was rendered."`
+		FalseReturn bool      `json:"false_return" help:"Pass a function that returned false with exit code 0."`
+		Unverified  bool      `json:"unverified" help:"Take Salt's word where the output holds no proof."`
+	} `embed:"" prefix:"allow-" group:"verdict"`
+
+	Format      string      `group:"report" enum:"text,markdown,junit,html,json" default:"text" help:"What to print: text, markdown, junit, html or json."`
+	Files       reportFiles `embed:""`
+	Name        string      `group:"report" placeholder:"NAME" help:"Stable label for JUnit."`
+	Secret      []string    `group:"report" sep:"none" placeholder:"VALUE" help:"A value to mask. Repeatable."`
+	MaskPattern []string    `group:"report" sep:"none" placeholder:"REGEXP" help:"Mask whatever matches. Repeatable."`
+	ShowDiffs   bool        `group:"report" help:"Keep file diffs, which may show secrets."`
+}
+
+func (judgeCmd) Help() string {
+	return `It needs no service. It reads what salt, salt-call, salt-run and salt-api print, with any log lines around it.
+
+	salt 'web*' state.apply app --out=json --static | saltproof judge - --expect-minions web1,web2
+	saltproof judge job.json --junit salt.xml
+
+Exit codes: 0 passed, 1 failed, 2 wrong usage, 3 the output proves nothing.`
+}
+
+func (c *judgeCmd) Run(console *Console) error {
+	for _, file := range c.Files.wanted() {
+		if isSameFile(file.path, c.File) {
+			return usage(fmt.Errorf("%s is the file to judge; write the report to another", file.path))
+		}
+	}
+	run, results, err := c.judge(console.In)
+	if err != nil {
+		// A kept workspace would otherwise publish the last build's green files.
+		run = ci.Run{Request: ci.Request{Name: c.Name}}
+		run.End(ci.Error, ci.CodeUnverified.Because("%v", err))
+		return errors.Join(err, c.Files.write(run))
+	}
+	var problems []error
+	renderAs := func(format client.Format) *bytes.Buffer {
+		var content bytes.Buffer
+		problems = append(problems, renderers[format](&content, run, ci.ResultsOf(results)))
+		return &content
+	}
+	for _, file := range c.Files.wanted() {
+		err := file.save(renderAs(file.format))
+		problems = append(problems, err)
+	}
+	if content := renderAs(formats[c.Format]); c.Format == "text" {
+		err = console.display().Report(content.String())
+	} else {
+		_, err = content.WriteTo(console.Out)
+	}
+	if err := errors.Join(append(problems, err)...); err != nil {
+		return fmt.Errorf("the verdict is %q, but its report was not written: %w", run.Status, err)
+	}
+	return exitFor(run.Outcome)
+}
+
+func isSameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second) // false if either is missing
+}
+
+func (c *judgeCmd) judge(stdin io.Reader) (run ci.Run, results []ci.Result, err error) {
+	req, err := c.request()
+	if err != nil {
+		return run, nil, usage(err)
+	}
+	patterns := make([]*regexp.Regexp, len(c.MaskPattern))
+	for i, pattern := range c.MaskPattern {
+		if patterns[i], err = regexp.Compile(pattern); err != nil {
+			return run, nil, usage(fmt.Errorf("--mask-pattern number %d is not a regular expression in RE2 syntax", i+1))
+		}
+	}
+	var data []byte
+	name := c.File
+	if name == "-" {
+		name = "standard input"
+		data, err = io.ReadAll(stdin)
+	} else {
+		data, err = os.ReadFile(name)
+	}
+	if err != nil {
+		return run, nil, usage(err)
+	}
+	if run, results, err = saved.Judge(data, req); err != nil {
+		return run, nil, fmt.Errorf("cannot judge %s: %w", name, err)
+	}
+	masker := mask.New(patterns, run.Request)
+	run.Request = masker.Request(run.Request)
+	masker.Outcome(&run.Outcome)
+	for i := range results {
+		masker.Result(&results[i])
+	}
+	return run, results, nil
+}
+
+// request checks the flags as the fields of a request, here of one that every flag fits.
+func (c *judgeCmd) request() (ci.Request, error) {
+	expect := c.Expect
+	expect.Minions = nil
+	for _, ids := range c.Expect.Minions {
+		// kong would drop an empty value, which is usually an unset CI variable.
+		for id := range strings.SplitSeq(ids, ",") {
+			expect.Minions = append(expect.Minions, strings.TrimSpace(id))
+		}
+	}
+	body, err := json.Marshal(map[string]any{
+		"kind": ci.KindOrchestration, "sls": "saved", "test": c.Test, "expect": expect, "allow": c.Allow,
+		"name": c.Name, "secrets": append([]string{}, c.Secret...), "show_diffs": c.ShowDiffs,
+	})
+	if err != nil {
+		return ci.Request{}, err
+	}
+	req, err := ci.ParseRequest(body)
+	req.SLS = nil
+	return req, err
+}
