@@ -102,7 +102,7 @@ func (s *causeSet) sort() {
 // failures gives the causes in one result that did not pass, and counts those left out.
 func failures(r ci.Result, dryRun bool) (causes []Cause, omitted int) {
 	cause := func(title, output string) Cause {
-		return Cause{Title: title, Detail: output, Status: r.Status, Stage: r.Stage, Finally: r.Finally}
+		return Cause{Title: title, Detail: output, Status: statusOf(r.Minion), Stage: r.Stage, Finally: r.Finally}
 	}
 	if !statesExplain(r) {
 		return []Cause{cause(resultFailure(r))}, 0

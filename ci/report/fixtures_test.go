@@ -168,7 +168,7 @@ func failedFinally() fixture {
 func notIdempotent() fixture {
 	check := applied("web1", changed("config"))
 	check.Stage, check.Status = ci.StageIdempotent, ci.Failed
-	check.Reason = ci.CodeNotIdempotent.Because("A second run would still change 1 state.")
+	check.Reason = ci.CodeNotIdempotent.Because("A second run would still change config.")
 	f := runOf(stateRequest(), applied("web1", changed("config")), check)
 	f.run.Stages = []ci.Stage{{Name: "apply", Status: ci.Passed, Minions: 1}, {Name: ci.StageIdempotent, Status: ci.Failed, Minions: 1}}
 	return f
@@ -223,7 +223,7 @@ func everyKindOfStep() fixture {
 		{ID: "warm mirrors", Status: ci.Unverified, Tolerated: true, DurationMS: 9000, Reason: ci.CodeUnverified.Because("Its jobs could not be found.")},
 		{ID: "update cluster", Status: ci.Failed, DurationMS: 53000, Reason: ci.CodeStepFailed.Because("A nested step failed.")},
 		{ID: "update web1", Parent: 4, Status: ci.Passed, Changed: true, DurationMS: 41000},
-		{ID: "update web2", Parent: 4, Status: ci.Failed, DurationMS: 12000, Reason: tally, Overruled: "Salt passed the step without its exit code."},
+		{ID: "update web2", Parent: 4, Status: ci.Failed, DurationMS: 12000, Reason: tally, Overruled: "Salt called this step a success. It did not pass on web2."},
 		{ID: "resume timer", Status: ci.NotRun, BlockedBy: []int{4}},
 		{ID: "roll back", Status: ci.Passed, Changed: true, AfterFailure: 4, DurationMS: 18000},
 	},

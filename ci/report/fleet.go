@@ -61,12 +61,13 @@ func (p *part) Allowances() (all []list) {
 		}
 		all = append(all, list{label, ids})
 	}
-	missing := func(m ci.Minion) bool { return m.Status == ci.NoReturn && ci.Matches(allow.Missing, m.ID) }
+	missing := func(m ci.Minion) bool { return statusOf(m) == ci.NoReturn && ci.Matches(allow.Missing, m.ID) }
+	unverified := func(m ci.Minion) bool { return allow.Unverified && statusOf(m) == ci.Unverified }
 	if len(allow.Missing) > 0 {
 		add("allow.missing "+some(allow.Missing, 10, ",", short), p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && missing(m) }))
 	}
 	if allow.Failures.N > 0 {
-		add("allow.failures "+allow.Failures.String(), p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && !missing(m) }))
+		add("allow.failures "+allow.Failures.String(), p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && !missing(m) && !unverified(m) }))
 	}
 	if allow.Empty {
 		all = append(all, list{Label: "allow.empty: no minions, or no states, may pass"})
@@ -84,7 +85,7 @@ func (p *part) Allowances() (all []list) {
 		if len(steps) > 0 {
 			all = append(all, list{Label: "allow.unverified: tolerated " + Cause{Steps: steps}.Where()})
 		} else {
-			add("allow.unverified", p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && m.Status == ci.Unverified }))
+			add("allow.unverified", p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && unverified(m) }))
 		}
 	}
 	return all

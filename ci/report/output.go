@@ -13,7 +13,10 @@ import (
 
 // label names a state without its name, which may be a whole command: "app: migrate (cmd.run)".
 func label(s ci.State) string {
-	text := joined(": ", short(s.SLS), short(s.ID))
+	text := short(s.ID)
+	if s.SLS != "None" { // Salt's word for a state that it made up itself
+		text = joined(": ", short(s.SLS), text)
+	}
 	if s.Function != "" {
 		text += " (" + short(s.Function) + ")"
 	}
@@ -47,23 +50,34 @@ func resultFailure(r ci.Result) (title, output string) {
 	if r.Reason == nil {
 		return "No result is known.", ""
 	}
-	title, rest := reasonText(r.Reason)
-	returned := readable(r.Return)
-	if strings.Contains(r.Reason.Message, strings.TrimSpace(returned)) {
-		returned = ""
+	title, output = reasonText(r.Reason)
+	switch r.Reason.Code {
+	case ci.CodeBusy, ci.CodeNoStates, ci.CodeFalseReturn, ci.CodeUnverified: // the message says it all
+	default:
+		if output == "" || gjson.ParseBytes(r.Return).IsObject() {
+			output = cmp.Or(readable(r.Return), output)
+		}
 	}
 	var states []string
 	for _, s := range r.States {
-		if s.Status == ci.Failed || s.Changed && (r.Reason.Code == ci.CodeChanged || r.Reason.Code == ci.CodeNotIdempotent) {
-			states = append(states, label(s))
+		unwanted := s.Changed && (r.Reason.Code == ci.CodeChanged || r.Reason.Code == ci.CodeNotIdempotent) &&
+			strings.Contains(r.Reason.Message, s.ID) // the others are in expect.ignore_changes
+		if s.Status == ci.Failed || unwanted {
+			states = append(states, joined(": ", label(s), short(s.Comment)))
 		}
 	}
-	return title, joined("\n", cmp.Or(returned, rest), strings.Join(states, "\n"))
+	return title, joined("\n", output, strings.Join(states, "\n"))
 }
 
-func reasonText(reason *ci.Reason) (title, rest string) {
-	title, rest, _ = strings.Cut(strings.TrimSpace(reason.Message), "\n")
-	return sentence(cmp.Or(title, string(reason.Code))), rest
+// reasonText parts a reason's own words from the output that it quotes.
+func reasonText(reason *ci.Reason) (title, output string) {
+	message := strings.TrimSpace(reason.Message)
+	title, output, _ = strings.Cut(message, "\n")
+	quotes := reason.Code == ci.CodeRenderError || reason.Code == ci.CodeRunnerFailed || reason.Code == ci.CodeRetcode
+	if quotes && strings.Contains(title, ": ") {
+		title, output, _ = strings.Cut(message, ": ")
+	}
+	return sentence(cmp.Or(title, string(reason.Code))), output
 }
 
 // readable lays out a JSON value as an outline, in which diffs and output keep their lines.

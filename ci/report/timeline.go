@@ -102,8 +102,8 @@ func stepNote(s ci.Step) string {
 	if s.Tolerated {
 		notes = append(notes, word(s.Status))
 	}
-	if s.Overruled != "" {
-		notes = append(notes, "overrules Salt: "+sentence(s.Overruled))
+	if gist, _, _ := strings.Cut(s.Overruled, ". "); gist != "" { // the rest is the step's cause
+		notes = append(notes, "overruled: "+short(gist))
 	}
 	return joined("; ", append(notes, counted(s.Summary.Tolerated, "tolerated"))...)
 }
@@ -126,7 +126,7 @@ func fold(rows []row, likeness func(ci.Step) string) (out []row) {
 	const fewest = 3 // a fold of fewer would save nothing
 	hidden, seen := make([]bool, len(rows)), map[string]bool{}
 	for i, r := range rows {
-		family := joined("\x00", r.Word, r.step.Function, r.step.Overruled, likeness(r.step))
+		family := joined("\x00", r.Word, r.step.Function, strconv.FormatBool(r.step.Overruled != ""), likeness(r.step))
 		plain := r.step.Status == ci.Passed && r.Note == ""
 		hidden[i] = (plain || seen[family]) && i > 0 && i < len(rows)-fewest
 		seen[family] = seen[family] || !plain

@@ -10,11 +10,6 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// Headline is a run in one plain line: "FAILED state app on web*: 1 failed of 2".
-func Headline(run ci.Run) string {
-	return shout(run.Status) + " " + title(run.Request) + ": " + conclusion(run.Outcome, run.Request)
-}
-
 // word is a status as people say it.
 func word(s ci.Status) string {
 	if s == ci.NoReturn {
@@ -25,13 +20,21 @@ func word(s ci.Status) string {
 
 func shout(s ci.Status) string { return strings.ToUpper(word(s)) }
 
+// statusOf tells a minion whose return proves nothing from one that gave none.
+func statusOf(m ci.Minion) ci.Status {
+	if m.Status == ci.NoReturn && m.Reason != nil && m.Reason.Code == ci.CodeUnverified {
+		return ci.Unverified
+	}
+	return m.Status
+}
+
 // minionWord tells apart the minions that a status lumps together.
 func minionWord(m ci.Minion, dryRun bool) string {
 	switch {
 	case m.Tolerated && m.Status != ci.Passed:
 		return "tolerated"
 	case m.Status != ci.Passed:
-		return word(m.Status)
+		return word(statusOf(m))
 	case m.Counts.Changed == 0:
 		return "ok"
 	case dryRun:
@@ -61,92 +64,6 @@ func title(req ci.Request) string {
 	return text
 }
 
-// verdictLine ends a report.
-func verdictLine(o ci.Outcome, req ci.Request) string {
-	text := conclusion(o, req)
-	if req.DryRun() {
-		text += " (dry run)"
-	}
-	if strings.HasPrefix(text, "at step") {
-		return shout(o.Status) + " " + text
-	}
-	return shout(o.Status) + ": " + text
-}
-
-var phrases = map[ci.Code]string{
-	ci.CodeNoMinions:       "no minion matched",
-	ci.CodeFinallyFailed:   "the finally request did not pass",
-	ci.CodeSaltUnreachable: "Salt could not be reached",
-	ci.CodeLoginFailed:     "Salt refused the login",
-	ci.CodeDenied:          "Salt denied the request",
-	ci.CodeClientDisabled:  "a salt-api client is disabled",
-	ci.CodeSaltError:       "Salt gave an error",
-	ci.CodePublishUnknown:  "unknown whether Salt started the work",
-	ci.CodeTimeout:         "timed out",
-	ci.CodeCanceled:        "stopped before the end",
-	ci.CodeInternal:        "internal error",
-}
-
-// conclusion gives the grounds of a verdict in a few words.
-func conclusion(o ci.Outcome, req ci.Request) string {
-	s := o.Summary
-	switch {
-	case !o.Status.Finished():
-		return "no verdict yet"
-	case o.Status == ci.Passed:
-		return passedConclusion(o, req)
-	case o.Status == ci.Failed && hasTimeline(o, req) && failedStep(o.Steps) > 0:
-		return fmt.Sprintf("at step %d of %d", failedStep(o.Steps), len(o.Steps))
-	case o.Status == ci.Failed && s.Failed+s.NoReturn > s.Tolerated:
-		return fmt.Sprintf("%s of %d", and(counted(s.Failed, "failed"), counted(s.NoReturn, "silent"), counted(s.NotRun, "not run")), s.Total)
-	case o.Reason == nil:
-		return "no reason was recorded"
-	case req.Kind == ci.KindRunner && o.Status == ci.Failed:
-		return "the runner failed"
-	}
-	return cmp.Or(phrases[o.Reason.Code], strings.ReplaceAll(short(string(o.Reason.Code)), "_", " "))
-}
-
-func passedConclusion(o ci.Outcome, req ci.Request) string {
-	s := o.Summary
-	var steps, minions string
-	if hasTimeline(o, req) {
-		steps = plural(len(o.Steps), "step")
-	}
-	switch {
-	case s.Total > 0:
-		minions = commas(fmt.Sprintf("%d of %s passed", s.Passed, plural(s.Total, "minion")),
-			counted(s.Changed, changedWord(req)), counted(s.Tolerated, "tolerated"))
-	case len(o.Steps) == 0:
-		minions = "no minion took part"
-	}
-	return cmp.Or(commas(steps, minions), "the runner succeeded")
-}
-
-// tally is "200 minions: 196 passed (190 changed), 3 failed, 1 silent", or nothing without minions.
-func tally(o ci.Outcome, req ci.Request) string {
-	if len(o.Minions) == 0 {
-		return ""
-	}
-	changed := 0
-	for _, m := range o.Minions {
-		if m.Status == ci.Passed && m.Counts.Changed > 0 {
-			changed++
-		}
-	}
-	s := o.Summary
-	passed := counted(s.Passed, "passed")
-	if changed > 0 {
-		passed += " (" + counted(changed, changedWord(req)) + ")"
-	}
-	text := plural(s.Total, "minion") + ": " + commas(passed, counted(s.Failed, "failed"),
-		counted(s.NoReturn, "silent"), counted(s.NotRun, "not run"), counted(s.Pending, "pending"))
-	if s.Tolerated > 0 {
-		text += "; " + counted(s.Tolerated, "tolerated")
-	}
-	return text
-}
-
 // minionNote says in a few words what became of a minion.
 func minionNote(m ci.Minion, req ci.Request) string {
 	c := m.Counts
@@ -154,9 +71,9 @@ func minionNote(m ci.Minion, req ci.Request) string {
 	if c.States > 0 {
 		states = commas(plural(c.States, "state"), counted(c.Changed, changedWord(req)), counted(c.Failed, "failed"), counted(c.NotRun, "not run"))
 	}
-	if m.Reason != nil && c.Failed == 0 && m.Reason.Code != ci.CodeSilent {
+	if m.Reason != nil && c.Failed == 0 && m.Reason.Code != ci.CodeSilent && (m.Tolerated || statusOf(m) != ci.Unverified) {
 		why = strings.ReplaceAll(short(string(m.Reason.Code)), "_", " ")
-	} else if m.Status == ci.NoReturn {
+	} else if statusOf(m) == ci.NoReturn {
 		why = "no return"
 	}
 	return commas(states, why)

@@ -13,7 +13,7 @@
     </testcase>
     <testcase classname="orchestration orch_update.steps" name="update cluster &gt; update web1" time="41.000"/>
     <testcase classname="orchestration orch_update.steps" name="update cluster &gt; update web2" time="12.000">
-      <failure message="1 minion did not pass." type="minions_failed">1 minion did not pass.&#xA;overrules Salt: Salt passed the step without its exit code.</failure>
+      <failure message="1 minion did not pass." type="minions_failed">1 minion did not pass.&#xA;overruled: Salt called this step a success</failure>
     </testcase>
     <testcase classname="orchestration orch_update.steps" name="resume timer" time="0.000">
       <skipped message="Not run: blocked by 4">Not run: blocked by 4</skipped>

@@ -6,7 +6,7 @@
   <testsuite name="check_idempotent &gt; web1" hostname="web1" tests="2" failures="1" errors="0" skipped="0" time="0.035">
     <testcase classname="state app.check_idempotent.web1" name="app: config (file.managed)" time="0.035"/>
     <testcase classname="state app.check_idempotent.web1" name="result" time="0.000">
-      <failure message="A second run would still change 1 state." type="not_idempotent">A second run would still change 1 state.&#xA;app: config (file.managed)</failure>
+      <failure message="A second run would still change config." type="not_idempotent">A second run would still change config.&#xA;app: config (file.managed): File updated</failure>
     </testcase>
   </testsuite>
 </testsuites>

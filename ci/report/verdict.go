@@ -1,0 +1,109 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// Headline is a run in one plain line: "FAILED state app on web*: 1 failed of 2".
+func Headline(run ci.Run) string {
+	return shout(run.Status) + " " + title(run.Request) + ": " + conclusion(run.Outcome, run.Request)
+}
+
+// verdictLine ends a report.
+func verdictLine(o ci.Outcome, req ci.Request) string {
+	text := conclusion(o, req)
+	if req.DryRun() {
+		text += " (dry run)"
+	}
+	if strings.HasPrefix(text, "at step") {
+		return shout(o.Status) + " " + text
+	}
+	return shout(o.Status) + ": " + text
+}
+
+var phrases = map[ci.Code]string{
+	ci.CodeNoMinions:       "no minion matched",
+	ci.CodeFinallyFailed:   "the finally request did not pass",
+	ci.CodeSaltUnreachable: "Salt could not be reached",
+	ci.CodeLoginFailed:     "Salt refused the login",
+	ci.CodeDenied:          "Salt denied the request",
+	ci.CodeClientDisabled:  "a salt-api client is disabled",
+	ci.CodeSaltError:       "Salt gave an error",
+	ci.CodePublishUnknown:  "unknown whether Salt started the work",
+	ci.CodeTimeout:         "timed out",
+	ci.CodeCanceled:        "stopped before the end",
+	ci.CodeInternal:        "internal error",
+}
+
+// conclusion gives the grounds of a verdict in a few words.
+func conclusion(o ci.Outcome, req ci.Request) string {
+	s := o.Summary
+	switch {
+	case !o.Status.Finished():
+		return "no verdict yet"
+	case o.Status == ci.Passed:
+		return passedConclusion(o, req)
+	case o.Status == ci.Failed && hasTimeline(o, req) && failedStep(o.Steps) > 0:
+		return fmt.Sprintf("at step %d of %d", failedStep(o.Steps), len(o.Steps))
+	case o.Status == ci.Failed && s.Failed+s.NoReturn > s.Tolerated:
+		return fmt.Sprintf("%s of %d", and(counted(s.Failed, "failed"), counted(s.NoReturn, "silent"), counted(s.NotRun, "not run")), s.Total)
+	case o.Reason == nil:
+		return "no reason was recorded"
+	case o.Reason.Code == ci.CodeNoMinions && s.Total > 0:
+		return "no minion passed"
+	case req.Kind == ci.KindOrchestration && o.Status == ci.Failed && len(o.Steps) == 0 && o.Reason.Code == ci.CodeRenderError:
+		return "no step ran"
+	case req.Kind == ci.KindRunner && o.Status == ci.Failed:
+		return "the runner failed"
+	}
+	return cmp.Or(phrases[o.Reason.Code], strings.ReplaceAll(short(string(o.Reason.Code)), "_", " "))
+}
+
+func passedConclusion(o ci.Outcome, req ci.Request) string {
+	s := o.Summary
+	var steps, minions string
+	if hasTimeline(o, req) {
+		steps = plural(len(o.Steps), "step")
+	}
+	switch {
+	case s.Total > 0:
+		minions = commas(fmt.Sprintf("%d of %s passed", s.Passed, plural(s.Total, "minion")),
+			counted(s.Changed, changedWord(req)), counted(s.Tolerated, "tolerated"))
+	case len(o.Steps) == 0:
+		minions = "no minion took part"
+	case o.Steps[0].Tolerated && steps == "":
+		return "unverified, and tolerated"
+	}
+	return cmp.Or(commas(steps, minions), "the runner succeeded")
+}
+
+// tally is "200 minions: 196 passed (190 changed), 3 failed, 1 silent", or nothing without minions.
+func tally(o ci.Outcome, req ci.Request) string {
+	if len(o.Minions) == 0 {
+		return ""
+	}
+	changed, unverified := 0, 0
+	for _, m := range o.Minions {
+		if statusOf(m) == ci.Unverified {
+			unverified++
+		}
+		if m.Status == ci.Passed && m.Counts.Changed > 0 {
+			changed++
+		}
+	}
+	s := o.Summary
+	passed := counted(s.Passed, "passed")
+	if changed > 0 {
+		passed += " (" + counted(changed, changedWord(req)) + ")"
+	}
+	text := plural(s.Total, "minion") + ": " + commas(passed, counted(s.Failed, "failed"),
+		counted(s.NoReturn-unverified, "silent"), counted(unverified, "unverified"), counted(s.NotRun, "not run"), counted(s.Pending, "pending"))
+	if s.Tolerated > 0 {
+		text += "; " + counted(s.Tolerated, "tolerated")
+	}
+	return text
+}
