@@ -274,6 +274,21 @@ func canceled() fixture {
 	return f
 }
 
+func oneIsDown() fixture {
+	down := silent("web2")
+	down.Stage = ci.StageRequireUp
+	f := runOf(stateRequest(), ci.Result{Minion: ci.Minion{ID: "web1", Status: ci.NotRun}}, down)
+	f.run.Reason = ci.CodeMinionsDown.Because("Not every minion is up. On web2: %s", down.Reason.Message)
+	f.run.Stages = []ci.Stage{{Name: ci.StageRequireUp, Status: ci.Failed, Minions: 2}, {Name: "apply", Status: ci.NotRun, Minions: 2}}
+	return f
+}
+
+func unverified() fixture {
+	bare := silent("web2")
+	bare.Reason = ci.CodeUnverified.Because("The return came without its exit code.")
+	return runOf(stateRequest(), applied("web1", command("migrate", 1, "disk full")), bare)
+}
+
 const hostile = "caf\u00e9 \x1b[31mred\x1b[0m \x00\x01\u009b\u202e\uffff ]]> </testcase> <img src=x onerror=alert(1)>\n" +
 	"```\n/merge\n@everyone | #1 [x](http://example.com)\n  ::error::forged\r\x1b[0Ksection_end:1:job\r##[error]x \x1b]8;;open\nthe end \xff"
 
@@ -300,6 +315,8 @@ var handmade = map[string]func() fixture{
 	"every-step":      everyKindOfStep,
 	"long-update":     func() fixture { return longUpdate(numbered) },
 	"never-started":   neverStarted,
+	"one-is-down":     oneIsDown,
+	"unverified":      unverified,
 	"canceled":        canceled,
 	"hostile-strings": hostileEverywhere,
 }

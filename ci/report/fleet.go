@@ -33,10 +33,14 @@ func (p *part) Tally() string { return tally(p.Outcome, p.Request) }
 // Verdict is the line that ends a report.
 func (p *part) Verdict() string { return verdictLine(p.Outcome, p.Request) }
 
-// Retry gives the client's flags for the minions that still need the work, if there are any.
+// Retry gives the client's flags for the minions that still need the work. It advises nothing
+// where the work may have been done, or may be going on: after an error, a cancel or a lost return.
 func (p *part) Retry() string {
-	ids := p.minionsWhere(func(m ci.Minion) bool { return m.Status != ci.Passed && !m.Tolerated })
-	if len(ids) == 0 || p.IsFinally || p.Status == ci.Passed || !p.Status.Finished() || !p.Request.Kind.Targeted() {
+	ids := p.minionsWhere(func(m ci.Minion) bool {
+		unknown := m.Reason != nil && (m.Reason.Code == ci.CodeUnverified || m.Reason.Code == ci.CodeOutcomeUnknown)
+		return m.Status != ci.Passed && !m.Tolerated && !unknown
+	})
+	if len(ids) == 0 || p.IsFinally || p.Status != ci.Failed || !p.Request.Kind.Targeted() {
 		return ""
 	}
 	target := strings.Join(ids, ",")
@@ -103,6 +107,8 @@ func (p *part) Reach() (all []list) {
 		}
 		switch {
 		case p.Request.DryRun() || len(p.Steps) > 0:
+		case !slices.ContainsFunc(p.Stages, reachedMinions):
+			all = append(all, list{Label: "Nothing was changed."})
 		case len(p.Applied) == 0:
 			all = append(all, list{Label: "No minion is known to have the new state."})
 		default:
@@ -113,6 +119,10 @@ func (p *part) Reach() (all []list) {
 		all = append(all, list{fmt.Sprintf("Not run on %d", len(ids)), ids})
 	}
 	return all
+}
+
+func reachedMinions(s ci.Stage) bool {
+	return s.Name != ci.StageRequireUp && s.Name != ci.StageRefresh && s.Status != ci.NotRun
 }
 
 // Unchanged gives the minions for which a dry run plans nothing.

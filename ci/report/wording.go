@@ -71,10 +71,16 @@ func minionNote(m ci.Minion, req ci.Request) string {
 	if c.States > 0 {
 		states = commas(plural(c.States, "state"), counted(c.Changed, changedWord(req)), counted(c.Failed, "failed"), counted(c.NotRun, "not run"))
 	}
-	if m.Reason != nil && c.Failed == 0 && m.Reason.Code != ci.CodeSilent && (m.Tolerated || statusOf(m) != ci.Unverified) {
-		why = strings.ReplaceAll(short(string(m.Reason.Code)), "_", " ")
-	} else if statusOf(m) == ci.NoReturn {
+	switch {
+	case m.Reason == nil || c.Failed > 0 || m.Status == ci.NotRun:
+	case m.Reason.Code == ci.CodeSilent:
 		why = "no return"
+	case m.Reason.Code == ci.CodeRetcode:
+		why = "exit code"
+	case m.Reason.Code == ci.CodeChanged:
+		why = "no change was expected"
+	case m.Tolerated || m.Reason.Code != ci.CodeUnverified:
+		why = strings.ReplaceAll(short(string(m.Reason.Code)), "_", " ")
 	}
 	return commas(states, why)
 }
