@@ -99,7 +99,7 @@ func (s *stream) keepOpen(ctx context.Context) {
 		if ctx.Err() == nil && pause == shortest {
 			s.client.config.Log.Warn("Salt's event stream is down; reconnecting", "cause", err)
 		}
-		if KindOf(err) == BadLogin { // trying a wrong password often would lock the account
+		if KindOf(err) == BadLogin || KindOf(err) == Denied { // each try is a login, and many would lock the account
 			s.pause(ctx, time.Minute)
 		}
 		s.pause(ctx, pause)
@@ -158,7 +158,9 @@ func (s *stream) connect(ctx context.Context) (body io.ReadCloser, err error) {
 		said, _ := io.ReadAll(io.LimitReader(body, 4096))
 		return errors.Join(refusal(response.StatusCode(), said), body.Close())
 	})
-	if err != nil && (KindOf(err) == Unknown || KindOf(err) == Denied) {
+	if KindOf(err) == Denied {
+		err = fail(Denied, "Salt does not let %q read its events: add '@events' to that user's external_auth on the master", c.config.Username)
+	} else if err != nil && KindOf(err) == Unknown {
 		err = c.unreachable("its event stream does not open: " + err.Error())
 	}
 	return body, err

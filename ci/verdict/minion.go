@@ -199,7 +199,7 @@ func judgeFunction(req ci.Request, ret wire.Return) *ci.Reason {
 		return ci.CodeRenderError.Because("No state ran%s", output)
 	case ret.Retcode == nil:
 		return ci.CodeUnverified.Because("The return came without its exit code, so it proves nothing. " +
-			"Salt keeps the code with full_return (salt-api), --raw (salt) or in jobs.list_job.")
+			"Salt keeps the code with full_return (salt-api), --metadata (salt-call), --batch (salt), or in jobs.list_job.")
 	}
 	return nil
 }
