@@ -5,7 +5,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X main.version=$(VERSION)
 
 GOLANGCI_LINT_VERSION   := 2.12.2
-GITLAB_CI_LOCAL_VERSION := 4.75.1
+# The last release that runs on Node.js 18 and 20.
+GITLAB_CI_LOCAL_VERSION := 4.65.1
 NFPM_VERSION            := 2.43.0
 
 SALT            := .venv/3008/.installed
@@ -28,7 +29,7 @@ lint: $(GOLANGCI_LINT)
 
 # End-to-end tests mostly wait for Salt, so more of them run at once than there are cores.
 test: prerequisites $(SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
-	go test -race -parallel 4 -timeout 20m $(ARGS) ./...
+	go test -race -count=1 -parallel 4 -timeout 20m $(ARGS) ./...
 
 prerequisites:
 	@$(call need,cc,the race detector needs a C compiler (Debian: gcc))

@@ -66,8 +66,8 @@ func (l *Lab) masterSettings(opts Options) (settings, error) {
 		"nodegroups":     settings{"front": "L@web1,web2", "databases": "G@team:db"},
 		"sharedsecret":   Password,
 		"external_auth": settings{Eauth: settings{
-			Username:       []string{".*", "@runner", "@jobs", "@wheel"},
-			NarrowUsername: []string{"test.*"},
+			Username:       []string{".*", "@runner", "@jobs", "@wheel", "@events"},
+			NarrowUsername: []string{"test.*", "@events"},
 		}},
 		"netapi_enable_clients":      []string{"local", "local_async", "local_batch", "runner", "runner_async", "wheel", "wheel_async"},
 		"rest_" + opts.API:           rest,
