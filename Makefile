@@ -43,7 +43,7 @@ prerequisites:
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || $(call need,initdb,the store tests need PostgreSQL (Debian: postgresql))
 
 demo: build $(SALT)
-	go run ./e2e/demo
+	E2E_BINARY=bin/saltproof go run ./e2e/demo
 
 lab: $(SALT)
 	go run ./e2e/lab/cmd $(ARGS)

@@ -1,0 +1,31 @@
+# The .deb. dist.sh sets the variables.
+name: saltproof
+arch: ${ARCH}
+version: ${DEB_VERSION}
+version_schema: none
+section: admin
+priority: optional
+maintainer: The saltproof project
+description: |
+  Strict pass or fail for Salt runs started from CI
+  saltproof runs states and orchestrations through salt-api and answers with
+  a verdict, a per-minion report and JUnit XML.
+depends: [passwd]
+recommends: [ca-certificates]
+contents:
+  - src: ${BINARY}
+    dst: /usr/bin/saltproof
+    expand: true
+    file_info: {mode: 0755}
+  - src: packaging/saltproof.service
+    dst: /usr/lib/systemd/system/saltproof.service
+    file_info: {mode: 0644}
+  - src: packaging/saltproof.yaml
+    dst: /etc/saltproof/saltproof.yaml
+    type: config|noreplace
+    file_info: {mode: 0644}
+  - src: docs/*.md
+    dst: /usr/share/doc/saltproof/
+scripts:
+  postinstall: packaging/postinst
+  preremove: packaging/prerm
