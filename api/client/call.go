@@ -114,8 +114,9 @@ func (c *Client) attempt(parent context.Context, call *call) error {
 		err = c.noAnswer(err)
 	} else {
 		defer resp.Body.Close()
-		call.mayHaveActed = call.mayHaveActed || resp.StatusCode < 300 || resp.StatusCode >= 500 || resp.StatusCode == http.StatusRequestTimeout
 		err = c.answer(call, resp, watched{resp.Body, watchdog})
+		_, refused := errors.AsType[*Refusal](err)
+		call.mayHaveActed = call.mayHaveActed || !refused && (resp.StatusCode < 300 || resp.StatusCode >= 500)
 	}
 	if err != nil && parent.Err() != nil {
 		return parent.Err()

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs a request through saltproof with curl (7.71 or later) and no client.
+# Runs a request through saltproof with curl (7.55 or later) and no client.
 #
 #   SALTPROOF_URL=... SALTPROOF_TOKEN=... sh saltproof.sh deploy.yaml [dry-run|apply]
 #
@@ -75,8 +75,9 @@ insist() {
     wanted=$1
     shift
     deadline=$(($(date +%s) + patience))
+    doubt= # set once an attempt may have been acted on
     while call "$@"; [ "$answer" != "$wanted" ]; do
-        case $answer in 408* | 429*) ;; 3* | 4*problem+json) return 1 ;; esac
+        case $answer in 429*) ;; 3* | 4*problem+json) return 1 ;; *) doubt=yes ;; esac
         [ "$(date +%s)" -lt "$deadline" ] || return 1
         sleep 1
     done
@@ -98,8 +99,8 @@ key=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 use_token "$SALTPROOF_TOKEN"
 if ! insist "202 application/json" "" --data-binary "@$work/request" --header "Content-Type: application/yaml" \
     --header "Prefer: respond-async" --header "Idempotency-Key: $key"; then
-    case $answer in 4*problem+json) stop 2 "refused: $(cat "$work/body")" ;; esac
-    stop 3 "could not submit: $answer"
+    case $doubt$answer in 4*problem+json) stop 2 "refused: $(cat "$work/body")" ;; esac
+    stop 3 "could not submit: $answer${doubt:+; the run may have started all the same}"
 fi
 location=$(header location)
 use_token "$(header saltproof-run-token)"

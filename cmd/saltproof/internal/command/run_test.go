@@ -3,6 +3,8 @@ package command
 import (
 	"context"
 	"net/http"
+	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -160,5 +162,33 @@ func TestTheOtherCommands(t *testing.T) {
 	}
 	if got := invoke(t.Context(), nil, "wait", ""); got.code != 2 || !strings.Contains(got.err, "id is empty") {
 		t.Errorf("an empty id: got %+v", got)
+	}
+}
+
+func TestTheManualsCommandLinesAreAccepted(t *testing.T) {
+	var manual []byte
+	for _, page := range []string{"cli", "pipelines", "migrating"} {
+		text, err := os.ReadFile("../../../../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
+	}
+	s := newStandIn(t, ci.Passed)
+	for name, text := range map[string]string{"deploy.yaml": "{target: web*, sls: app}", "resume.yaml": "{target: web*, sls: resume}", "release.yaml": "version: 1"} {
+		save(t, name, []byte(text))
+	}
+	lines := regexp.MustCompile(`(?m)^(?:exec )?saltproof (run .*)`).FindAllSubmatch(manual, -1)
+	for _, line := range lines {
+		args := []string{}
+		for _, word := range regexp.MustCompile(`'[^']*'|\S+`).FindAllString(string(line[1]), -1) {
+			args = append(args, strings.Trim(word, `'"`))
+		}
+		if got := invoke(t.Context(), map[string]string{"SALTPROOF_URL": s.URL, "SALTPROOF_TOKEN": "t", "SALTPROOF_PATIENCE": "0"}, args...); got.code != 0 {
+			t.Errorf("%s: %+v", line[0], got)
+		}
+	}
+	if len(lines) == 0 {
+		t.Error("the manual has no command line")
 	}
 }

@@ -1,0 +1,194 @@
+package e2e
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/saltproof/saltproof/e2e/harness"
+)
+
+// The first state's id shows what reached the minion: the version, to the byte, and the mode.
+const pipelineState = `
+{{ 'previewed' if opts.test else 'deployed' }} {{ (pillar.version | sha256)[:16] }}:
+  test.succeed_with_changes
+{% if pillar.version == 'broken' %}
+health check:
+  test.fail_without_changes:
+    - comment: the app is down
+{% endif %}
+`
+
+// pipelineBuild is one build of a pipeline, in a workspace of its own.
+type pipelineBuild struct {
+	Dir string
+	Env map[string]string
+
+	version      string
+	mergeRequest bool
+	wantCode     int
+	code         int
+	log, junit   string
+}
+
+type pipelines struct{ service *harness.Service }
+
+func TestPipelineTemplates(t *testing.T) {
+	t.Parallel()
+	l := harness.Borrow(t)
+	harness.Must(t, l.WriteState("pipeline", pipelineState))
+	p := pipelines{harness.Serve(t, harness.Options{Lab: l})}
+
+	t.Run("GitLab", func(t *testing.T) {
+		for _, b := range p.builds(t) {
+			p.gitlab(t, b)
+			p.check(t, b)
+		}
+	})
+	t.Run("curl", func(t *testing.T) {
+		for _, b := range p.builds(t) {
+			version, _ := json.Marshal(b.version)
+			b.write(t, "deploy.yaml", fmt.Sprintf("\ufeff---\r\n%spillar: {version: %s}", p.template(t, "deploy.yaml"), version))
+			b.write(t, "saltproof.sh", p.template(t, "curl/saltproof.sh"))
+			b.run(t, []string{"SALTPROOF_TOKEN=" + harness.Token}, "sh", "saltproof.sh", "deploy.yaml")
+			b.junit = b.read(t, "salt-report/junit.xml")
+			p.check(t, b)
+		}
+	})
+	t.Run("Jenkinsfile", func(t *testing.T) { p.jenkins(t, p.template(t, "jenkins/Jenkinsfile")) })
+	t.Run("Jenkins step", func(t *testing.T) {
+		p.jenkins(t, regexp.MustCompile("(?s)```groovy\n(.*?)```").FindStringSubmatch(p.template(t, "../../docs/pipelines.md"))[1])
+	})
+}
+
+// template reads a file of templates/pipelines, pointed at this service and state.
+func (p pipelines) template(t *testing.T, name string) string {
+	text, err := os.ReadFile(filepath.Join("../templates/pipelines", name))
+	harness.Must(t, err)
+	return strings.NewReplacer("https://saltproof.example.com", p.service.URL, "web*", "web1*", "[app]", "[pipeline]", "'app'", "'pipeline'").Replace(string(text))
+}
+
+func (p pipelines) builds(t *testing.T) []*pipelineBuild {
+	builds := []*pipelineBuild{
+		{version: "preview", mergeRequest: true},
+		{version: "1.10 'a' \"b\" $(touch ran) `touch ran`; * \\n é"},
+		{version: "broken", wantCode: 1},
+	}
+	for _, b := range builds {
+		b.Dir = t.TempDir()
+		b.Env = map[string]string{"SALTPROOF_URL": p.service.URL, "BRANCH_NAME": "main", "GIT_COMMIT": b.version}
+		if b.mergeRequest {
+			b.Env["BRANCH_NAME"], b.Env["CHANGE_ID"] = "PR-1", "1"
+		}
+		b.write(t, "deploy.yaml", p.template(t, "deploy.yaml"))
+	}
+	return builds
+}
+
+func (p pipelines) check(t *testing.T, b *pipelineBuild) {
+	t.Helper()
+	verb := map[bool]string{true: "previewed", false: "deployed"}[b.mergeRequest]
+	state := fmt.Sprintf("%s %.8x", verb, sha256.Sum256([]byte(b.version)))
+	red := b.wantCode != 0
+	if b.code != b.wantCode || strings.Contains(b.junit, "<failure") != red || !strings.Contains(b.junit, state) ||
+		red && !strings.Contains(b.log, "the app is down") || strings.Contains(b.log, harness.Token) {
+		t.Errorf("%q: exit code %d, want %d and %q\n%s\n%s", b.version, b.code, b.wantCode, state, b.log, b.junit)
+	}
+}
+
+// gitlab needs no network: gitlab-ci-local fetches only remote includes and images, and there are none.
+func (p pipelines) gitlab(t *testing.T, b *pipelineBuild) {
+	program, err := filepath.Abs("../.tools/node_modules/.bin/gitlab-ci-local")
+	harness.Must(t, err)
+	b.write(t, "saltproof.gitlab-ci.yml", p.template(t, "gitlab/saltproof.gitlab-ci.yml"))
+	b.write(t, ".gitlab-ci.yml", p.template(t, "gitlab/example.gitlab-ci.yml"))
+	b.run(t, nil, "sh", "-ec", `git init -qb main; git add .; git -c user.name=ci -c user.email=ci@example.com commit -qm start`)
+
+	job, args := "deploy", []string{"--shell-isolation", "--variable", "SALTPROOF_TOKEN=" + harness.Token, "--variable", "SALT_PILLAR_version=" + b.version}
+	if b.mergeRequest {
+		job, args = "preview", append(args, "--variable", "CI_PIPELINE_SOURCE=merge_request_event", "--unset-variable", "CI_COMMIT_BRANCH")
+	} else {
+		args = append(args, "--json-schema-validation=false") // it is slow, and once is enough
+	}
+	b.run(t, nil, program, args...)
+	b.junit = b.read(t, filepath.Join(".gitlab-ci-local/artifacts", job, "salt-report/junit.xml"))
+}
+
+func (p pipelines) jenkins(t *testing.T, jenkinsfile string) {
+	controller, builds := &pipelineBuild{Dir: t.TempDir()}, p.builds(t)
+	list, err := json.Marshal(builds)
+	harness.Must(t, err)
+	stubs, err := os.ReadFile("testdata/jenkins.groovy")
+	harness.Must(t, err)
+	controller.write(t, "stubs.groovy", string(stubs))
+	controller.write(t, "builds.json", string(list))
+	controller.write(t, "Jenkinsfile", jenkinsfile)
+	controller.write(t, "step.groovy", p.template(t, "jenkins/vars/saltproof.groovy"))
+	controller.run(t, []string{"STORED_TOKEN=" + harness.Token, "JAVA_HOME=" + javaHome(t), "JAVA_OPTS=-XX:TieredStopAtLevel=1"},
+		"groovy", "stubs.groovy", "Jenkinsfile", "step.groovy", "builds.json")
+	for _, b := range builds {
+		b.log = controller.log
+		b.junit = b.read(t, "published.xml")
+		b.code, err = strconv.Atoi(b.read(t, "exit-code"))
+		harness.Must(t, err)
+		p.check(t, b)
+		if left, _ := filepath.Glob(filepath.Join(b.Dir, "tmp", "*")); len(left) > 0 {
+			t.Errorf("the request, which may hold secrets, was left in %s", left)
+		}
+	}
+}
+
+// javaHome is for Debian's groovy, which otherwise looks for one particular Java package.
+func javaHome(t *testing.T) string {
+	if home := os.Getenv("JAVA_HOME"); home != "" {
+		return home
+	}
+	java, err := exec.LookPath("java")
+	harness.Must(t, err)
+	java, err = filepath.EvalSymlinks(java)
+	harness.Must(t, err)
+	return filepath.Dir(filepath.Dir(java))
+}
+
+// command has saltproof on its PATH, and no variable of a CI system that may be running this test.
+func (b *pipelineBuild) command(t *testing.T, env []string, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir = b.Dir
+	cmd.Env = append(env, "HOME="+t.TempDir(), "LC_ALL=C.UTF-8", "GORACE=atexit_sleep_ms=0",
+		"PATH="+filepath.Dir(harness.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	for name, value := range b.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return cmd
+}
+
+func (b *pipelineBuild) run(t *testing.T, env []string, program string, args ...string) {
+	t.Helper()
+	cmd := b.command(t, env, program, args...)
+	output, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		t.Fatalf("%v; make test installs or names what is missing", err)
+	}
+	b.code, b.log = cmd.ProcessState.ExitCode(), string(output)
+}
+
+func (b *pipelineBuild) write(t *testing.T, name, text string) {
+	t.Helper()
+	harness.Must(t, os.WriteFile(filepath.Join(b.Dir, name), []byte(text), 0o600))
+}
+
+func (b *pipelineBuild) read(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(b.Dir, name))
+	if err != nil {
+		t.Fatalf("%v\n%.4000s", err, b.log)
+	}
+	return string(text)
+}
