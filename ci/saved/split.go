@@ -18,7 +18,7 @@ var (
 	// jsonStart allows for the prefixes of salt-api's event stream and of state.event.
 	jsonStart = regexp.MustCompile(`^(?:[ \t]*(\{\s*(?:["}]|$)|\[\s*(?:["{\[\]]|$))|(?:data: |\S+\t)(\{\s*"))`)
 	// yamlStart is a top-level key. A minion's id seldom has a space, and a log line nearly always has.
-	yamlStart = regexp.MustCompile(`^('[^']*'|"[^"]*"|[^\s'"#{\[+$>*&!%@|-]\S*):(\s|$)|^\w[^:\n]*:\n(- |  \S.*_\|-)`)
+	yamlStart = regexp.MustCompile(`^(?:('[^']*'|"[^"]*"|[^\s'"#{\[+$>*&!%@|-]\S*):(\s|$)|\w[^:\n]*:\n(- |  \S.*_\|-))`)
 	// labelled is a message that only looks like a YAML key.
 	labelled = regexp.MustCompile(`^(ERROR|WARNING|WARN|INFO|DEBUG|Warning|Finished|[\w.]+(Error|Exception)|\S+\.py:\d+): +\S`)
 	// remains is what no log line has, but a document does that is cut or of another format.
@@ -52,7 +52,7 @@ func split(text string) (input, error) {
 			continue
 		}
 		var length int
-		if start := jsonStart.FindStringSubmatchIndex(text); start != nil {
+		if start := jsonStart.FindStringSubmatchIndex(opening(text)); start != nil {
 			from := max(start[2], start[4])
 			length = from + jsonLength(text[from:])
 			document, err := wire.Parse([]byte(text[from:length]))
@@ -111,7 +111,12 @@ func blockLength(text string) (length int) {
 	return length
 }
 
-func opensYAML(text string) bool { return yamlStart.MatchString(text) && !labelled.MatchString(text) }
+func opensYAML(text string) bool {
+	return yamlStart.MatchString(opening(text)) && !labelled.MatchString(opening(text))
+}
+
+// opening is enough of a text to tell what starts there. A pattern's cost must not follow the size of the file.
+func opening(text string) string { return text[:min(len(text), 1024)] }
 
 // jsonLength measures the object or array that opens the text. It cannot be left to a decoder,
 // which would stop at Python's NaN.

@@ -79,7 +79,7 @@ func (e *exam) login(ctx context.Context) bool {
 	}
 	if err != nil {
 		e.note(failure, "login", "%v", err)
-		e.mend.grants = needs
+		e.mend.grants, e.mend.events = needs, true
 		return false
 	}
 	e.note(ok, "login", "%s, with eauth %s", e.config.Username, e.config.Eauth)

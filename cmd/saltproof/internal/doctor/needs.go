@@ -52,8 +52,8 @@ func (n need) String() string {
 
 // remedy is what the master's configuration lacks.
 type remedy struct {
-	clients, jobCache bool
-	grants            []need
+	clients, events, jobCache bool
+	grants                    []need
 }
 
 func (r remedy) configuration(config saltclient.Config) string {
@@ -61,7 +61,7 @@ func (r remedy) configuration(config saltclient.Config) string {
 	if r.clients {
 		fmt.Fprintf(&text, "netapi_enable_clients:\n  - %s\n", strings.Join(clients, "\n  - "))
 	}
-	if len(r.grants) > 0 {
+	if len(r.grants) > 0 || r.events {
 		fmt.Fprintf(&text, "external_auth:\n  %s:\n    %s:\n", yamlKey(config.Eauth), yamlKey(config.Username))
 	}
 	for _, n := range r.grants {
@@ -70,6 +70,9 @@ func (r remedy) configuration(config saltclient.Config) string {
 		} else {
 			fmt.Fprintf(&text, "      - %s\n", n)
 		}
+	}
+	if r.events {
+		text.WriteString("      - '@events'\n")
 	}
 	if runners.Len() > 0 {
 		text.WriteString("      - '@runner':\n" + runners.String())

@@ -20,6 +20,7 @@ const (
 func (e *exam) roundTrip(ctx context.Context, target string) {
 	if err := e.salt.Connected(ctx); err != nil {
 		e.note(failure, "events", "%v", err)
+		e.mend.events = saltclient.KindOf(err) == saltclient.Denied
 		return
 	}
 	jid := saltclient.NewJID()
