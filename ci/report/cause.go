@@ -59,7 +59,7 @@ type causeSet struct {
 
 // add files one minion's failure under its cause.
 func (s *causeSet) add(c Cause, minion string, step int) {
-	c.Detail = excerpt(c.Detail, causeLines)
+	c.Detail = excerpt(lastFrames(c.Detail), causeLines)
 	exact := strings.Join([]string{string(c.Status), c.Stage, c.Title, c.Detail}, "\x00")
 	known := s.byText[exact]
 	if known == nil {

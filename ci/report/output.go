@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -78,6 +79,16 @@ func reasonText(reason *ci.Reason) (title, output string) {
 		title, output, _ = strings.Cut(message, ": ")
 	}
 	return sentence(cmp.Or(title, string(reason.Code))), output
+}
+
+var pythonFrames = regexp.MustCompile(`(?m)^(?:  File ".*\n(?:    .*\n)*)+(  File ".*\n)`)
+
+// lastFrames cuts each Python traceback down to where it was raised. The way there is mostly Salt's loader.
+func lastFrames(output string) string {
+	if !strings.Contains(output, "\n  File \"") {
+		return output
+	}
+	return pythonFrames.ReplaceAllString(output, "  [earlier frames left out]\n$1")
 }
 
 // readable lays out a JSON value as an outline, in which diffs and output keep their lines.

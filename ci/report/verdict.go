@@ -50,7 +50,7 @@ func conclusion(o ci.Outcome, req ci.Request) string {
 	case o.Status == ci.Failed && hasTimeline(o, req) && failedStep(o.Steps) > 0:
 		return fmt.Sprintf("at step %d of %d", failedStep(o.Steps), len(o.Steps))
 	case o.Status == ci.Failed && s.Failed+s.NoReturn > s.Tolerated:
-		return fmt.Sprintf("%s of %d", and(counted(s.Failed, "failed"), counted(s.NoReturn, "silent"), counted(s.NotRun, "not run")), s.Total)
+		return fmt.Sprintf("%s of %d", and(shortfall(o)...), s.Total)
 	case o.Reason == nil:
 		return "no reason was recorded"
 	case o.Reason.Code == ci.CodeNoMinions && s.Total > 0:
@@ -86,11 +86,8 @@ func tally(o ci.Outcome, req ci.Request) string {
 	if len(o.Minions) == 0 {
 		return ""
 	}
-	changed, unverified := 0, 0
+	changed := 0
 	for _, m := range o.Minions {
-		if statusOf(m) == ci.Unverified {
-			unverified++
-		}
 		if m.Status == ci.Passed && m.Counts.Changed > 0 {
 			changed++
 		}
@@ -100,10 +97,23 @@ func tally(o ci.Outcome, req ci.Request) string {
 	if changed > 0 {
 		passed += " (" + counted(changed, changedWord(req)) + ")"
 	}
-	text := plural(s.Total, "minion") + ": " + commas(passed, counted(s.Failed, "failed"),
-		counted(s.NoReturn-unverified, "silent"), counted(unverified, "unverified"), counted(s.NotRun, "not run"), counted(s.Pending, "pending"))
+	text := plural(s.Total, "minion") + ": " + commas(passed, commas(shortfall(o)...))
 	if s.Tolerated > 0 {
 		text += "; " + counted(s.Tolerated, "tolerated")
 	}
 	return text
+}
+
+// shortfall counts the minions that did not pass: "3 failed", "1 silent".
+func shortfall(o ci.Outcome) []string {
+	s, unverified := o.Summary, 0
+	for _, m := range o.Minions {
+		if statusOf(m) == ci.Unverified {
+			unverified++
+		}
+	}
+	return []string{
+		counted(s.Failed, "failed"), counted(s.NoReturn-unverified, "silent"), counted(unverified, "unverified"),
+		counted(s.NotRun, "not run"), counted(s.Pending, "pending"),
+	}
 }
