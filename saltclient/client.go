@@ -3,6 +3,7 @@
 package saltclient
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -81,23 +82,31 @@ func (c *Client) Close() { c.stream.close() }
 func (config Config) tls() (*tls.Config, error) {
 	settings := &tls.Config{MinVersion: tls.VersionTLS12}
 	if config.CAFile != "" {
-		pem, err := os.ReadFile(config.CAFile)
+		pem, err := readPEM(config.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading Salt's CA file: %w", err)
 		}
 		settings.RootCAs = x509.NewCertPool()
-		if !settings.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(pem), "\ufeff"))) {
+		if !settings.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("the CA file %s holds no PEM certificate", config.CAFile)
 		}
 	}
 	if config.CertFile != "" || config.KeyFile != "" {
-		pair, err := tls.LoadX509KeyPair(config.CertFile, config.KeyFile)
-		if err != nil {
+		cert, certErr := readPEM(config.CertFile)
+		key, keyErr := readPEM(config.KeyFile)
+		pair, err := tls.X509KeyPair(cert, key)
+		if err = cmp.Or(certErr, keyErr, err); err != nil {
 			return nil, fmt.Errorf("reading the client certificate for Salt and its key: %w", err)
 		}
 		settings.Certificates = []tls.Certificate{pair}
 	}
 	return settings, nil
+}
+
+// readPEM drops a byte order mark, which would hide the first block.
+func readPEM(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
 
 // send makes one HTTP request, and tells a request that never left from one that may have arrived.
@@ -114,6 +123,11 @@ func (c *Client) send(ctx context.Context, request *resty.Request, method, path 
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return nil, fail(BadCertificate, "the certificate of salt-api at %s is not trusted (%v): "+
 			"set SALTPROOF_SALT_CA_FILE to the authority that signed it", c.config.URL, err)
+	}
+	// In TLS 1.3 the server's refusal comes after our side of the handshake is done.
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" && strings.Contains(alert.Error(), "certificate") {
+		return nil, fail(BadCertificate, "the server at %s wants a client certificate that it trusts (%v): "+
+			"check SALTPROOF_SALT_CERT_FILE and SALTPROOF_SALT_KEY_FILE", c.config.URL, alert)
 	}
 	if !connected.Load() {
 		return nil, c.unreachable(err)

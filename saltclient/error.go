@@ -45,7 +45,7 @@ func fail(kind Kind, format string, args ...any) *Error {
 
 var paragraph = regexp.MustCompile(`<p>([^<]{1,200})</p>`)
 
-// refusal explains an answer other than 200. CherryPy gives its reason in an HTML paragraph.
+// refusal explains an answer that is not what was asked for. CherryPy gives its reason in an HTML paragraph.
 func refusal(status int, body []byte) *Error {
 	said := http.StatusText(status)
 	if match := paragraph.FindSubmatch(body); match != nil {
@@ -54,6 +54,8 @@ func refusal(status int, body []byte) *Error {
 	err := fail(Unknown, "salt-api answered %d (%s)", status, said)
 	err.status = status
 	switch {
+	case status == http.StatusOK:
+		err.Message = "the answer is not salt-api's: is a proxy answering in its place?"
 	case status == http.StatusUnauthorized || status == http.StatusFound: // rest_tornado redirects to its login
 		err.Kind = Denied
 	case status == http.StatusBadRequest && (strings.HasPrefix(said, "Client disabled") || strings.Contains(string(body), "Invalid Client")):
