@@ -47,3 +47,17 @@ func TestTheManualNamesEverySetting(t *testing.T) {
 		}
 	}
 }
+
+func TestThePackagesConfigurationLoads(t *testing.T) {
+	shipped := strings.ReplaceAll(read(t, "packaging/saltproof.yaml"), "/etc/saltproof/", "")
+	uncommented := regexp.MustCompile(`(?m)^#(\w|  +[-\w]+[: ] ?\S)`).ReplaceAllStringFunc(shipped, func(line string) string { return line[1:] })
+	for callers, text := range []string{shipped, uncommented} {
+		s, err := load(t, ServiceFlags{}, texts{"SALT_URL": "", "SALT_USERNAME": "", "SALT_PASSWORD": "", "TOKEN": ""},
+			texts{"config.yaml": text, "salt-password": "pw\n", "token": "t\n", "slack-webhook": "https://hooks.test/all\n"})
+		must(t, err)
+		_, err = auth.New(auth.Config{Token: s.Token, Callers: s.Callers, Key: []byte("key")})
+		if err != nil || s.Token != "t" || len(s.Callers) != callers {
+			t.Errorf("got %+v, %v", s, err)
+		}
+	}
+}
