@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -53,28 +54,25 @@ func (p *plan) giveUpOnBusy(s *stage) {
 		m := p.minions[s.Kind][id]
 		m.Status = ci.Failed
 		p.minions[s.Kind][id] = p.keep(s.Kind, ci.Result{Minion: m, JID: s.Sent.JID})
+		p.progress(m, 0, 0)
 	}
 }
 
 // ourTurn leaves out the minions that an older run, on any replica, is waiting for too. If the
 // database cannot say, it is better to go out of turn than not at all.
 func (x *execution) ourTurn(ctx context.Context, busy []string) []string {
-	older := map[string]ci.Run{}
-	return slices.DeleteFunc(slices.Clone(busy), func(id string) bool {
-		rivals, _, _ := x.store.List(ctx, store.Filter{Status: ci.Running, Minion: id, Limit: store.MaxLimit})
-		return slices.ContainsFunc(rivals, func(rival ci.Run) bool {
-			if rival.ID >= x.run.ID { // ids begin with their time
-				return false
-			}
-			if _, read := older[rival.ID]; !read {
-				older[rival.ID], _ = x.store.Get(ctx, rival.ID)
-			}
-			outcome := older[rival.ID].Outcome
-			if finally := older[rival.ID].Finally; finally != nil {
-				outcome = *finally
-			}
-			m, _ := outcome.Minion(id)
+	turn := slices.Clone(busy)
+	running, _, _ := x.store.List(ctx, store.Filter{Status: ci.Running, Limit: store.MaxLimit})
+	for _, rival := range running {
+		if len(turn) == 0 || rival.ID >= x.run.ID { // ids begin with their time
+			continue
+		}
+		rival, _ = x.store.Get(ctx, rival.ID) // a listed run has no minions
+		current := cmp.Or(rival.Finally, &rival.Outcome)
+		turn = slices.DeleteFunc(turn, func(id string) bool {
+			m, _ := current.Minion(id)
 			return waiting(m)
 		})
-	})
+	}
+	return turn
 }

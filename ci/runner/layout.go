@@ -13,20 +13,31 @@ func needsFleet(req ci.Request) bool {
 	return req.Kind.Targeted() && (req.Batch != none || req.Canary != none || req.Subset != none || req.RequireUp || req.Refresh)
 }
 
-// chooseFleet puts the minions in a stable order and applies subset, which keeps the expected ones.
+// chooseFleet applies subset, which takes the expected minions first, and puts the rest in a stable
+// order. One that may be missing goes last: as a canary it would prove nothing.
 func chooseFleet(req ci.Request, minions []string) []string {
-	fleet := append([]string{}, minions...)
-	slices.Sort(fleet)
-	fleet = slices.Compact(fleet)
+	inOrder := func(ids []string) []string {
+		return toFront(union(ids, nil), func(id string) bool { return !ci.Matches(req.Allow.Missing, id) })
+	}
+	fleet := inOrder(minions)
 	if req.Subset == (ci.Amount{}) {
 		return fleet
 	}
-	unexpected := func(id string) bool { return !slices.Contains(req.Expect.Minions, id) }
-	expected := slices.DeleteFunc(slices.Clone(fleet), unexpected)
-	rest := slices.DeleteFunc(fleet, func(id string) bool { return !unexpected(id) })
-	chosen := append(expected, rest...)[:size(req.Subset, len(expected)+len(rest))]
-	slices.Sort(chosen)
-	return chosen
+	expected := setOf(req.Expect.Minions)
+	return inOrder(toFront(fleet, func(id string) bool { return expected[id] })[:size(req.Subset, len(fleet))])
+}
+
+// toFront keeps the order otherwise. It never gives nil, which would stand for the whole target.
+func toFront(ids []string, first func(string) bool) []string {
+	front, back := []string{}, []string{}
+	for _, id := range ids {
+		if first(id) {
+			front = append(front, id)
+		} else {
+			back = append(back, id)
+		}
+	}
+	return append(front, back...)
 }
 
 // size is at least one minion, and at most all of them.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -61,18 +62,35 @@ func (p *plan) carryOut(ctx context.Context, x *execution, req ci.Request, pinne
 	}
 	x.current = p
 	defer func() { x.current = nil }()
-	for i, s := range p.Stages {
-		if !s.Status.Finished() {
-			if err := p.perform(ctx, s, p.Stages[:i]); err != nil {
-				return err
-			}
-		}
-		if s.Status != ci.Passed {
-			p.Status, p.Reason = s.Status, s.Reason
-			break
+	for i := 0; i < len(p.Stages) && p.Status == ""; i++ {
+		if err := p.advance(ctx, p.Stages[i], p.Stages[:i]); err != nil {
+			return err
 		}
 	}
 	p.conclude()
+	return nil
+}
+
+// advance gets the plan past one stage, or ends it.
+func (p *plan) advance(ctx context.Context, s *stage, before []*stage) error {
+	if s.Status == ci.Pending {
+		p.choose(s)
+		p.awaitWave(ctx, s, before)
+		if h := p.halt(); h != nil {
+			p.Status, p.Reason = h.status, h.because("No more work was sent to Salt.")
+			return ctx.Err()
+		}
+		s.Status = ci.Running
+		p.announce(s, "")
+	}
+	if s.Status == ci.Running {
+		if err := p.perform(ctx, s); err != nil {
+			return err
+		}
+	}
+	if s.Status != ci.Passed {
+		p.Status, p.Reason = s.Status, s.Reason
+	}
 	return nil
 }
 
@@ -93,6 +111,9 @@ func (p *plan) begin(ctx context.Context, fleet []string) error {
 		p.x.tell(ci.Event{Type: "run", Status: ci.Running})
 	}
 	if fleet == nil && needsFleet(p.req) {
+		if err := p.x.save(ctx); err != nil { // a ping can take a while, and the run is no longer queued
+			return err
+		}
 		resolving, cancel := context.WithDeadline(ctx, p.Deadline)
 		defer cancel()
 		var err error
@@ -102,10 +123,21 @@ func (p *plan) begin(ctx context.Context, fleet []string) error {
 		}
 	}
 	if fleet != nil {
-		p.Fleet = chooseFleet(p.req, fleet)
+		p.fix(fleet)
 	}
 	p.Stages = layOut(p.req, p.Fleet)
 	return nil
+}
+
+// fix settles who takes part, and ends a plan that could not pass even if they all did.
+func (p *plan) fix(matched []string) {
+	p.Fleet = chooseFleet(p.req, matched)
+	if all := len(setOf(matched)); len(p.Fleet) < all {
+		p.warn(fmt.Sprintf("subset %s chose %d of the target's %d minions. The others were left out.", p.req.Subset, len(p.Fleet), all))
+	}
+	if o := verdict.Hoped(p.req, p.fleet()); !o.Passed {
+		p.Status, p.Reason = o.Status, o.Reason
+	}
 }
 
 func (p *plan) recall(ctx context.Context) error {
@@ -200,8 +232,12 @@ func (p *plan) conclude() {
 		}
 	}
 	rules := p.req
-	if p.Status != "" && !p.started() && p.Fleet == nil {
+	switch {
+	case p.Status == "" || p.started():
+	case p.Fleet == nil:
 		rules = ci.Request{} // nobody was asked, so nobody is missing
+	default:
+		rules.Allow.Failures = ci.Amount{} // it is for failures of the work
 	}
 	o := verdict.Fleet(rules, p.fleet())
 	for _, m := range o.Minions {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,22 +12,26 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// perform takes a stage to a final status. It is Passed if the plan may go on.
-func (p *plan) perform(ctx context.Context, s *stage, before []*stage) error {
-	if s.Status == ci.Pending {
-		if n := len(before); n > 0 && s.Kind == work && before[n-1].Kind == work {
-			p.pause(ctx, time.Until(before[n-1].EndedAt.Add(time.Duration(p.req.BatchWait))))
-		}
-		if len(before) == 0 && p.Fleet != nil {
-			if o := verdict.Hoped(p.req, p.fleet()); !o.Passed { // the fleet itself is not what was expected
-				s.Status, s.Reason = o.Status, o.Reason
-				return nil
-			}
-		}
-		p.choose(s)
-		s.Status = ci.Running
-		p.announce(s)
+// The master skips a git remote that it is fetching just then, and reports that as a failure.
+const (
+	refreshTries = 3
+	refreshPause = time.Second
+)
+
+// awaitWave sits out batch_wait, which a later owner counts from the same moment.
+func (p *plan) awaitWave(ctx context.Context, s *stage, before []*stage) {
+	n := len(before)
+	if n == 0 || s.Kind != work || before[n-1].Kind != work || len(s.Minions) == 0 {
+		return
 	}
+	if left := time.Until(before[n-1].EndedAt.Add(time.Duration(p.req.BatchWait))); left > 0 {
+		p.announce(s, "waiting "+left.Round(time.Second).String())
+		p.pause(ctx, left)
+	}
+}
+
+// perform takes a running stage to a final status. It is Passed if the plan may go on.
+func (p *plan) perform(ctx context.Context, s *stage) error {
 	var err error
 	switch {
 	case s.Kind == ci.StageRefresh:
@@ -41,13 +46,19 @@ func (p *plan) perform(ctx context.Context, s *stage, before []*stage) error {
 	if err != nil || ctx.Err() != nil {
 		return context.Canceled
 	}
+	if s.prepares() {
+		p.halted(s) // whatever was stopped, it was not the work
+	}
 	if s.Status == ci.Running {
 		p.weigh(s)
 	}
 	s.EndedAt = time.Now()
-	p.announce(s)
+	p.announce(s, "")
 	return nil
 }
+
+// prepares reports whether the stage comes before the work.
+func (s *stage) prepares() bool { return s.Kind == ci.StageRequireUp || s.Kind == ci.StageRefresh }
 
 func (p *plan) onMaster(s *stage) bool {
 	return p.req.Kind == ci.KindOrchestration || p.req.Kind == ci.KindRunner || s.Sent != nil && s.Sent.RunnerJID != ""
@@ -71,19 +82,19 @@ func (p *plan) choose(s *stage) {
 	}
 }
 
-func (p *plan) announce(s *stage) {
+func (p *plan) announce(s *stage, message string) {
 	if name := s.Name; len(p.Stages) > 1 || p.Finally {
 		if p.Finally {
 			name = "finally: " + name
 		}
-		p.x.tell(ci.Event{Type: "stage", Name: name, Status: s.Status, Total: len(s.Minions)})
+		p.x.tell(ci.Event{Type: "stage", Name: name, Status: s.Status, Message: message, Total: len(s.Minions)})
 	}
 }
 
 // weigh judges a stage whose minions are all accounted for.
 func (p *plan) weigh(s *stage) {
 	rules := p.req
-	if s.Kind == ci.StageRequireUp || s.Kind == ci.StageRefresh {
+	if s.prepares() {
 		rules.Allow.Failures = ci.Amount{} // only allow.missing excuses a minion from these
 	}
 	o := verdict.Hoped(rules, p.fleet())
@@ -102,25 +113,14 @@ func (p *plan) weigh(s *stage) {
 }
 
 // refresh updates the master's files and git pillar, then the minions' pillar. The first two
-// change no minion, so a later owner may repeat them.
+// change no minion, so they may be repeated.
 func (p *plan) refresh(ctx context.Context, s *stage) error {
-	for _, runner := range []string{"fileserver.update", "git_pillar.update"} {
-		if s.Sent != nil || p.halted(s) {
-			break
-		}
-		var ret wire.Return
-		err := p.x.patiently(ctx, p.patience(), func() (err error) {
-			ret, err = p.x.salt.Run(ctx, runner, nil)
+	if s.Sent == nil {
+		if err := p.x.save(ctx); err != nil {
 			return err
-		})
-		if err != nil {
-			s.Status, s.Reason = ci.Error, reasonOf(err)
-			return nil
 		}
-		if why := refreshFailure(runner, ret); why != "" {
-			s.Status, s.Reason = ci.Failed, ci.CodeRefreshFailed.Because("Nothing was changed, as the master could not be refreshed. %s", why)
-			return nil
-		}
+		p.update(ctx, s, "fileserver.update")
+		p.update(ctx, s, "git_pillar.update")
 	}
 	switch {
 	case s.Status != ci.Running:
@@ -132,6 +132,29 @@ func (p *plan) refresh(ctx context.Context, s *stage) error {
 	return nil
 }
 
+// update leaves the stage Running if the runner succeeds.
+func (p *plan) update(ctx context.Context, s *stage, runner string) {
+	for try := 1; s.Status == ci.Running && !p.halted(s); try++ {
+		var ret wire.Return
+		err := p.x.patiently(ctx, p.patience(), func() (err error) {
+			ret, err = p.x.salt.Run(ctx, runner, nil)
+			return err
+		})
+		switch why := refreshFailure(runner, ret); {
+		case err != nil:
+			s.Status, s.Reason = ci.Error, reasonOf(err)
+		case why == "":
+			return
+		case try == refreshTries:
+			s.Status, s.Reason = ci.Failed, ci.CodeRefreshFailed.Because("Nothing was changed, as the master could not be refreshed. %s", why)
+		default:
+			p.pause(ctx, refreshPause)
+		}
+	}
+}
+
+// refreshFailure reads either runner's return. For each remote, git_pillar.update gives true, null
+// for "nothing new" (whatever its manual says), or false for a failed fetch, and calls it all a success.
 func refreshFailure(runner string, ret wire.Return) string {
 	if strings.Contains(ret.Value.Str, "No git_pillar remotes are configured") {
 		return ""
@@ -139,8 +162,9 @@ func refreshFailure(runner string, ret wire.Return) string {
 	if o, _ := verdict.Runner(ci.Request{Function: runner}, ret); !o.Passed {
 		return o.Reason.Message
 	}
-	for remote, fetched := range ret.Value.Map() { // null is "nothing new"
-		if fetched.Raw == "false" {
+	remotes := ret.Value.Map()
+	for _, remote := range slices.Sorted(maps.Keys(remotes)) {
+		if remotes[remote].Raw == "false" {
 			return runner + " could not fetch " + remote + ": see the master's log."
 		}
 	}
