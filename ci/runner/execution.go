@@ -27,6 +27,7 @@ type execution struct {
 	masker  *mask.Masker
 	plans   plans
 	current *plan
+	ticket  ticket // of the latest publish
 	unsaved store.Update
 	dirty   bool
 }
@@ -37,7 +38,7 @@ type plans struct{ Work, Finally plan }
 func newExecution(r *Runner, claimed store.Claimed, abandon context.CancelFunc) *execution {
 	x := &execution{
 		Runner: r, lease: claimed.Lease, abandon: abandon, log: r.config.Log.With("run", claimed.RunID),
-		wished: make(chan struct{}, 1), run: claimed.Run, masker: mask.New(r.config.Patterns, ci.Request{}),
+		wished: make(chan struct{}, 1), run: claimed.Run, masker: mask.New(r.config.Patterns, ci.Request{}), ticket: freeTicket,
 	}
 	x.wish(claimed.Cancel)
 	return x
@@ -55,7 +56,7 @@ func (x *execution) carryOut(ctx context.Context, claimed store.Claimed) {
 		// One run's bug must not stop the others, nor come back with every takeover.
 		if cause := recover(); cause != nil {
 			x.log.Error("run crashed", "stack", string(debug.Stack()))
-			x.finish(ctx, ci.Error, ci.CodeInternal.Because("saltproof failed on this run: see its log. %s", x.whereToLook()))
+			x.giveUp(ctx, ci.CodeInternal.Because("saltproof failed on this run: see its log. %s", x.whereToLook()))
 		}
 	}()
 	var o order
@@ -64,7 +65,7 @@ func (x *execution) carryOut(ctx context.Context, claimed store.Claimed) {
 		err = x.sealer.open(x.run.ID, claimed.Checkpoint, &x.plans)
 	}
 	if err != nil {
-		x.finish(ctx, ci.Error, ci.CodeOutcomeUnknown.Because("The run cannot be resumed: %v. %s", err, x.whereToLook()))
+		x.giveUp(ctx, ci.CodeOutcomeUnknown.Because("The run cannot be resumed: %v. %s", err, x.whereToLook()))
 		return
 	}
 	x.masker = mask.New(x.config.Patterns, o.Request)
@@ -131,6 +132,29 @@ func (x *execution) awaitLock(ctx context.Context, lock string) error {
 	}
 	x.run.WaitingFor = ""
 	return nil
+}
+
+// giveUp ends a run whose plan cannot go on, and leaves nothing in it looking as if it might.
+func (x *execution) giveUp(ctx context.Context, reason *ci.Reason) {
+	for _, o := range []*ci.Outcome{&x.run.Outcome, x.run.Finally} {
+		if o == nil {
+			continue
+		}
+		for i, m := range o.Minions {
+			if m.Status == ci.Pending {
+				result := unfinishedResult(m.ID, reason.Code)
+				result.Finally = o == x.run.Finally
+				o.Minions[i], x.unsaved.Results = result.Minion, append(x.unsaved.Results, result)
+			}
+		}
+		for i, step := range o.Steps {
+			if step.Status == ci.Running {
+				o.Steps[i].Status, o.Steps[i].Reason = ci.Unverified, reason
+			}
+		}
+		o.Summary = ci.Summarize(o.Minions)
+	}
+	x.finish(ctx, ci.Error, reason)
 }
 
 func (x *execution) finish(ctx context.Context, status ci.Status, reason *ci.Reason) {

@@ -74,22 +74,26 @@ type supervisor struct {
 	deadline time.Time
 	seen     atomic.Pointer[halt] // set before any stop is sent
 	stopErr  atomic.Pointer[error]
+	undone   chan struct{} // fires when Salt may have forgotten a stop
 }
 
 func (p *plan) supervisor() *supervisor {
-	s := &supervisor{plan: p, deadline: p.Deadline}
-	if look := p.resumed.Add(lateLook); look.After(s.deadline) && p.resumed.After(s.deadline) && p.req.OnTimeout != "stop" {
-		s.deadline = look
+	s := &supervisor{plan: p, deadline: p.Deadline, undone: make(chan struct{}, 1)}
+	if p.resumed.After(s.deadline) && !s.deadline.IsZero() {
+		s.deadline = p.resumed.Add(lateLook)
 	}
 	s.seen.Store(p.haltAt(s.deadline)) // an earlier owner may have sent the stop
 	return s
 }
 
 // watch returns when ctx ends, or when the job is to be followed no longer.
-func (s *supervisor) watch(ctx context.Context, stop func(ctx context.Context, force bool) error) {
+func (s *supervisor) watch(ctx context.Context, l *loop, stop func(ctx context.Context, force bool) error) {
 	for sent := false; ctx.Err() == nil; {
 		again := time.Until(s.deadline)
 		if h := s.plan.haltAt(s.deadline); h != nil {
+			if h.stop && h.code == ci.CodeTimeout && !s.expire(ctx, l) {
+				return
+			}
 			s.seen.Store(h)
 			if h.stop && (!sent || h.force) {
 				stopping, cancel := context.WithTimeout(ctx, 3*stopWait)
@@ -109,9 +113,24 @@ func (s *supervisor) watch(ctx context.Context, stop func(ctx context.Context, f
 		select {
 		case <-time.After(again):
 		case <-s.plan.x.wished:
+		case <-s.undone:
+			sent = false
 		case <-ctx.Done():
 		}
 	}
+}
+
+// expire stores a deadline that has passed on every clock. Like a cancel, a timeout must be on
+// record before its stop is sent, or a later owner could take what is left for a success.
+func (s *supervisor) expire(ctx context.Context, l *loop) (stored bool) {
+	l.do(ctx, func() {
+		s.plan.Deadline = time.Time{}
+		stored = s.plan.x.save(ctx) == nil
+	})
+	if !stored {
+		<-ctx.Done() // the job has ended by itself, or the run is about to be taken from us
+	}
+	return stored
 }
 
 // end gives a halted stage its status, and says what may still be running.
@@ -126,12 +145,16 @@ func (s *supervisor) end(st *stage, jid string, unfinished bool) bool {
 		then = append(then, "Salt could not be told to stop: "+(*err).Error()+".")
 	case h.force && h.stop:
 		then = append(then, "Salt was told to kill the work; commands that it had started may live on.")
+	case h.stop && s.plan.orchestrates():
+		then = append(then, "Salt was told to stop after the current step, so what is shown may be only a part.")
 	case h.stop:
 		then = append(then, "Salt was told to stop after the current state, so what is shown may be only a part.")
 	default:
 		then = append(then, "The work was not stopped in Salt.")
 	}
-	if unfinished {
+	if unfinished && jid == "" {
+		then = append(then, "It may still be running: look for it with salt-run jobs.list_jobs")
+	} else if unfinished {
 		then = append(then, "It may still be running: look at it with salt-run jobs.list_job "+jid)
 	}
 	st.Status, st.Reason = h.status, h.because(strings.Join(then, " "))

@@ -21,7 +21,7 @@ type job struct {
 	unsent   bool // this owner made the jid, and is to publish
 	harmless bool // a doubtful publish is not worth looking for
 	silence  time.Duration
-	patience time.Duration
+	ticket   ticket
 	required []string             // never dropped as a wrong guess
 	minions  map[string]ci.Minion // shared with the stage; Pending until a minion is settled
 	judge    func(wire.Return) ci.Result

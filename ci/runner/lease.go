@@ -3,11 +3,14 @@ package runner
 import (
 	"context"
 	"maps"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/saltproof/saltproof/ci/store"
 )
+
+// handOverWait bounds each of a shutdown's two waits: for publishes under way, and for the database.
+const handOverWait = 2 * time.Second
 
 // Serve keeps this process's leases, passes on cancels, and takes over runs that have no owner.
 // When ctx ends it hands its runs over: the work goes on in Salt, and the next owner judges it.
@@ -94,12 +97,17 @@ func (r *Runner) handOver(ctx context.Context) {
 	r.mu.Lock()
 	r.closing = true
 	r.mu.Unlock()
+	ctx = context.WithoutCancel(ctx)
+	// A run that is cut off between its jid and its publish could only end as publish_unknown.
+	brief, cancel := context.WithTimeout(ctx, handOverWait)
+	defer cancel()
+	_ = r.sending.Acquire(brief, math.MaxInt64)
 	owned, leases := r.holdings()
-	for _, x := range slices.Collect(maps.Values(owned)) {
+	for _, x := range owned {
 		x.abandon()
 	}
 	r.running.Wait()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	ctx, cancel = context.WithTimeout(ctx, handOverWait)
 	defer cancel()
 	if err := r.store.Release(ctx, leases); err != nil {
 		r.config.Log.Warn("runs are handed over only when their leases run out", "error", err)

@@ -19,11 +19,13 @@ type masterJob struct {
 	*plan
 	sent   *publish
 	unsent bool
+	guard  *supervisor
 
 	ret       *wire.Return
 	early     map[string]wire.Event // returns that came before Salt said which jid is ours
 	copies    []string              // the runner jids under which our orchestration was started
 	stepsSeen bool
+	nests     bool // it has started another orchestration
 	gap       bool
 	wake      chan struct{}
 	lastSign  time.Time
@@ -45,8 +47,9 @@ func (p *plan) runOnMaster(ctx context.Context, s *stage) error {
 			return err
 		}
 	}
+	defer p.x.ticket.spent()
 	m := &masterJob{
-		plan: p, sent: s.Sent, unsent: unsent, gap: !unsent, lastSign: time.Now(),
+		plan: p, sent: s.Sent, unsent: unsent, guard: p.supervisor(), gap: !unsent, lastSign: time.Now(),
 		early: map[string]wire.Event{}, wake: make(chan struct{}, 1),
 	}
 	p.trace = verdict.NewTrace(p.req, s.Sent.JID)
@@ -56,8 +59,7 @@ func (p *plan) runOnMaster(ctx context.Context, s *stage) error {
 	m.identify(s.Sent.RunnerJID)
 	m.sub, m.handle, m.save = p.x.salt.Subscribe(), m.observe, p.x.saveAsNeeded
 	m.done = func() bool { return m.ret != nil || m.failure != nil || m.sent.Fenced != nil }
-	supervisor := p.supervisor()
-	err := m.run(ctx, m.watch, func(ctx context.Context) { supervisor.watch(ctx, m.stop) })
+	err := m.run(ctx, m.watch, func(ctx context.Context) { m.guard.watch(ctx, &m.loop, m.stop) })
 	m.sub.Close()
 	if err == nil && m.sent.Fenced != nil {
 		err = m.fence(ctx)
@@ -66,13 +68,17 @@ func (p *plan) runOnMaster(ctx context.Context, s *stage) error {
 		return err
 	}
 	m.judge(ctx, s)
+	if h := m.guard.seen.Load(); m.nests && m.ret == nil && h != nil && h.stop {
+		p.warn("A nested orchestration uses a stop up, and the outer one then goes on. " +
+			"If it does, stop it with salt-run state.soft_kill " + m.sent.JID)
+	}
 	if m.failure != nil {
 		s.Status, s.Reason = ci.Error, m.failure
 	}
 	if m.refused {
-		s.Sent = nil
+		p.unmark(s, m.failure)
 	} else if m.sent.Fenced == nil {
-		supervisor.end(s, m.sent.RunnerJID, m.ret == nil)
+		m.guard.end(s, m.sent.RunnerJID, m.ret == nil)
 	}
 	return nil
 }
@@ -81,14 +87,21 @@ func (m *masterJob) observe(event wire.Event) {
 	if m.trace.Observe(event) {
 		m.x.dirty, m.lastSign = true, time.Now()
 	}
-	m.stepsSeen = m.stepsSeen || event.Kind == wire.StepStart && event.JID == m.sent.JID
+	if event.Kind == wire.StepStart && event.JID == m.sent.JID {
+		// A nested orchestration uses a soft kill up, and the outer one then goes on.
+		m.stepsSeen = true
+		signal(m.guard.undone)
+	}
 	switch {
 	case event.Kind == wire.Gap:
 		m.gap = true
 		signal(m.wake)
 	case m.orchestrates() && (event.Kind == wire.RunNew || event.Kind == wire.RunReturn && m.sent.RunnerJID == ""):
-		if data, err := event.Data(); err == nil && m.isOurs(data.Get("fun_args")) {
+		data, _ := event.Data() // what cannot be read is nobody's
+		if args := data.Get("fun_args"); m.isOurs(args) {
 			m.identify(event.JID)
+		} else if wire.Keyword(args, "orchestration_jid").String() == m.sent.JID {
+			m.nests = true
 		}
 	case event.Kind == wire.RunReturn && m.sent.RunnerJID == "" && m.unsent:
 		m.early[event.JID] = event
@@ -118,7 +131,8 @@ func (m *masterJob) identify(jid string) {
 	m.x.noteJID(jid)
 	if len(m.copies) > 1 {
 		m.sent.Fenced = ci.CodeRanTwice.Because("Salt started the orchestration twice, as jobs %s: salt-api sends a call again "+
-			"when the master stalls. Steps may have run twice; look at both with salt-run jobs.list_job.", strings.Join(m.copies, " and "))
+			"when the master stalls. Steps may have run twice, and one copy may outlive the stop; look at both with salt-run jobs.list_job.",
+			strings.Join(m.copies, " and "))
 		return
 	}
 	m.sent.RunnerJID, m.x.dirty = jid, true
@@ -136,13 +150,18 @@ func (m *masterJob) start(ctx context.Context) string {
 		function, kwargs = "state.orchestrate", stateKwargs(m.req)
 		kwargs["orchestration_jid"], kwargs[outermost] = m.sent.JID, nil
 	}
-	var jid string
-	err := m.x.patiently(ctx, m.patience(), func() (err error) {
-		jid, err = m.x.salt.Start(ctx, function, args, kwargs)
+	err := m.x.spend(ctx, m.x.ticket, func() error {
+		jid, err := m.x.salt.Start(ctx, function, args, kwargs)
+		if err == nil {
+			m.do(ctx, func() {
+				m.identify(jid)
+				_ = m.x.save(ctx) // at once, as a later owner may have no way to find it; what fails here is saved later
+			})
+		}
 		return err
 	})
 	m.do(ctx, func() {
-		if m.identify(jid); err != nil && saltclient.KindOf(err) != saltclient.Unknown && m.sent.RunnerJID == "" {
+		if neverSent(err) && m.sent.RunnerJID == "" {
 			m.failure, m.refused = reasonOf(err), true
 		}
 	})
@@ -181,7 +200,12 @@ func (m *masterJob) stop(ctx context.Context, force bool) error {
 	}
 	var jid string
 	var working []string
-	if m.do(ctx, func() { jid, working = m.trace.Current() }); jid == "" {
+	m.do(ctx, func() {
+		if jid, working = m.trace.Current(); jid == "" {
+			m.warn("No job of the current step was known, so none was killed. The orchestration stops when that step ends.")
+		}
+	})
+	if jid == "" {
 		return nil
 	}
 	return m.x.stopOn(ctx, saltclient.Command{List: working}, jid, true)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
 // watch is the master job's helper. A runner cannot be probed, so after a gap or a long quiet it
@@ -24,6 +25,9 @@ func (m *masterJob) watch(ctx context.Context) {
 		var due time.Time
 		if !m.do(ctx, func() {
 			jid, alive, due = m.sent.RunnerJID, m.stepsSeen, later(m.lastSign, looked).Add(m.req.SilenceLimit())
+			if m.lastSign.After(looked) {
+				missing = 0
+			}
 			if m.gap || jid == "" || missing > 0 {
 				due = looked.Add(pause)
 			}
@@ -46,6 +50,8 @@ func (m *masterJob) watch(ctx context.Context) {
 			m.search(ctx, checked)
 		} else if missing++; !m.gone(ctx, jid) {
 			missing = 0
+		} else {
+			pause = time.Second
 		}
 		if missing >= probesMissed {
 			m.do(ctx, func() {
@@ -87,19 +93,28 @@ func (m *masterJob) gone(ctx context.Context, jid string) bool {
 		m.do(ctx, func() { m.ret = &cached.Returns[0] })
 		return false
 	}
-	running, known := m.x.runningOnMaster(ctx)
+	running, known := m.living(ctx)
 	_, alive := running[jid]
 	return known && !alive
 }
 
+// living gives the master's running jobs, and notes those that are copies of our orchestration.
+func (m *masterJob) living(ctx context.Context) (running map[string]wire.Value, known bool) {
+	running, known = m.x.runningOnMaster(ctx)
+	m.do(ctx, func() {
+		for _, jid := range slices.Sorted(maps.Keys(running)) {
+			if m.orchestrates() && m.isOurs(running[jid]) {
+				m.identify(jid)
+			}
+		}
+	})
+	return running, known
+}
+
 // search looks for our orchestration among the running ones, and the newest finished ones.
 func (m *masterJob) search(ctx context.Context, checked map[string]bool) {
-	running, _ := m.x.runningOnMaster(ctx)
-	for jid, args := range running {
-		if m.isOurs(args) {
-			m.do(ctx, func() { m.identify(jid) })
-			return
-		}
+	if running, _ := m.living(ctx); slices.ContainsFunc(slices.Collect(maps.Values(running)), m.isOurs) {
+		return
 	}
 	listed, _ := m.x.salt.Run(ctx, "jobs.list_jobs", map[string]any{"search_function": "runner.state.orchestrate"})
 	finished := slices.Sorted(maps.Keys(listed.Value.Map()))

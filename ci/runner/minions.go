@@ -39,36 +39,15 @@ func (p *plan) runOnMinions(ctx context.Context, s *stage) error {
 	return nil
 }
 
-// mark makes sure that Salt can be heard, prepares, and stores a new jid: the point of no return.
-func (p *plan) mark(ctx context.Context, s *stage, to []string, prepare func() error) (marked bool, err error) {
-	if p.halted(s) {
-		return false, nil
-	}
-	if err = p.x.connect(ctx, p.patience()); err == nil {
-		err = prepare()
-	}
-	if err != nil {
-		s.Status, s.Reason = ci.Error, reasonOf(err)
-	}
-	if err != nil || p.halted(s) {
-		return false, nil
-	}
-	s.Sent = &publish{JID: saltclient.NewJID(), To: to}
-	if p.req.Kind != ci.KindRunner {
-		p.x.noteJID(s.Sent.JID)
-	}
-	err = p.x.save(ctx)
-	return err == nil, err
-}
-
 // follow judges one job of a stage. It leaves the stage Running if every minion is accounted for.
 func (p *plan) follow(ctx context.Context, s *stage, command saltclient.Command, unsent bool) error {
 	command.JID = s.Sent.JID
 	supervisor, minions := p.supervisor(), p.minions[s.Kind]
 	j := &job{
 		Runner: p.x.Runner, command: command, sent: s.Sent, unsent: unsent, minions: minions, warn: p.warn,
-		silence: p.req.SilenceLimit(), patience: p.patience(), required: p.req.Expect.Minions,
+		silence: p.req.SilenceLimit(), ticket: p.x.ticket, required: p.req.Expect.Minions,
 	}
+	defer j.ticket.spent()
 	j.save = func(ctx context.Context, due bool) error {
 		p.x.dirty = p.x.dirty || len(j.awaited) > 0 && p.outcome.Summary.Total == 0
 		return p.x.saveAsNeeded(ctx, due)
@@ -80,23 +59,28 @@ func (p *plan) follow(ctx context.Context, s *stage, command saltclient.Command,
 		p.progress(m, len(minions)-len(j.awaited), max(len(minions), len(p.Fleet)))
 		return m
 	}
-	if err := j.follow(ctx, func(ctx context.Context) { supervisor.watch(ctx, j.stop) }); err != nil {
+	if err := j.follow(ctx, func(ctx context.Context) { supervisor.watch(ctx, &j.loop, j.stop) }); err != nil {
 		return err
 	}
+	if j.refused {
+		p.unmark(s, j.failure)
+		return nil
+	}
 	unfinished := j.awaiting()
-	if !s.Sent.Confirmed && !j.refused {
+	if !s.Sent.Confirmed {
 		unfinished = slices.DeleteFunc(slices.Clone(command.List), j.settled)
 	}
 	if !supervisor.end(s, s.Sent.JID, len(unfinished) > 0 || !s.Sent.Confirmed) && j.failure != nil {
 		s.Status, s.Reason = ci.Error, j.failure
 	}
 	for _, id := range unfinished {
-		j.settle(verdict.Absent(id, s.Reason.Code.Because("It had not returned when the run ended, and may still be working. Its state is unknown.")))
-	}
-	if j.refused && s.BusyUntil.IsZero() {
-		s.Sent = nil
+		j.settle(unfinishedResult(id, s.Reason.Code))
 	}
 	return nil
+}
+
+func unfinishedResult(id string, code ci.Code) ci.Result {
+	return verdict.Absent(id, code.Because("It had not returned when the run ended, and may still be working. Its state is unknown."))
 }
 
 func (p *plan) progress(m ci.Minion, done, total int) {
@@ -134,10 +118,13 @@ func (j *job) stop(ctx context.Context, force bool) error {
 	if !j.do(ctx, func() {
 		target = saltclient.Command{Target: j.command.Target, TargetType: j.command.TargetType, List: j.command.List}
 		if j.sent.Confirmed && !j.guessed() {
-			target.List = j.awaiting()
+			target.List = append([]string{}, j.awaiting()...)
 		}
 	}) {
 		return ctx.Err()
+	}
+	if target.List != nil && len(target.List) == 0 {
+		return nil
 	}
 	return j.stopOn(ctx, target, j.sent.JID, force)
 }

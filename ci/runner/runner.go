@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math"
 	"regexp"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/saltproof/saltproof/ci"
@@ -56,6 +58,7 @@ type Runner struct {
 	sealer  sealer
 	probes  *rate.Limiter
 	lookups chan struct{}
+	sending *semaphore.Weighted // one for each ticket not yet spent; a shutdown takes all
 
 	finished *prometheus.CounterVec
 	took     prometheus.Histogram
@@ -79,6 +82,7 @@ func New(config Config) (*Runner, error) {
 	return &Runner{
 		config: config, store: config.Store, salt: config.Salt, sealer: sealer, owned: map[string]*execution{},
 		probes: rate.NewLimiter(probesPerSecond, probesPerSecond), lookups: make(chan struct{}, lookupsAtOnce),
+		sending: semaphore.NewWeighted(math.MaxInt64),
 		finished: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "saltproof_runs_finished_total", Help: "Runs that this process finished.",
 		}, []string{"kind", "status"}),

@@ -58,7 +58,9 @@ func (x *execution) saveAsNeeded(ctx context.Context, due bool) error {
 
 func (x *execution) flush(ctx context.Context) error {
 	err := x.insist(ctx, func() error { return x.store.Save(ctx, x.lease, x.unsaved) })
-	x.unsaved = store.Update{}
+	if err == nil {
+		x.unsaved = store.Update{}
+	}
 	return err
 }
 

@@ -50,7 +50,7 @@ func (r *Runner) Ping(ctx context.Context, req ci.Request) (up, down []string, e
 	}
 	j := &job{
 		Runner: r, command: aimed(req, nil), sent: &publish{JID: saltclient.NewJID()}, unsent: true, harmless: true,
-		silence: min(pingSilence, req.SilenceLimit()), patience: briefPatience, required: req.Expect.Minions, minions: map[string]ci.Minion{},
+		silence: min(pingSilence, req.SilenceLimit()), ticket: freeTicket, required: req.Expect.Minions, minions: map[string]ci.Minion{},
 		judge: func(ret wire.Return) ci.Result { return verdict.Minion(requestOf(req, ci.StageRequireUp), ret) },
 		keep:  func(result ci.Result) ci.Minion { return result.Minion },
 		warn:  func(string) {},

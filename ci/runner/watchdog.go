@@ -69,7 +69,7 @@ func (j *job) send(ctx context.Context) string {
 		return ""
 	}
 	var minions []string
-	err := j.patiently(ctx, j.patience, func() (err error) {
+	err := j.spend(ctx, j.ticket, func() (err error) {
 		minions, err = j.salt.Publish(ctx, command)
 		return err
 	})
@@ -78,7 +78,7 @@ func (j *job) send(ctx context.Context) string {
 		case err == nil || errors.Is(err, saltclient.ErrNoMatch):
 			j.swept = err != nil
 			j.confirm(wire.Job{Minions: minions})
-		case (saltclient.KindOf(err) != saltclient.Unknown || j.harmless) && !j.sent.Confirmed:
+		case (neverSent(err) || j.harmless) && !j.sent.Confirmed:
 			j.failure, j.refused = reasonOf(err), true
 		}
 	})
@@ -201,12 +201,15 @@ func (j *job) account(ctx context.Context, overdue, idle []string) {
 		for _, id := range overdue {
 			switch s := j.awaited[id]; {
 			case s == nil:
+			case s.idle && err != nil:
+				j.settle(verdict.Absent(id, ci.CodeOutcomeUnknown.Because("It is no longer running the job, no return came, "+
+					"and the job cache cannot be read (%v). Look with salt-run jobs.list_job %s", err, j.sent.JID)))
 			case s.idle && j.lossy && !cacheWorks:
-				j.settle(verdict.Absent(id, ci.CodeOutcomeUnknown.Because("It is no longer running the job, events were lost, "+
-					"and the job cache has no return. See the minion's log for job %s, and turn job_cache on.", j.sent.JID)))
+				j.settle(verdict.Absent(id, ci.CodeOutcomeUnknown.Because("It is no longer running the job, events may have been lost, "+
+					"and the job cache has no return. See the minion's log for job %s, and check that job_cache is on.", j.sent.JID)))
 			case s.idle:
 				j.settle(verdict.Absent(id, ci.CodeJobLost.Because("It is up, but it is not running the job and sent no return: "+
-					"the job was killed, or the minion restarted. Its state is unknown; see its log.")))
+					"the job was killed, the minion restarted, or the master was away. Its state is unknown; see its log.")))
 			default:
 				j.settle(verdict.Absent(id, ci.CodeSilent.Because("No return, and no sign of work for %s. Its state is unknown: "+
 					"check that its salt-minion runs and reaches the master.", j.silence)))
