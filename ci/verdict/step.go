@@ -22,6 +22,9 @@ func (w *walk) minionStep(s state, step *ci.Step) {
 	search.find()
 	w.wanted = append(w.wanted, search.wanted...)
 	failed, unknown := w.settle(s, step, &search)
+	if search.start != nil && search.start.failhard && step.Status == ci.Failed {
+		w.warn(step, "failed with failhard: the steps after it, any clean-up too, never ran, and Salt does not list them")
+	}
 	tested := slices.ContainsFunc(search.jobs, func(c *child) bool { return c.test })
 	switch {
 	case w.req.DryRun() && slices.ContainsFunc(search.jobs, func(c *child) bool { return c.listed && !c.test }):

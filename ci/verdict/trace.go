@@ -32,7 +32,7 @@ type start struct {
 	kind, name, target, call string
 	targetType               string
 	batch, subset, ssh       bool
-	missingIsFine            bool
+	missingIsFine, failhard  bool
 }
 
 // child is a job that may belong to a step.
@@ -115,6 +115,7 @@ func (t *Trace) announce(data wire.Value) {
 	if s.kind == "state" {
 		function = "state.sls"
 	}
+	s.failhard = args.Get("failhard").Bool()
 	s.call = callOf(function, args.Get("arg"), args.Get("kwarg"))
 	t.starts, t.arguments = append(t.starts, s), append(t.arguments, args.Get("kwarg").Value())
 	t.await(s.call)

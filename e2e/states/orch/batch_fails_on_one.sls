@@ -1,0 +1,5 @@
+deploy:
+  salt.state:
+    - tgt: web*
+    - sls: fails_on_web2
+    - batch: 1

@@ -1,0 +1,5 @@
+restart:
+  salt.function:
+    - name: nope.nope
+    - tgt: web*
+    - batch: 1

@@ -1,0 +1,3 @@
+tag the release:
+  cmd.run:
+    - name: echo 'tag exists' >&2; exit 5

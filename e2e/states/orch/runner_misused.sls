@@ -1,0 +1,4 @@
+wrong arguments:
+  salt.runner:
+    - name: test.sleep
+    - s_time: {a: map}
