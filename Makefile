@@ -9,7 +9,7 @@ GOLANGCI_LINT_VERSION   := 2.12.2
 GITLAB_CI_LOCAL_VERSION := 4.65.1
 NFPM_VERSION            := 2.43.0
 
-SALT            := .venv/3008/.installed
+SALT            := .venv/3008.5/.installed
 PYTHON_TOOLS    := .venv/tools/.installed
 GITLAB_CI_LOCAL := .tools/gitlab-ci-local-$(GITLAB_CI_LOCAL_VERSION).installed
 GOLANGCI_LINT   ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
@@ -48,7 +48,7 @@ demo: build $(SALT)
 lab: $(SALT)
 	go run ./e2e/lab/cmd $(ARGS)
 
-test-salt-versions: .venv/3006/.installed .venv/3007/.installed $(SALT)
+test-salt-versions: .venv/3006/.installed .venv/3007/.installed .venv/3008/.installed
 	go run ./e2e/versions $(ARGS)
 
 bench: $(SALT) $(PYTHON_TOOLS)

@@ -52,8 +52,29 @@ func (l *Lab) Stop(names ...string) error {
 	return l.each(names, func(name string, p *child.Process) error {
 		p.Stop()
 		delete(l.frozen, name)
-		return nil
+		return awaitClosed(map[string][]int{Master: {l.ports.ret, l.ports.publish}, API: {l.ports.api}}[name])
 	})
+}
+
+// awaitClosed waits for killed workers, which hold their ports a little longer
+// than their parent lives, and would be mistaken for their successors.
+func awaitClosed(ports []int) error {
+	for _, port := range ports {
+		for deadline := time.Now().Add(patience); dial(port) == nil; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				return fmt.Errorf("port %d is still open %s after the kill", port, patience)
+			}
+		}
+	}
+	return nil
+}
+
+func dial(port int) error {
+	conn, err := net.Dial("tcp", child.Address(port))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 // Restart is Stop, then Start.
@@ -160,13 +181,7 @@ func (l *Lab) launch(name string) error {
 }
 
 func (l *Lab) awaitPort(name string, port int) error {
-	return l.await([]string{name}, func() error {
-		conn, err := net.Dial("tcp", child.Address(port))
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	})
+	return l.await([]string{name}, func() error { return dial(port) })
 }
 
 // awaitMinions pings with the salt command, which works whatever a test has

@@ -30,6 +30,9 @@ const (
 	Eauth          = "sharedsecret"
 )
 
+// DefaultSalt is the Salt that `make test` and `make demo` install.
+const DefaultSalt = "3008.5"
+
 // Names of the two processes that are not minions.
 const (
 	Master = "master"
@@ -44,7 +47,7 @@ const (
 
 // Options describe a lab. The zero value is the one that e2e/cases.jsonl assumes.
 type Options struct {
-	Salt    string         // Release series, installed in .venv by make. Default "3008".
+	Salt    string         // The name of a lock in requirements, which make installs in .venv. Default DefaultSalt.
 	API     string         // CherryPy (default) or Tornado.
 	TLS     bool           // Serve HTTPS, with a certificate that Lab.CAFile vouches for.
 	Minions int            // Default 2.
@@ -100,7 +103,7 @@ func New(t testing.TB, opts Options) *Lab {
 
 // Up starts a lab and waits until salt-api and every minion answer.
 func Up(opts Options) (*Lab, error) {
-	opts.Salt, opts.API, opts.Minions = cmp.Or(opts.Salt, "3008"), cmp.Or(opts.API, CherryPy), cmp.Or(opts.Minions, 2)
+	opts.Salt, opts.API, opts.Minions = cmp.Or(opts.Salt, DefaultSalt), cmp.Or(opts.API, CherryPy), cmp.Or(opts.Minions, 2)
 	if opts.API != CherryPy && opts.API != Tornado {
 		return nil, fmt.Errorf("salt-api has no server %q: choose %s or %s", opts.API, CherryPy, Tornado)
 	}
@@ -149,7 +152,7 @@ func (l *Lab) boot(opts Options) error {
 
 // Down kills every process of the lab and removes its folder.
 func (l *Lab) Down() {
-	_ = l.Stop(l.names()...) // Only an unknown name fails.
+	_ = l.Stop(l.names()...) // The sweep ends whatever is left.
 	l.cleanup.Run()
 }
 

@@ -17,7 +17,7 @@ import (
 
 func main() {
 	opts := lab.Options{Master: map[string]any{}}
-	flag.StringVar(&opts.Salt, "salt", "3008", "Salt release series: 3006, 3007 or 3008")
+	flag.StringVar(&opts.Salt, "salt", lab.DefaultSalt, "Salt in .venv: 3006, 3007, 3008 or 3008.5")
 	flag.StringVar(&opts.API, "api", lab.CherryPy, "salt-api's server: cherrypy or tornado")
 	flag.IntVar(&opts.Minions, "minions", 2, "how many minions run")
 	flag.BoolVar(&opts.TLS, "tls", false, "serve HTTPS")

@@ -1,0 +1,187 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltproof/saltproof/e2e/lab"
+)
+
+// lowstate is one command to salt-api.
+type lowstate struct {
+	Client, Fun, JID string
+	Tgt              any
+	TgtType          string `json:"tgt_type"`
+	Arg              []any
+	Kwarg            object
+	FullReturn       bool `json:"full_return"`
+}
+
+// args spells the arguments as Salt's events do.
+func (low lowstate) args() []any {
+	args := append([]any{}, low.Arg...)
+	if len(low.Kwarg) > 0 {
+		keywords := object{"__kwarg__": true}
+		maps.Copy(keywords, low.Kwarg)
+		args = append(args, keywords)
+	}
+	return args
+}
+
+// subject is the jid that a function such as saltutil.find_job asks about.
+func (low lowstate) subject() string {
+	if len(low.Arg) > 0 {
+		return fmt.Sprint(low.Arg[0])
+	}
+	return fmt.Sprint(low.Kwarg["jid"])
+}
+
+func (s *Server) command(w http.ResponseWriter, r *http.Request) {
+	var commands []lowstate
+	if err := json.NewDecoder(r.Body).Decode(&commands); err != nil || len(commands) != 1 {
+		refuse(w, http.StatusBadRequest, "The simulator takes a JSON list of one command.")
+		return
+	}
+	switch low := commands[0]; {
+	case low.Client == "local_async":
+		s.publish(w, low)
+	case low.Client == "runner" && low.Fun == "jobs.list_job" && low.FullReturn:
+		s.replyWithJob(w, low.subject(), `{"return": [{"fun": "runner.jobs.list_job", "success": true, "return": `, `}]}`)
+	case low.Client == "runner" && low.Fun == "jobs.list_job":
+		s.replyWithJob(w, low.subject(), `{"return": [`, `]}`)
+	case strings.HasPrefix(low.Client, "runner") && low.Fun == "fileserver.envs":
+		reply(w, object{"return": []any{s.runOnMaster(low, []string{"base"})}})
+	default:
+		refuse(w, http.StatusInternalServerError, "The simulator has no such client or runner.")
+	}
+}
+
+func (s *Server) runOnMaster(low lowstate, value any) (answer any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	jid := s.newJID()
+	data := object{"fun": "runner." + low.Fun, "jid": jid, "user": lab.Username, "fun_args": low.args()}
+	s.fire(plainEvent("salt/run/"+jid+"/new", data))
+	data["return"], data["success"] = value, true
+	s.fire(plainEvent("salt/run/"+jid+"/ret", data))
+	switch {
+	case low.Client == "runner_async":
+		return object{"tag": "salt/run/" + jid, "jid": jid}
+	case low.FullReturn:
+		return data
+	}
+	return value
+}
+
+func (s *Server) publish(w http.ResponseWriter, low lowstate) {
+	low.TgtType = cmp.Or(low.TgtType, "glob")
+	if low.TgtType != "glob" && low.TgtType != "list" {
+		refuse(w, http.StatusBadRequest, "The simulator targets only by glob or list.")
+		return
+	}
+	minions, missing := s.match(low)
+	if len(minions) == 0 {
+		reply(w, object{"return": []object{{}}})
+		return
+	}
+	if jid, answered := s.deliver(low, minions, missing); answered {
+		reply(w, object{"return": []object{{"jid": jid, "minions": minions}}})
+	} else {
+		refuse(w, http.StatusInternalServerError, "An unexpected error occurred")
+	}
+}
+
+func (s *Server) deliver(low lowstate, minions, missing []string) (jid string, answered bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if low.JID == "" {
+		low.JID = s.newJID()
+	}
+	s.fire(plainEvent("salt/job/"+low.JID+"/new", object{
+		"jid": low.JID, "tgt_type": low.TgtType, "tgt": low.Tgt, "user": lab.Username,
+		"fun": low.Fun, "arg": low.args(), "minions": minions, "missing": missing,
+	}))
+	switch low.Fun {
+	case "state.apply":
+		s.start(low, minions)
+		return low.JID, !s.chance(s.opts.Faults.FailPublish)
+	case "saltutil.find_job":
+		s.stats.Probes++
+	}
+	for _, id := range minions {
+		value, retcode := s.call(low, id)
+		s.fire(plainEvent("salt/job/"+low.JID+"/ret/"+id, object{
+			"cmd": "_return", "id": id, "jid": low.JID, "fun": low.Fun, "fun_args": low.args(),
+			"return": value, "retcode": retcode, "success": retcode == 0,
+		}))
+	}
+	return low.JID, true
+}
+
+// call runs a function that answers at once.
+func (s *Server) call(low lowstate, id string) (value any, retcode int) {
+	j := s.byJID[low.subject()]
+	running := j != nil && j.running[id]
+	switch low.Fun {
+	case "test.ping":
+		return true, 0
+	case "saltutil.find_job":
+		if !running {
+			return object{}, 0
+		}
+		return object{"jid": j.jid, "fun": j.low.Fun, "arg": j.args, "tgt": j.low.Tgt, "tgt_type": j.low.TgtType, "pid": 4242}, 0
+	case "saltutil.term_job":
+		if !running {
+			return "", 0
+		}
+		delete(j.running, id)
+		j.fates[id] = silent
+		return "Signal 15 sent to job " + j.jid + " at pid 4242", 0
+	case "state.soft_kill":
+		if running {
+			j.fates[id] = softKilled
+			s.finishOn(j, id)
+		}
+		return nil, 0
+	}
+	return "'" + low.Fun + "' is not available.", 254
+}
+
+func (s *Server) match(low lowstate) (minions, missing []string) {
+	missing = []string{}
+	if low.TgtType == "glob" {
+		pattern := fmt.Sprint(low.Tgt)
+		return slices.DeleteFunc(slices.Clone(s.minions), func(id string) bool {
+			matches, _ := path.Match(pattern, id)
+			return !matches
+		}), missing
+	}
+	listed, _ := low.Tgt.([]any)
+	if text, ok := low.Tgt.(string); ok {
+		for id := range strings.SplitSeq(text, ",") {
+			listed = append(listed, id)
+		}
+	}
+	for _, item := range listed {
+		if id := fmt.Sprint(item); s.known[id] {
+			minions = append(minions, id)
+		} else {
+			missing = append(missing, id)
+		}
+	}
+	return minions, missing
+}
+
+func (s *Server) newJID() string {
+	s.lastJID = s.lastJID.Add(max(time.Since(s.lastJID), time.Microsecond))
+	return strings.Replace(s.lastJID.UTC().Format("20060102150405.000000"), ".", "", 1)
+}
+
+func (s *Server) chance(p float64) bool { return p > 0 && s.random.Float64() < p }

@@ -1,0 +1,126 @@
+package sim
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// web1's return events for changes.sls and fails.sls, as Salt 3008.6 sent them.
+var (
+	//go:embed recorded/changes.json
+	changesEvent string
+	//go:embed recorded/fails.json
+	failsEvent string
+)
+
+// A hole is a NUL, which JSON never holds, and a letter that says what fills it.
+const (
+	hole       = "\x00"
+	minionHole = hole + "m"
+	jidHole    = hole + "j"
+	argsHole   = hole + "a"
+	numberHole = hole + "n"
+)
+
+// text is JSON split at its holes.
+type text []string
+
+func (t text) render(out []byte, j *job, minion string) []byte {
+	// Seeded, so that the event and the job cache tell the same story.
+	random := rand.NewPCG(hash(j.jid), hash(minion))
+	out = append(out, t[0]...)
+	for _, piece := range t[1:] {
+		switch piece[:1] {
+		case minionHole[1:]:
+			out = append(out, minion...)
+		case jidHole[1:]:
+			out = append(out, j.jid...)
+		case argsHole[1:]:
+			out = append(out, j.args...)
+		case numberHole[1:]:
+			out = strconv.AppendUint(out, 100+random.Uint64()%900, 10)
+		}
+		out = append(out, piece[1:]...)
+	}
+	return out
+}
+
+// template is one minion's return, as an event and as a row of the job cache.
+type template struct{ event, cached text }
+
+// templates stretches the recordings to a number of states, of which one in ten changes something.
+func templates(count int) map[fate]template {
+	passed, failed := parse(changesEvent), parse(failsEvent)
+	states := make([]string, count)
+	for n := range states {
+		id := "already right"
+		if n%10 == 0 {
+			id = "gets changed"
+		}
+		states[n] = passed.state(id, n)
+	}
+	withFailure := append(states[:count-1:count-1], failed.state("migrate database", count-1))
+	return map[fate]template{
+		passes:     passed.around(states),
+		fails:      failed.around(withFailure),
+		softKilled: passed.around(states[:1]),
+	}
+}
+
+type recording struct {
+	raw  string
+	Data struct {
+		JID     string
+		Return  json.RawMessage
+		Args    json.RawMessage `json:"fun_args"`
+		Retcode int
+		Success bool
+	}
+}
+
+func parse(event string) recording {
+	r := recording{raw: strings.TrimSpace(event)}
+	if err := json.Unmarshal([]byte(event), &r); err != nil {
+		panic(err)
+	}
+	return r
+}
+
+var (
+	runNumber = regexp.MustCompile(`("__run_num__": )\d+`)
+	duration  = regexp.MustCompile(`("duration": \d+)(\.\d+)?`)
+	startTime = regexp.MustCompile(`("start_time": "[\d:]+)(\.\d+)?`)
+	pid       = regexp.MustCompile(`("pid": )\d+`)
+)
+
+// state returns a recorded state as the nth of a run, with holes for the values that vary.
+func (r recording) state(id string, n int) string {
+	var states map[string]json.RawMessage
+	if err := json.Unmarshal(r.Data.Return, &states); err != nil {
+		panic(err)
+	}
+	for key, result := range states {
+		if !strings.Contains(key, "_|-"+id+"_|-") {
+			continue
+		}
+		entry := strings.ReplaceAll(fmt.Sprintf("%q: %s", key, result), id, fmt.Sprint(id, " ", n))
+		entry = strings.ReplaceAll(entry, "pretended to change", "pretended to change on "+minionHole)
+		entry = runNumber.ReplaceAllString(entry, "${1}"+strconv.Itoa(n))
+		entry = duration.ReplaceAllString(entry, "${1}."+numberHole)
+		entry = pid.ReplaceAllString(entry, "${1}7"+numberHole)
+		return startTime.ReplaceAllString(entry, "${1}."+numberHole+numberHole)
+	}
+	panic("the recording has no state " + id)
+}
+
+func (r recording) around(states []string) template {
+	value := "{" + strings.Join(states, ", ") + "}"
+	event := strings.NewReplacer(string(r.Data.Return), value, string(r.Data.Args), argsHole, r.Data.JID, jidHole, "web1", minionHole).Replace(r.raw)
+	cached := fmt.Sprintf(`"%s": {"return": %s, "retcode": %d, "success": %t, "out": "highstate"}`, minionHole, value, r.Data.Retcode, r.Data.Success)
+	return template{event: strings.Split(event, hole), cached: strings.Split(cached, hole)}
+}
