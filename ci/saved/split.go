@@ -103,7 +103,7 @@ func blockLength(text string) (length int) {
 	isYAML := opensYAML(text) || strings.HasPrefix(text, "- ")
 	for line := range strings.Lines(text) {
 		beneath := strings.ContainsAny(line[:1], " \t\n#") || strings.HasPrefix(line, "- ") || line == "-\n"
-		if length > 0 && !(isYAML && beneath) {
+		if length > 0 && (!isYAML || !beneath) {
 			break
 		}
 		length += len(line)
