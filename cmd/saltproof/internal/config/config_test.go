@@ -95,7 +95,7 @@ func TestRefusalsNameTheSettingAndHideTheSecret(t *testing.T) {
 		{env: texts{"LOG_LEVEL": "loud"}, says: "one of info, debug"},
 		{env: texts{"TLS_CERT_FILE": "c"}, says: "go together"},
 		{file: "salt_pasword: hunter2", says: `unknown key "salt_pasword"; did you mean "salt_password"`},
-		{file: "callers: [{name: a, allow: {dry_run_onyl: true}}]", says: `"callers[0].allow.dry_run_onyl"; did you mean "dry_run_only"`},
+		{file: "callers: [{name: a, allow: {dryrun_only: true}}]", says: `"callers[0].allow.dryrun_only"; did you mean "dry_run_only"`},
 		{file: "callers: [{name: a, allow: {sls: app}}]", says: "callers[0].allow.sls must be a list"},
 		{file: "callers: [{name: a, allow: {minions: }}]", says: "callers[0].allow.minions has no value"},
 		{file: "{token:hunter2}", says: `token must be followed by ": "`},
