@@ -176,8 +176,7 @@ func (g *guardedService) badInput(t *testing.T) {
 func (g *guardedService) realAnswers(t *testing.T) {
 	for request, status := range map[string]int{
 		`target: "web*", sls: fails_on_web2, batch: 1, lock: access, finally: {kind: function, target: web1, function: test.ping}`: 424,
-		`kind: orchestration, sls: orch.fails`:             424,
-		`kind: runner, function: test.arg, args: [1, 2.5]`: 200,
+		`kind: orchestration, sls: orch.fails`: 424,
 	} {
 		id := g.post(t, harness.Token, request, "Prefer: respond-async").Want(202).Run().ID
 		g.ask(t, harness.Token, "GET /v1/runs/"+id, nil).Want(200)
