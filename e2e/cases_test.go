@@ -16,28 +16,25 @@ import (
 
 	"github.com/saltproof/saltproof/e2e/harness"
 	"github.com/saltproof/saltproof/e2e/lab"
+	"github.com/saltproof/saltproof/e2e/recorded"
 )
 
 var repeat = flag.Int("repeat", 1, "how many times to run each orchestration case")
 
 func init() {
-	flag.StringVar(&harness.SharedLab.Salt, "salt", "3008", "Salt release series of the shared labs: 3006, 3007 or 3008")
+	flag.StringVar(&harness.SharedLab.Salt, "salt", lab.DefaultSalt, "Salt of the shared labs: 3006, 3007, 3008 or 3008.5")
 	flag.StringVar(&harness.SharedLab.API, "salt-api", lab.CherryPy, "salt-api's server in the shared labs: cherrypy or tornado")
 }
 
-// knownCase is a line of cases.jsonl: a request whose right verdict is known.
-type knownCase struct {
-	Name    string
-	Request json.RawMessage
-	Passed  bool
-	Minions map[string]string // Every minion's status; unchecked when absent.
-	Says    []string          // Text that the plain report must show.
-	Hides   []string          // Text that no output may hold.
-}
+// knownCase is a line of cases.jsonl or more_cases.jsonl.
+type knownCase struct{ recorded.Case }
 
-func TestCases(t *testing.T) {
+func TestCases(t *testing.T)     { runCases(t, "cases.jsonl") }
+func TestMoreCases(t *testing.T) { runCases(t, "more_cases.jsonl") }
+
+func runCases(t *testing.T, file string) {
 	t.Parallel()
-	for _, c := range readKnownCases(t) {
+	for _, c := range readKnownCases(t, file) {
 		times := 1
 		if strings.HasPrefix(c.Name, "orch-") {
 			times = *repeat
@@ -45,14 +42,16 @@ func TestCases(t *testing.T) {
 		for range times {
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()
-				c.check(t, harness.Serve(t, harness.Options{Lab: harness.Borrow(t)}))
+				l := harness.Borrow(t)
+				write := tap(t, l, c.Case)
+				write(c.check(t, harness.Serve(t, harness.Options{Lab: l})))
 			})
 		}
 	}
 }
 
-func readKnownCases(t *testing.T) (cases []knownCase) {
-	file, err := os.Open("cases.jsonl")
+func readKnownCases(t *testing.T, name string) (cases []knownCase) {
+	file, err := os.Open(name)
 	harness.Must(t, err)
 	defer file.Close()
 	lines := json.NewDecoder(file)
@@ -63,13 +62,13 @@ func readKnownCases(t *testing.T) (cases []knownCase) {
 		cases = append(cases, c)
 	}
 	if len(cases) == 0 {
-		t.Fatal("cases.jsonl is empty")
+		t.Fatal(name, "is empty")
 	}
 	return cases
 }
 
 // check logs the words "false pass" and "unverified", which e2e/versions counts.
-func (c knownCase) check(t *testing.T, service *harness.Service) {
+func (c knownCase) check(t *testing.T, service *harness.Service) harness.Run {
 	response := service.Submit(c.Request).Want(http.StatusOK, http.StatusFailedDependency)
 	run := response.Run()
 	if (response.Status == http.StatusOK) != run.Passed || (run.Status == "passed") != run.Passed {
@@ -104,6 +103,7 @@ func (c knownCase) check(t *testing.T, service *harness.Service) {
 	if t.Failed() {
 		t.Logf("the report:\n%.4000s", outputs["report.txt"])
 	}
+	return run
 }
 
 func (c knownCase) differences(run harness.Run, report string) (found []string) {
@@ -112,6 +112,9 @@ func (c knownCase) differences(run harness.Run, report string) (found []string) 
 		found = append(found, "outcome: false pass")
 	case !run.Passed && c.Passed:
 		found = append(found, fmt.Sprintf("the run should pass, but its status is %s: %+v", run.Status, run.Reason))
+	}
+	if c.Code != "" && c.Code != run.Reason.Code {
+		found = append(found, fmt.Sprintf("the reason should be %s: %+v", c.Code, run.Reason))
 	}
 	if diff := cmp.Diff(c.Minions, run.Statuses()); c.Minions != nil && diff != "" {
 		found = append(found, "minions (-want +got):\n"+diff)
