@@ -88,6 +88,10 @@ func (p *plan) progress(m ci.Minion, done, total int) {
 	if m.Reason != nil {
 		event.Message, _, _ = strings.Cut(m.Reason.Message, "\n")
 	}
+	if waiting(m) { // it is not done, and the reason's advice is for when we give up
+		refusal, _, _ := strings.Cut(event.Message, ". ")
+		event.Message, event.Done, event.Total = refusal+". Trying again within busy_wait.", 0, 0
+	}
 	p.x.tell(event)
 }
 
