@@ -52,6 +52,9 @@ func (p *plan) perform(ctx context.Context, s *stage) error {
 	if s.Status == ci.Running {
 		p.weigh(s)
 	}
+	if s.Minions == nil { // Salt chose them
+		s.Minions = slices.Sorted(maps.Keys(p.minions[s.Kind]))
+	}
 	s.EndedAt = time.Now()
 	p.announce(s, "")
 	return nil
