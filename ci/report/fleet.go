@@ -12,6 +12,9 @@ import (
 // maxRetry keeps the retry line well within what a shell takes as one argument.
 const maxRetry = 30_000
 
+// pastRetrying are the failures that a second try would not mend, or might make worse.
+var pastRetrying = []ci.Code{ci.CodeUnverified, ci.CodeOutcomeUnknown, ci.CodeChanged, ci.CodeNotIdempotent}
+
 // list is a remark, and the minions that it is about.
 type list struct {
 	Label   string
@@ -31,16 +34,16 @@ func (p *part) minionsWhere(keep func(ci.Minion) bool) (ids []string) {
 func (p *part) Tally() string { return tally(p.Outcome, p.Request) }
 
 // Verdict is the line that ends a report.
-func (p *part) Verdict() string { return verdictLine(p.Outcome, p.Request) }
+func (p *part) Verdict() string { return verdictLine(p.Outcome, p.Request) + p.aftermath }
 
 // Retry gives the client's flags for the minions that still need the work. It advises nothing
 // where the work may have been done, or may be going on: after an error, a cancel or a lost return.
+// Nor does it where a narrower target would only get round one of the request's checks.
 func (p *part) Retry() string {
 	ids := p.minionsWhere(func(m ci.Minion) bool {
-		unknown := m.Reason != nil && (m.Reason.Code == ci.CodeUnverified || m.Reason.Code == ci.CodeOutcomeUnknown)
-		return m.Status != ci.Passed && !m.Tolerated && !unknown
+		return m.Status != ci.Passed && !m.Tolerated && (m.Reason == nil || !slices.Contains(pastRetrying, m.Reason.Code))
 	})
-	if len(ids) == 0 || p.IsFinally || p.Status != ci.Failed || !p.Request.Kind.Targeted() {
+	if len(ids) == 0 || p.IsFinally || p.Status != ci.Failed || !p.Request.Kind.Targeted() || p.neverBegan() {
 		return ""
 	}
 	target := strings.Join(ids, ",")
@@ -71,7 +74,13 @@ func (p *part) Allowances() (all []list) {
 		add("allow.missing "+some(allow.Missing, 10, ",", short), p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && missing(m) }))
 	}
 	if allow.Failures.N > 0 {
-		add("allow.failures "+allow.Failures.String(), p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && !missing(m) && !unverified(m) }))
+		label := "allow.failures " + allow.Failures.String()
+		failures := p.minionsWhere(func(m ci.Minion) bool { return !m.Tolerated && (m.Status == ci.Failed || statusOf(m) == ci.NoReturn) })
+		if most := allow.Failures.Of(len(p.Minions)); len(failures) > most && len(p.Steps) == 0 && !p.neverBegan() {
+			all = append(all, list{Label: fmt.Sprintf("%s: exceeded, %d did not pass and it allows %d", label, len(failures), most)})
+		} else {
+			add(label, p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && !missing(m) && !unverified(m) }))
+		}
 	}
 	if allow.Empty {
 		all = append(all, list{Label: "allow.empty: no minions, or no states, may pass"})
@@ -107,7 +116,7 @@ func (p *part) Reach() (all []list) {
 		}
 		switch {
 		case p.Request.DryRun() || len(p.Steps) > 0:
-		case !slices.ContainsFunc(p.Stages, reachedMinions):
+		case p.neverBegan():
 			all = append(all, list{Label: "Nothing was changed."})
 		case len(p.Applied) == 0:
 			all = append(all, list{Label: "No minion is known to have the new state."})
@@ -121,8 +130,11 @@ func (p *part) Reach() (all []list) {
 	return all
 }
 
-func reachedMinions(s ci.Stage) bool {
-	return s.Name != ci.StageRequireUp && s.Name != ci.StageRefresh && s.Status != ci.NotRun
+// neverBegan reports whether a rollout ended before its first wave.
+func (p *part) neverBegan() bool {
+	return len(p.Stages) > 0 && !slices.ContainsFunc(p.Stages, func(s ci.Stage) bool {
+		return s.Name != ci.StageRequireUp && s.Name != ci.StageRefresh && s.Status != ci.NotRun
+	})
 }
 
 // Unchanged gives the minions for which a dry run plans nothing.

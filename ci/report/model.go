@@ -40,6 +40,7 @@ type part struct {
 	Timeline  []row
 	Applied   []string // minions on which the work itself passed
 
+	aftermath string            // what the verdict line adds about finally
 	explained map[string]bool   // minions with a result that did not pass
 	stepCodes map[int][]ci.Code // why each step's results did not pass
 }
@@ -76,6 +77,7 @@ func outlineOf(run ci.Run) *model {
 	m := &model{Run: run, Main: newPart(run.Outcome, run.Request, false)}
 	if run.Finally != nil {
 		m.Finally = newPart(*run.Finally, *cmp.Or(run.Request.Finally, &ci.Request{}), true)
+		m.Main.aftermath = aftermath(run)
 	}
 	return m
 }

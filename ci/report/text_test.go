@@ -237,3 +237,17 @@ func outsideCode(line string) (outside string) {
 	}
 	return outside
 }
+
+func TestAStoppedRolloutTellsOfItsAllowanceAndItsCleanUp(t *testing.T) {
+	f := rollout()
+	f.run.Request.Allow.Failures = ci.Amount{N: 10, Percent: true}
+	f.run.Finally.End(ci.Error, ci.CodeTimeout.Because("The run's timeout passed."))
+	const closing = "1 failed and 2 not run of 5; finally did not pass either"
+	text := f.as(t, report.Text)
+	if !strings.Contains(text, "allow.failures 10%: exceeded, 1 did not pass and it allows 0") || !strings.HasSuffix(text, closing+"\n") {
+		t.Errorf("the report is:\n%s", text)
+	}
+	if headline := report.Headline(f.run); !strings.HasSuffix(headline, closing) {
+		t.Errorf("the headline is %q", headline)
+	}
+}

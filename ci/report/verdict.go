@@ -10,7 +10,15 @@ import (
 
 // Headline is a run in one plain line: "FAILED state app on web*: 1 failed of 2".
 func Headline(run ci.Run) string {
-	return shout(run.Status) + " " + title(run.Request) + ": " + conclusion(run.Outcome, run.Request)
+	return shout(run.Status) + " " + title(run.Request) + ": " + conclusion(run.Outcome, run.Request) + aftermath(run)
+}
+
+// aftermath keeps a failed clean-up from hiding behind the failure of the work.
+func aftermath(run ci.Run) string {
+	if run.Finally == nil || run.Finally.Status == ci.Passed || run.Reason == nil || run.Reason.Code == ci.CodeFinallyFailed {
+		return ""
+	}
+	return "; finally did not pass either"
 }
 
 // verdictLine ends a report.
