@@ -38,8 +38,10 @@ func Minion(req ci.Request, ret wire.Return) ci.Result {
 		r.Reason = judgeStates(req, statesOf(ret.Value), &r)
 	case isPlaceholder(ret.Value):
 		r.Reason = ci.CodeBadReturn.Because("Salt gave a placeholder, not a result (a trimmed or queued return): %s", ret.Value.Raw)
+	case mustBeStates && req.Allow.Empty && ret.Value.Raw == "{}" && (ret.Retcode == nil || *ret.Retcode == 0 || *ret.Retcode == 2):
+		return r // Salt gives no states at all the retcode of a failed state
 	case mustBeStates:
-		r.Reason = whyNoStates(req, ret.Value)
+		r.Reason = whyNoStates(ret.Value)
 	default:
 		r.Reason = judgeFunction(req, ret)
 	}
@@ -163,16 +165,14 @@ func unexpectedChanges(req ci.Request, states []ci.State) *ci.Reason {
 }
 
 // whyNoStates explains what a state run gave instead of state results.
-func whyNoStates(req ci.Request, v wire.Value) *ci.Reason {
+func whyNoStates(v wire.Value) *ci.Reason {
 	switch {
 	case HeldBy(v) != "":
 		return ci.CodeBusy.Because("Nothing ran: another state run, jid %s, holds the minion. Run again when it ends, or raise busy_wait.", HeldBy(v))
 	case v.IsArray() && len(v.Array()) > 0:
 		return ci.CodeRenderError.Because("No state ran: %s", wire.Text(v))
-	case v.IsObject() && len(v.Map()) == 0 && req.Allow.Empty:
-		return nil
 	case v.IsObject() && len(v.Map()) == 0:
-		return ci.CodeNoStates.Because("The SLS rendered no states, so nothing was proved. If that is intended, set allow.empty.")
+		return ci.CodeNoStates.Because("The SLS rendered no states, so nothing was proved. If a state run is meant to be empty, set allow.empty.")
 	case v.Type == gjson.String && v.Str != "":
 		return ci.CodeBadReturn.Because("Text came back instead of state results: %s", v.Str)
 	}

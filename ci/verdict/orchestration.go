@@ -97,7 +97,7 @@ func walkThrough(req ci.Request, ret wire.Return, trace *Trace) (*walk, *ci.Reas
 // level judges one orchestration's steps, or says why there are none.
 func (w *walk) level(steps wire.Value, parent, depth int) *ci.Reason {
 	if !IsStates(steps) {
-		return whyNoStates(w.req, steps)
+		return whyNoStates(steps)
 	}
 	var siblings []*ci.Step
 	failedLast := 0
