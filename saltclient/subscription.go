@@ -138,6 +138,10 @@ func (all *subscribers) of(event wire.Event) []*Subscription {
 
 func (all *subscribers) deliver(ctx context.Context, event wire.Event) {
 	for _, s := range all.of(event) {
+		if s.jids[0] != everything {
+			// It is sure to be read. Decoded here, it costs nothing while the one before is judged.
+			_, _ = event.Data()
+		}
 		s.put(ctx, event)
 	}
 }

@@ -26,17 +26,23 @@ type Event struct {
 	JID, Minion string
 	Size        int
 	TooBig      bool // its data was over the limit, and is gone
-	data        func() (Value, error)
+	decode      func() (decoded, error)
+}
+
+type decoded struct {
+	data Value
+	ret  Return
 }
 
 // NewEvent wraps an event's JSON, which is decoded only if someone asks for it, and then once.
 func NewEvent(tag string, raw []byte) Event {
 	e := EventOf(tag)
 	e.Size = len(raw)
-	e.data = sync.OnceValues(func() (Value, error) {
+	e.decode = sync.OnceValues(func() (decoded, error) {
 		whole, err := Parse(raw)
 		raw = nil
-		return whole.Get("data"), err
+		data := whole.Get("data")
+		return decoded{data, ReturnOf(data)}, err
 	})
 	return e
 }
@@ -67,17 +73,22 @@ func EventOf(tag string) Event {
 
 // Data decodes the event's data. A Gap has none.
 func (e Event) Data() (Value, error) {
-	if e.data == nil {
-		return Value{}, nil
+	d, err := e.decoded()
+	return d.data, err
+}
+
+func (e Event) decoded() (decoded, error) {
+	if e.decode == nil {
+		return decoded{}, nil
 	}
-	return e.data()
+	return e.decode()
 }
 
 // Return decodes a JobReturn or a RunReturn. It is false for data that cannot be read, or that
 // names another job or minion than the tag does.
 func (e Event) Return() (Return, bool) {
-	data, err := e.Data()
-	ret := ReturnOf(data)
+	d, err := e.decoded()
+	ret := d.ret
 	ok := err == nil && ret.Value.Exists() && (ret.JID == "" || ret.JID == e.JID) &&
 		(e.Kind == RunReturn || e.Kind == JobReturn && (ret.Minion == "" || ret.Minion == e.Minion))
 	ret.JID, ret.Minion = e.JID, e.Minion
