@@ -40,7 +40,7 @@ type job struct {
 
 func (j *job) stats() JobStats {
 	return JobStats{
-		JID: j.jid, Tag: j.tag, Publishes: j.publishes, Minions: len(j.minions), Running: len(j.running),
+		JID: j.jid, Tag: j.tag, Publishes: j.publishes, Minions: j.minions, Running: len(j.running),
 		Passed: len(j.running) == 0 && len(j.fates) == 0, LastReturn: j.lastReturn,
 	}
 }

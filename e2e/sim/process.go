@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/saltproof/saltproof/e2e/child"
@@ -21,21 +22,34 @@ type Process struct {
 	t   harness.T
 }
 
-// Start builds and starts the simulator on a free loopback port, until t ends.
+// Held so that the garbage collector does not close its pipe and set it off.
+var removeBinary *child.Cleanup
+
+var built = sync.OnceValues(func() (string, error) {
+	source, err := child.RepoPath("e2e", "sim", "cmd")
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "saltproof-sim-")
+	if err != nil {
+		return "", err
+	}
+	if removeBinary, err = child.AtExit(`rm -rf "$1"`, dir); err != nil {
+		return "", err
+	}
+	binary := filepath.Join(dir, "sim")
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, source).CombinedOutput(); err != nil {
+		removeBinary.Run()
+		return "", fmt.Errorf("build the simulator: %w\n%s", err, output)
+	}
+	return binary, nil
+})
+
+// Start starts the simulator on a free loopback port, until t ends.
 func Start(t harness.T, opts Options) *Process {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "saltproof-sim-")
+	binary, err := built()
 	harness.Must(t, err)
-	remove, err := child.AtExit(`rm -rf "$1"`, dir)
-	harness.Must(t, err)
-	t.Cleanup(remove.Run)
-	source, err := child.RepoPath("e2e", "sim", "cmd")
-	harness.Must(t, err)
-	binary := filepath.Join(dir, "sim")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, source).CombinedOutput(); err != nil {
-		t.Fatalf("build the simulator: %v\n%s", err, output)
-	}
-
 	port, err := child.FreePort()
 	harness.Must(t, err)
 	cmd := exec.Command(binary, fmt.Sprint("-port=", port), "-options="+string(marshal(opts)))

@@ -55,7 +55,7 @@ type JobStats struct {
 	JID        string
 	Tag        string // pillar.tag, by which a caller recognises its run under any jid.
 	Publishes  int    // Under this jid.
-	Minions    int
+	Minions    []string
 	Running    int       // Minions still at work.
 	Passed     bool      // Every minion returned every state as a success.
 	LastReturn time.Time // When the last minion returned; it may wait behind other events.
