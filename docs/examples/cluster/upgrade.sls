@@ -1,0 +1,6 @@
+{% from 'cluster/map.jinja' import home %}
+
+upgrade:
+  cmd.run:
+    - name: {{ ('./upgrade ' ~ pillar.version | quote) | tojson }}
+    - cwd: {{ home }}
