@@ -27,7 +27,7 @@ type waitingTrial struct {
 
 // waiting measures many runs that wait at once on one busy event stream.
 func waiting(t harness.T) {
-	table("Runs waiting", "Their returns come", "Median", "p99", "Slowest", "Probes a second", "Job-cache calls", "Peak memory")
+	table("Runs waiting", "Their returns come", "Median", "p99", "Slowest", "CPU time a verdict", "Probes a second", "Job-cache calls", "Peak memory")
 	try := func(count int, spread time.Duration) (w waitingTrial) {
 		within(t, func(t harness.T) { w = holdAndRelease(t, count, spread) })
 		return w
@@ -65,7 +65,7 @@ func holdAndRelease(t harness.T, count int, spread time.Duration) (w waitingTria
 	time.Sleep(holdFor)
 	w.probesPerSecond = float64(salt.Stats().Probes-before.Probes) / time.Since(began).Seconds()
 
-	pace := "all in one instant"
+	pace, cpuBefore := "all in one instant", cpuTime(t, service.PID())
 	if began = time.Now(); spread > 0 {
 		pace = "over " + spread.String()
 		for n := range count {
@@ -75,6 +75,7 @@ func holdAndRelease(t harness.T, count int, spread time.Duration) (w waitingTria
 	}
 	salt.Release("")
 	callers.Wait()
+	cpuEach := (cpuTime(t, service.PID()) - cpuBefore) / time.Duration(count)
 
 	after := salt.Stats()
 	w.cacheCalls = after.CacheCalls
@@ -84,6 +85,6 @@ func holdAndRelease(t harness.T, count int, spread time.Duration) (w waitingTria
 		w.delays = append(w.delays, answered[n].Sub(job.LastReturn))
 	}
 	row(count, pace, millis(median(w.delays)), millis(percentile(w.delays, 99)), millis(slices.Max(w.delays)),
-		fmt.Sprintf("%.1f", w.probesPerSecond), w.cacheCalls, megabytes(peakMemory(t, service.PID())))
+		fmt.Sprintf("%.1f ms", cpuEach.Seconds()*1000), fmt.Sprintf("%.1f", w.probesPerSecond), w.cacheCalls, megabytes(peakMemory(t, service.PID())))
 	return w
 }
