@@ -43,7 +43,8 @@ func TestGoldenReportsOfRecordings(t *testing.T) {
 	for _, name := range []string{
 		"function-allow-false", "orch-event-never-comes", "orch-excused", "orch-expected-minion-left-out",
 		"orch-left-in-test-mode", "orch-master-state-fails", "orch-secret-from-the-master", "state-allow-failures",
-		"state-result-in-changes", "state-too-few",
+		"state-result-in-changes", "state-too-few", "state-fails", "state-dry-run", "state-hostile-text", "state-minion-down",
+		"state-render-error", "function-exit-code", "orch-rolling-update", "orch-nested", "orch-minion-down-batch", "orch-every-kind",
 	} {
 		t.Run(name, func(t *testing.T) {
 			var f fixture

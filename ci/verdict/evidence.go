@@ -24,7 +24,8 @@ type stepSearch struct {
 	start  *start // nil if its announcement was missed
 	when   span
 	shown  map[string]wire.Value // Salt's own account, in changes.ret
-	wanted []string              // jobs to ask the job cache for
+	named  map[string]bool
+	wanted []string // jobs to ask the job cache for
 	evidence
 }
 
@@ -59,7 +60,7 @@ func (t *Trace) startOf(step state, taken map[*start]bool) (found *start, when s
 }
 
 func (s *stepSearch) find() {
-	s.results = map[string]ci.Result{}
+	s.results, s.named = map[string]ci.Result{}, s.names()
 	switch {
 	case s.start != nil && s.start.batch:
 		s.findBatch()
@@ -71,7 +72,7 @@ func (s *stepSearch) find() {
 		s.findUnnamed()
 	}
 	// Whoever Salt names took part, whatever else is known.
-	for _, id := range s.named() {
+	for id := range s.named {
 		if _, known := s.results[id]; !known {
 			s.results[id] = s.hearsay(id)
 		}
@@ -108,10 +109,14 @@ func (s *stepSearch) returnIn(job *child, id string) ci.Result {
 		return answer.Result
 	}
 	s.want(job.jid)
-	if shown, named := s.shown[id]; named && !isSilence(shown) || !named && slices.Contains(s.named(), id) {
-		return s.hearsay(id) // it did answer Salt, and its return was lost on the way here
+	if shown, isShown := s.shown[id]; isShown && isSilence(shown) || !s.named[id] {
+		return Silent(id)
 	}
-	return Silent(id)
+	// It did answer Salt, and its return was lost on the way here.
+	if result := s.hearsay(id); result.Status != ci.Passed {
+		return result
+	}
+	return notFound(id)
 }
 
 // isSilence knows what Salt shows for a minion that did not return.
@@ -131,17 +136,25 @@ func (s *stepSearch) hearsay(id string) ci.Result {
 		}
 		return Minion(s.trace.req, wire.Return{Minion: id, Function: function, Value: shown})
 	}
-	return Absent(id, ci.CodeUnverified.Because("Salt says that it changed nothing, but its own return could not be found."))
+	return notFound(id)
 }
 
-// named lists the minions that Salt says took part. It names the unchanged ones only in its comment.
-func (s *stepSearch) named() []string {
-	names := slices.Collect(maps.Keys(s.shown))
+func notFound(id string) ci.Result {
+	return Absent(id, ci.CodeUnverified.Because("Salt says that it answered, but its own return could not be found."))
+}
+
+// names gives the minions that Salt says took part. It names the unchanged ones only in its comment.
+func (s *stepSearch) names() map[string]bool {
+	ids := slices.Collect(maps.Keys(s.shown))
 	lastAttempt := s.step.comment[strings.LastIndex(s.step.comment, "\n")+1:]
 	if _, unchanged, ok := strings.Cut(lastAttempt, " No changes made to "); ok && s.step.function == "salt.state" {
-		names = append(names, strings.Split(strings.TrimSuffix(unchanged, "."), ", ")...)
+		ids = append(ids, strings.Split(strings.TrimSuffix(unchanged, "."), ", ")...)
 	}
-	return names
+	set := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set
 }
 
 // findUnnamed handles a plain step with no jid: nothing matched, or its first minion was silent.
@@ -156,7 +169,7 @@ func (s *stepSearch) findUnnamed() {
 		s.doubt = "It names no job, and the event stream broke while it ran."
 	case len(jobs) == 1:
 		s.take(jobs[0].jid)
-	case len(s.named()) > 0:
+	case len(s.named) > 0:
 		s.doubt = "It names no job, and none was seen."
 	}
 }
@@ -170,10 +183,9 @@ func (s *stepSearch) sameTarget(job *child) bool {
 func (s *stepSearch) findBatch() {
 	pings := slices.DeleteFunc(s.trace.during(pingCall, s.when), func(c *child) bool { return !s.sameTarget(c) })
 	jobs := s.trace.during(s.start.call, s.when)
-	named := s.named()
 	if s.trace.interrupted(s.when) {
 		s.doubt = "It ran in batches, and the event stream broke meanwhile."
-	} else if len(pings) == 0 && (len(named) > 0 || !s.start.missingIsFine) {
+	} else if len(pings) == 0 && (len(s.named) > 0 || !s.start.missingIsFine) {
 		s.doubt = "It ran in batches, and the ping that lists its minions was not seen."
 	}
 	for _, ping := range pings {
@@ -183,12 +195,12 @@ func (s *stepSearch) findBatch() {
 		for _, id := range ping.minions {
 			s.results[id] = Absent(id, ci.CodeSilent.Because("It did not answer the batch's opening ping, so Salt left it out: "+
 				"check that its salt-minion runs and reaches the master."))
-			if _, up := ping.returns[id]; up && !slices.Contains(named, id) {
+			if _, up := ping.returns[id]; up && !s.named[id] {
 				s.unnamed(id, jobs)
 			}
 		}
 	}
-	for _, id := range named {
+	for _, id := range slices.Sorted(maps.Keys(s.named)) {
 		if job := s.jobOf(id, jobs); job != nil {
 			s.results[id] = s.returnIn(job, id)
 		} else {

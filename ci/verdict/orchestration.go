@@ -117,7 +117,7 @@ func (w *walk) level(steps wire.Value, parent, depth int) *ci.Reason {
 		}
 		if step.Status == ci.Failed {
 			failedLast = step.Number
-			if s.status(w.req.DryRun()) == ci.Passed {
+			if s.succeeded() || s.pending() {
 				step.Overruled = "Salt called this step a success. " + step.Reason.Message
 			}
 		}

@@ -2,7 +2,7 @@
 <testsuites>
   <testsuite name="steps" tests="1" failures="1" errors="0" skipped="0" time="0.000">
     <testcase classname="orchestration orch_left_in_test_mode.steps" name="deploy" time="0.000">
-      <failure message="It did not pass on web1, web2. On web1: changes: gets changed (test.succeed_with_changes) was only planned, not applied: Salt ran in test mode. Look for test: True on the step or in the minion&#39;s configuration." type="minions_failed">It did not pass on web1, web2. On web1: changes: gets changed (test.succeed_with_changes) was only planned, not applied: Salt ran in test mode. Look for test: True on the step or in the minion&#39;s configuration.</failure>
+      <failure message="It did not pass on web1, web2. On web1: changes: gets changed (test.succeed_with_changes) was only planned, not applied: Salt ran in test mode. Look for test: True on the step or in the minion&#39;s configuration." type="minions_failed">It did not pass on web1, web2. On web1: changes: gets changed (test.succeed_with_changes) was only planned, not applied: Salt ran in test mode. Look for test: True on the step or in the minion&#39;s configuration.&#xA;overruled: Salt called this step a success</failure>
     </testcase>
   </testsuite>
   <testsuite name="deploy &gt; web1" hostname="web1" tests="3" failures="2" errors="0" skipped="0" time="0.000">

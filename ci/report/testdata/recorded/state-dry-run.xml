@@ -1,0 +1,11 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="web1" hostname="web1" tests="2" failures="0" errors="0" skipped="0" time="0.000">
+    <testcase classname="state changes.web1" name="changes: already right (test.succeed_without_changes)" time="0.000"/>
+    <testcase classname="state changes.web1" name="changes: gets changed (test.succeed_with_changes)" time="0.000"/>
+  </testsuite>
+  <testsuite name="web2" hostname="web2" tests="2" failures="0" errors="0" skipped="0" time="0.000">
+    <testcase classname="state changes.web2" name="changes: already right (test.succeed_without_changes)" time="0.000"/>
+    <testcase classname="state changes.web2" name="changes: gets changed (test.succeed_with_changes)" time="0.000"/>
+  </testsuite>
+</testsuites>
