@@ -257,11 +257,11 @@ func notRun(id string) ci.Result {
 	}}
 }
 
-// listing shows the stages of a plan that has more than the one.
+// listing shows the stages of a plan that is more than a single job.
 func (p *plan) listing() []ci.Stage {
 	var list []ci.Stage
 	for _, s := range p.Stages {
-		if len(p.Stages) > 1 {
+		if len(p.Stages) > 1 || needsFleet(p.req) {
 			list = append(list, ci.Stage{Name: s.Name, Finally: p.Finally, Status: s.Status, Minions: len(s.Minions)})
 		}
 	}
