@@ -119,7 +119,7 @@ var lastJID struct {
 func NewJID() string {
 	lastJID.Lock()
 	defer lastJID.Unlock()
-	at := time.Now().UTC().Truncate(time.Millisecond).Add(rand.N[time.Duration](1000) * time.Microsecond)
+	at := time.Now().UTC().Truncate(time.Millisecond).Add(rand.N(time.Millisecond).Truncate(time.Microsecond))
 	if !at.After(lastJID.at) {
 		at = lastJID.at.Add(time.Microsecond)
 	}

@@ -29,10 +29,10 @@ func peakMemory(t harness.T, pid int) int {
 // cpuTime is a process's user and system time, which Linux gives in hundredths of a second.
 func cpuTime(t harness.T, pid int) time.Duration {
 	_, afterName, _ := strings.Cut(procFile(t, pid, "stat"), ") ")
-	var user, system time.Duration
+	var user, system int
 	_, err := fmt.Sscan(strings.Join(strings.Fields(afterName)[11:13], " "), &user, &system)
 	harness.Must(t, err)
-	return (user + system) * 10 * time.Millisecond
+	return time.Duration(user+system) * 10 * time.Millisecond
 }
 
 func procFile(t harness.T, pid int, name string) string {
