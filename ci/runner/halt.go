@@ -88,6 +88,7 @@ func (p *plan) supervisor() *supervisor {
 
 // watch returns when ctx ends, or when the job is to be followed no longer.
 func (s *supervisor) watch(ctx context.Context, l *loop, stop func(ctx context.Context, force bool) error) {
+	inherited := s.seen.Load() != nil
 	for sent := false; ctx.Err() == nil; {
 		again := time.Until(s.deadline)
 		if h := s.plan.haltAt(s.deadline); h != nil {
@@ -104,6 +105,9 @@ func (s *supervisor) watch(ctx context.Context, l *loop, stop func(ctx context.C
 				}
 			}
 			if !h.wait {
+				if inherited { // the job cache may say what had run
+					sleep(ctx, time.Until(s.plan.resumed.Add(lateLook)))
+				}
 				return
 			}
 			if !sent {

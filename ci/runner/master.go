@@ -52,6 +52,7 @@ func (p *plan) runOnMaster(ctx context.Context, s *stage) error {
 		plan: p, sent: s.Sent, unsent: unsent, guard: p.supervisor(), gap: !unsent, lastSign: time.Now(),
 		early: map[string]wire.Event{}, wake: make(chan struct{}, 1),
 	}
+	earlier := p.outcome.Steps // what an earlier owner had seen
 	p.trace = verdict.NewTrace(p.req, s.Sent.JID)
 	if !unsent {
 		p.trace.Observe(wire.Event{Kind: wire.Gap})
@@ -68,9 +69,8 @@ func (p *plan) runOnMaster(ctx context.Context, s *stage) error {
 		return err
 	}
 	m.judge(ctx, s)
-	if h := m.guard.seen.Load(); m.nests && m.ret == nil && h != nil && h.stop {
-		p.warn("A nested orchestration uses a stop up, and the outer one then goes on. " +
-			"If it does, stop it with salt-run state.soft_kill " + m.sent.JID)
+	if m.ret == nil {
+		m.warnOfUnseen(earlier)
 	}
 	if m.failure != nil {
 		s.Status, s.Reason = ci.Error, m.failure
@@ -81,6 +81,17 @@ func (p *plan) runOnMaster(ctx context.Context, s *stage) error {
 		m.guard.end(s, m.sent.RunnerJID, m.ret == nil)
 	}
 	return nil
+}
+
+// warnOfUnseen says what the steps shown leave out, of an orchestration that has not returned.
+func (m *masterJob) warnOfUnseen(earlier []ci.Step) {
+	if n := len(earlier); n > 0 {
+		m.warn(fmt.Sprintf("Steps that began before saltproof took the run over are not shown. The last was step %d: %s", n, earlier[n-1].ID))
+	}
+	if h := m.guard.seen.Load(); m.nests && h != nil && h.stop {
+		m.warn("A nested orchestration uses a stop up, and the outer one then goes on. " +
+			"If it does, stop it with salt-run state.soft_kill " + m.sent.JID)
+	}
 }
 
 func (m *masterJob) observe(event wire.Event) {

@@ -56,7 +56,7 @@ func (m *masterJob) watch(ctx context.Context) {
 		if missing >= probesMissed {
 			m.do(ctx, func() {
 				m.failure = ci.CodeOutcomeUnknown.Because("The master is no longer running job %s, and its job cache has no result: "+
-					"the master restarted, or job_cache is off. Steps may have run; see the master's log.", jid)
+					"its process died, the master restarted, or job_cache is off. Steps may have run; see the master's log.", jid)
 			})
 		}
 		looked, pause = time.Now(), min(2*pause, 10*time.Second)

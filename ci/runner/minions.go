@@ -102,9 +102,12 @@ func (p *plan) judge(s *stage, ret wire.Return, h *halt) ci.Result {
 		result.Status = ci.Pending
 	case code == ci.CodeChanged && s.Kind == ci.StageIdempotent:
 		result.Reason = ci.CodeNotIdempotent.Because("Checked again after the apply. %s", result.Reason.Message)
-	case h != nil && h.stop && (code == "" && result.States != nil || code == ci.CodeNoStates):
+	case h == nil || !h.stop:
+	case code == ci.CodeNoStates:
+		result.Reason = h.code.Because("It was told to stop, and ran no state.")
+	case code == "" && len(result.States) > 0:
 		// Salt leaves out the states that a stop cut off, and calls the rest a success.
-		result.Status, result.Reason = ci.Failed, h.code.Because("It was told to stop. The states shown ran; any after them did not.")
+		result.Status, result.Reason = ci.Failed, h.code.Because("It was told to stop, and ran nothing after the state: %s", result.States[len(result.States)-1].ID)
 	}
 	return result
 }
