@@ -27,9 +27,9 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --allow-parallel-runners
 	go vet ./...
 
-# End-to-end tests mostly wait for Salt, so more of them run at once than there are cores.
+# End-to-end tests mostly wait for Salt, so they start first, and more run at once than there are cores.
 test: prerequisites $(SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
-	go test -race -count=1 -parallel 4 -timeout 20m $(ARGS) ./...
+	go test -race -count=1 -parallel 5 -timeout 40m $(ARGS) ./e2e ./...
 
 prerequisites:
 	@$(call need,cc,the race detector needs a C compiler (Debian: gcc))
@@ -38,6 +38,7 @@ prerequisites:
 	@$(call need,git,the pipeline tests need it (Debian: git))
 	@$(call need,rsync,gitlab-ci-local needs it (Debian: rsync))
 	@$(call need,node,gitlab-ci-local needs Node.js (Debian: nodejs npm))
+	@$(call need,java,Groovy needs it (Debian: default-jre-headless))
 	@$(call need,groovy,the Jenkins pipeline tests need it (Debian: groovy))
 	@$(call need,chromium,the page tests need it (Debian: chromium))
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || $(call need,initdb,the store tests need PostgreSQL (Debian: postgresql))

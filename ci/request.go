@@ -111,7 +111,10 @@ func (r Request) BusyLimit() time.Duration {
 
 // DryRun reports whether the caller asked Salt to change nothing.
 func (r Request) DryRun() bool {
-	return r.Test || r.Kind == KindFunction && strings.HasPrefix(r.Function, "state.") && r.Kwargs["test"] == true
+	if r.Kind == KindFunction {
+		return r.Function == "state.test" || strings.HasPrefix(r.Function, "state.") && r.Kwargs["test"] == true
+	}
+	return r.Test
 }
 
 // Listed gives the ids of a list target, and nil for every other target type.

@@ -53,6 +53,18 @@ func TestGuessedTargets(t *testing.T) {
 	stale("web2", "db")
 	expect(`{"kind": "function", "function": "cmd.run", "args": ["test {{ grains.id }} = web1 || sleep 5"], "kwargs": {"template": "jinja"},
 		"target_type": "grain", "target": "role:web"}`, both) // the master names only web1
+	harness.Must(t, l.WriteState("orch.guessed", `
+check:
+  salt.function:
+    - name: cmd.run
+    - tgt: role:web
+    - tgt_type: grain
+    - arg: ["{% raw %}test {{ grains.id }} = web1 || { sleep 8; exit 1; }{% endraw %}"]
+    - kwarg: {template: jinja}
+`))
+	if run := service.Submit(`{"kind": "orchestration", "sls": "orch.guessed"}`).Run(); run.Passed || run.Statuses()["web1"] != "passed" || run.Statuses()["web2"] == "" {
+		t.Errorf("a step that Salt ended without web2: got %s on %v: %+v", run.Status, run.Statuses(), run.Reason)
+	}
 	expect(`{"kind": "function", "function": "test.true", "silence": "12s",
 		"target_type": "compound", "target": "web1 or G@role:db"}`, map[string]string{"web1": "passed"}) // it names web2 too
 }

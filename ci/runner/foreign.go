@@ -37,7 +37,8 @@ func (p *plan) foreign(ctx context.Context, s *stage) error {
 func (p *plan) find(ctx context.Context, jid string) (job wire.Job, onMaster bool, err error) {
 	for until := time.Now().Add(p.req.SilenceLimit()); p.halt() == nil && ctx.Err() == nil; p.pause(ctx, 3*time.Second) {
 		running, known := p.x.runningOnMaster(ctx)
-		if _, onMaster = running[jid]; onMaster {
+		if args, isRunning := running[jid]; isRunning {
+			p.x.masker.Learn(args.Value())
 			return job, true, nil
 		}
 		var found bool

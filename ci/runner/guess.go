@@ -9,14 +9,25 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// sweep asks the original target, once, whether anyone whom the master did not name has the job.
-func (j *job) sweep(ctx context.Context) {
-	q := question{wait: 5 * time.Second, linger: time.Second}
-	if j.config.Syndic {
+// guessedType reports whether the master matches such a target against cached data.
+func guessedType(targetType string) bool {
+	return !slices.Contains([]string{"", "glob", "pcre", "list"}, targetType)
+}
+
+// findAnywhere is findJob for a whole target, with time for those whom the master does not expect.
+func (r *Runner) findAnywhere(ctx context.Context, jid, target, targetType string) (map[string]bool, error) {
+	q := question{Command: saltclient.Command{Target: target, TargetType: targetType}, wait: 5 * time.Second, linger: time.Second}
+	if r.config.Syndic {
 		q.linger = q.wait
 	}
-	j.do(ctx, func() { q.Target, q.TargetType = j.command.Target, j.command.TargetType })
-	answers, err := j.findJob(ctx, q)
+	return r.findJob(ctx, jid, q)
+}
+
+// sweep asks the original target, once, whether anyone whom the master did not name has the job.
+func (j *job) sweep(ctx context.Context) {
+	var target, targetType string
+	j.do(ctx, func() { target, targetType = j.command.Target, j.command.TargetType })
+	answers, err := j.findAnywhere(ctx, j.sent.JID, target, targetType)
 	j.do(ctx, func() {
 		for id, working := range answers {
 			// One that matches and is done has its return on the way, or was never given the job.

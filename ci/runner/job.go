@@ -63,10 +63,6 @@ func (j *job) guessed() bool {
 	return j.command.List == nil && (j.config.Syndic || guessedType(j.command.TargetType))
 }
 
-func guessedType(targetType string) bool {
-	return !slices.Contains([]string{"", "glob", "pcre", "list"}, targetType)
-}
-
 func (j *job) observe(event wire.Event) {
 	switch ret, readable := event.Return(); {
 	case event.Kind == wire.JobNew:

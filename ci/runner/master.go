@@ -61,6 +61,9 @@ func (p *plan) runOnMaster(ctx context.Context, s *stage) error {
 	m.sub, m.handle, m.save = p.x.salt.Subscribe(), m.observe, p.x.saveAsNeeded
 	m.done = func() bool { return m.ret != nil || m.failure != nil || m.sent.Fenced != nil }
 	err := m.run(ctx, m.watch, func(ctx context.Context) { m.guard.watch(ctx, &m.loop, m.stop) })
+	if err == nil && m.ret != nil {
+		err = m.gather(ctx)
+	}
 	m.sub.Close()
 	if err == nil && m.sent.Fenced != nil {
 		err = m.fence(ctx)
@@ -68,7 +71,7 @@ func (p *plan) runOnMaster(ctx context.Context, s *stage) error {
 	if err != nil {
 		return err
 	}
-	m.judge(ctx, s)
+	m.judge(s)
 	if m.ret == nil {
 		m.warnOfUnseen(earlier)
 	}

@@ -3,34 +3,71 @@ package runner
 import (
 	"context"
 	"fmt"
+	"sync"
+	"time"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/verdict"
+	"github.com/saltproof/saltproof/saltclient"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// judge gives the stage the verdict on what the master returned, or shows how far it had got.
-func (m *masterJob) judge(ctx context.Context, s *stage) {
-	var o ci.Outcome
-	var results []ci.Result
-	switch {
-	case m.ret == nil:
-		o, results = m.trace.Unfinished()
-		o.End(ci.Error, ci.CodeOutcomeUnknown.Because("The master did not return."))
-	case m.orchestrates() || verdict.IsOrchestration(m.ret.Value):
-		m.x.masker.Learn(m.ret.Args.Value())
-		for _, jid := range m.trace.Wanted(*m.ret) {
+// gather completes the evidence of an orchestration that has returned, still hearing late returns.
+func (m *masterJob) gather(ctx context.Context) error {
+	m.done = func() bool { return !verdict.IsOrchestration(m.ret.Value) }
+	m.handle = func(event wire.Event) {
+		if event.Kind == wire.JobReturn {
+			m.trace.Observe(event)
+		}
+	}
+	wanted, patience := m.trace.Wanted(*m.ret), m.patience()
+	return m.run(ctx, func(ctx context.Context) {
+		for _, jid := range wanted {
 			var cached wire.Job
-			_ = m.x.patiently(ctx, m.patience(), func() (err error) { // without it, the step is unverified
+			err := m.x.patiently(ctx, patience, func() (err error) {
 				cached, _, err = m.x.lookUp(ctx, jid)
 				return err
 			})
-			m.trace.Add(jid, cached)
+			if saltclient.KindOf(err) == saltclient.Unreachable {
+				break // the steps that are left stay unverified
+			}
+			m.do(ctx, func() { m.trace.Add(jid, cached) })
 		}
-		m.x.masker.Learn(m.trace.Arguments())
+		var jobs []wire.Job
+		m.do(ctx, func() { jobs = m.trace.Passing(*m.ret) })
+		var sweeps sync.WaitGroup
+		for _, job := range jobs {
+			if m.x.config.Syndic || guessedType(job.TargetType) {
+				sweeps.Go(func() { m.sweep(ctx, job) })
+			}
+		}
+		sweeps.Wait()
+	})
+}
+
+// sweep looks for minions that are still working on a step: Salt waits only for those it guessed.
+func (m *masterJob) sweep(ctx context.Context, job wire.Job) {
+	for range probesMissed {
+		if answers, err := m.x.findAnywhere(ctx, job.JID, job.Target, job.TargetType); err == nil {
+			m.do(ctx, func() { m.trace.Swept(job.JID, answers) })
+			return
+		}
+		sleep(ctx, time.Second)
+	}
+	m.do(ctx, func() { m.trace.Swept(job.JID, nil) })
+}
+
+// judge gives the stage the verdict on what the master returned, or shows how far it had got.
+func (m *masterJob) judge(s *stage) {
+	var o ci.Outcome
+	var results []ci.Result
+	m.x.masker.Learn(m.trace.Arguments())
+	if m.ret == nil {
+		o, results = m.trace.Unfinished()
+		o.End(ci.Error, ci.CodeOutcomeUnknown.Because("The master did not return."))
+	} else if m.x.masker.Learn(m.ret.Args.Value()); m.orchestrates() || verdict.IsOrchestration(m.ret.Value) {
 		o, results = verdict.Orchestration(m.req, *m.ret, m.trace)
-	default:
-		m.x.masker.Learn(m.ret.Args.Value())
+	} else {
 		o, results = verdict.Runner(m.req, *m.ret)
 	}
 	m.trace = nil

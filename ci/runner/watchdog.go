@@ -41,7 +41,9 @@ func (j *job) watch(ctx context.Context) {
 		switch now := time.Now(); {
 		case gap && !now.Before(nextLook):
 			// Reading a return that is not UTF-8 breaks the stream again, so each look waits longer.
-			_, _ = j.look(ctx)
+			if _, err := j.look(ctx); err != nil && empty {
+				j.sweep(ctx) // whoever it finds is accounted for without the cache
+			}
 			nextLook, lookPause = time.Now().Add(lookPause), min(2*lookPause, 30*time.Second)
 			continue
 		case gap && (empty || nextLook.Before(next)):
@@ -135,13 +137,13 @@ func (j *job) look(ctx context.Context) (holdsReturns bool, err error) {
 }
 
 // findJob asks who is working on the job. The answer is false for those that are up without it.
-func (j *job) findJob(ctx context.Context, q question) (map[string]bool, error) {
+func (r *Runner) findJob(ctx context.Context, jid string, q question) (map[string]bool, error) {
 	answers := map[string]bool{}
-	q.Function, q.Args = "saltutil.find_job", []any{j.sent.JID}
-	q.hear = func(ret wire.Return) { answers[ret.Minion] = ret.Value.Get("jid").String() == j.sent.JID }
-	err := j.probes.Wait(ctx)
+	q.Function, q.Args = "saltutil.find_job", []any{jid}
+	q.hear = func(ret wire.Return) { answers[ret.Minion] = ret.Value.Get("jid").String() == jid }
+	err := r.probes.Wait(ctx)
 	if err == nil {
-		err = j.ask(ctx, q)
+		err = r.ask(ctx, q)
 	}
 	return answers, err
 }
@@ -152,7 +154,7 @@ func (j *job) probe(ctx context.Context, wait time.Duration) {
 		return
 	}
 	began := time.Now()
-	answers, err := j.findJob(ctx, question{Command: saltclient.Command{List: asked}, wait: wait})
+	answers, err := j.findJob(ctx, j.sent.JID, question{Command: saltclient.Command{List: asked}, wait: wait})
 	if slices.Contains(slices.Collect(maps.Values(answers)), false) {
 		sleep(ctx, min(wait, time.Second)) // its return is probably on the way
 	}

@@ -90,6 +90,13 @@ func (s *stepSearch) take(jid string) {
 		return
 	}
 	s.jobs = append(s.jobs, job)
+	if job.unswept {
+		s.doubt = "Salt could only guess its minions, and they could not be asked."
+	}
+	for _, id := range job.stragglers {
+		s.results[id] = Absent(id, ci.CodeUnverified.Because("It was still working on the step when the orchestration ended: "+
+			"Salt's cached data did not match it, so Salt did not wait for it."))
+	}
 	for _, id := range job.missing {
 		s.results[id] = Unknown(id)
 	}
@@ -148,6 +155,7 @@ func (s *stepSearch) names() map[string]bool {
 	ids := slices.Collect(maps.Keys(s.shown))
 	lastAttempt := s.step.comment[strings.LastIndex(s.step.comment, "\n")+1:]
 	if _, unchanged, ok := strings.Cut(lastAttempt, " No changes made to "); ok && s.step.function == "salt.state" {
+		unchanged, _, _ = strings.Cut(unchanged, "  The state would be retried") // what a dry run adds for retry
 		ids = append(ids, strings.Split(strings.TrimSuffix(unchanged, "."), ", ")...)
 	}
 	set := make(map[string]bool, len(ids))
@@ -192,7 +200,7 @@ func (s *stepSearch) findBatch() {
 		for _, id := range ping.missing {
 			s.results[id] = Unknown(id)
 		}
-		for _, id := range ping.minions {
+		for _, id := range union(ping.minions, slices.Collect(maps.Keys(ping.returns))) {
 			s.results[id] = Absent(id, ci.CodeSilent.Because("It did not answer the batch's opening ping, so Salt left it out: "+
 				"check that its salt-minion runs and reaches the master."))
 			if _, up := ping.returns[id]; up && !s.named[id] {

@@ -82,6 +82,20 @@ func (t *Trace) Wanted(ret wire.Return) []string {
 	return union(w.wanted, nil)
 }
 
+// Passing gives the steps' jobs, with their targets, if the evidence so far makes a pass.
+func (t *Trace) Passing(ret wire.Return) []wire.Job {
+	o, _ := Orchestration(t.req, ret, t)
+	var jobs []wire.Job
+	for _, step := range o.Steps {
+		for _, jid := range step.JIDs {
+			if c := t.jobs[jid]; c != nil && o.Passed {
+				jobs = append(jobs, wire.Job{JID: jid, Target: c.target, TargetType: c.targetType})
+			}
+		}
+	}
+	return jobs
+}
+
 func walkThrough(req ci.Request, ret wire.Return, trace *Trace) (*walk, *ci.Reason) {
 	if trace == nil {
 		trace = NewTrace(req, "")

@@ -260,3 +260,23 @@ func TestTimeline(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepThatCouldNotBeSweptIsUnverified(t *testing.T) {
+	r := recorded.Get("orch-ok")
+	trace := verdict.NewTrace(r.Parsed(), r.JID)
+	var ret wire.Return
+	for _, event := range r.Events() {
+		trace.Observe(event)
+		ret, _ = event.Return()
+	}
+	jid := trace.Passing(ret)[0].JID
+	for _, c := range []struct {
+		working map[string]bool
+		want    ci.Status
+	}{{nil, ci.Error}, {map[string]bool{"web1": true, "web3": false}, ci.Passed}, {map[string]bool{"web3": true}, ci.Error}} {
+		trace.Swept(jid, c.working)
+		if got, _ := verdict.Orchestration(r.Parsed(), ret, trace); got.Status != c.want {
+			t.Errorf("with %v working: got %s, %+v", c.working, got.Status, got.Reason)
+		}
+	}
+}

@@ -38,6 +38,9 @@ type start struct {
 // child is a job that may belong to a step.
 type child struct {
 	jid, target string
+	targetType  string
+	stragglers  []string // not on its list, and still working when the orchestration had ended
+	unswept     bool     // they could not be asked for
 	at          time.Time
 	listed      bool // its minions are known
 	cached      bool // the job cache has been asked
@@ -117,7 +120,7 @@ func (t *Trace) announce(data wire.Value) {
 	}
 	s.failhard = args.Get("failhard").Bool()
 	s.call = callOf(function, args.Get("arg"), args.Get("kwarg"))
-	t.starts, t.arguments = append(t.starts, s), append(t.arguments, args.Get("kwarg").Value())
+	t.starts, t.arguments = append(t.starts, s), append(t.arguments, args.Get("arg").Value(), args.Get("kwarg").Value())
 	t.await(s.call)
 	if s.batch {
 		t.await(pingCall)
@@ -174,7 +177,7 @@ func (t *Trace) consider(job wire.Job) bool {
 }
 
 func (c *child) learn(job wire.Job) {
-	c.target = cmp.Or(c.target, job.Target)
+	c.target, c.targetType = cmp.Or(c.target, job.Target), cmp.Or(c.targetType, job.TargetType)
 	c.listed = c.listed || len(job.Minions) > 0
 	c.test = c.test || wire.Keyword(job.Args, "test").Bool()
 	c.minions = union(c.minions, job.Minions)
@@ -201,6 +204,17 @@ func (t *Trace) Add(jid string, job wire.Job) {
 	c.learn(job)
 	for _, ret := range job.Returns {
 		t.record(c, ret)
+	}
+}
+
+// Swept takes in who is still working on a job that Passing named; nil if that could not be learnt.
+func (t *Trace) Swept(jid string, working map[string]bool) {
+	c := t.jobs[jid]
+	c.unswept = working == nil
+	for id, still := range working {
+		if _, returned := c.returns[id]; still && !returned && !slices.Contains(c.minions, id) {
+			c.stragglers = append(c.stragglers, id)
+		}
 	}
 }
 

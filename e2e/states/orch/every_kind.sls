@@ -17,6 +17,7 @@ highstate:
   salt.state:
     - tgt: web1
     - highstate: True
+    - retry: {attempts: 2, interval: 1}
 
 nested:
   salt.runner:
