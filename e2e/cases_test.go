@@ -93,7 +93,8 @@ func (c knownCase) check(t *testing.T, service *harness.Service) harness.Run {
 	}
 
 	// rest_tornado loses events, so there saltproof may admit that it does not know.
-	if harness.SharedLab.API == lab.Tornado && run.Status == "error" && len(c.differences(run, outputs["report.txt"])) > 0 {
+	admitted := run.Status == "error" && (run.Reason.Code == "unverified" || run.Reason.Code == "outcome_unknown")
+	if harness.SharedLab.API == lab.Tornado && admitted && len(c.differences(run, outputs["report.txt"])) > 0 {
 		t.Logf("outcome: unverified (%s)", run.Reason.Code)
 	} else {
 		for _, difference := range c.differences(run, outputs["report.txt"]) {

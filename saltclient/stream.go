@@ -145,7 +145,8 @@ func (s *stream) listen(ctx context.Context) error {
 func (s *stream) connect(ctx context.Context) (body io.ReadCloser, err error) {
 	c := s.client
 	err = c.withToken(ctx, func(token string) error {
-		request := c.http.R().SetDoNotParseResponse(true).SetHeader("Accept", "text/event-stream").
+		// rest_tornado streams only to a client that would also accept JSON.
+		request := c.http.R().SetDoNotParseResponse(true).SetHeader("Accept", "text/event-stream,application/json").
 			SetHeader("X-Auth-Token", token).SetHeader("Cookie", "session_id="+token)
 		response, err := c.send(ctx, request, http.MethodGet, "/events")
 		if err != nil {
