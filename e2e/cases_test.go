@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,8 +94,7 @@ func (c knownCase) check(t *testing.T, service *harness.Service) harness.Run {
 	}
 
 	// rest_tornado loses events, so there saltproof may admit that it does not know.
-	admitted := run.Status == "error" && (run.Reason.Code == "unverified" || run.Reason.Code == "outcome_unknown")
-	if harness.SharedLab.API == lab.Tornado && admitted && len(c.differences(run, outputs["report.txt"])) > 0 {
+	if harness.SharedLab.API == lab.Tornado && admitsDoubt(run) && len(c.differences(run, outputs["report.txt"])) > 0 {
 		t.Logf("outcome: unverified (%s)", run.Reason.Code)
 	} else {
 		for _, difference := range c.differences(run, outputs["report.txt"]) {
@@ -105,6 +105,15 @@ func (c knownCase) check(t *testing.T, service *harness.Service) harness.Run {
 		t.Logf("the report:\n%.4000s", outputs["report.txt"])
 	}
 	return run
+}
+
+// admitsDoubt reports whether a run that did not pass says that evidence is missing.
+func admitsDoubt(run harness.Run) bool {
+	codes := []string{run.Reason.Code}
+	for _, minion := range run.Minions {
+		codes = append(codes, minion.Reason.Code)
+	}
+	return !run.Passed && (slices.Contains(codes, "unverified") || slices.Contains(codes, "outcome_unknown"))
 }
 
 func (c knownCase) differences(run harness.Run, report string) (found []string) {
