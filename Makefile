@@ -27,9 +27,9 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --allow-parallel-runners
 	go vet ./...
 
-# End-to-end tests mostly wait for Salt, so they start first, and more run at once than there are cores.
+# End-to-end tests mostly wait for Salt, so more of them run at once than there are cores.
 test: prerequisites $(SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
-	go test -race -count=1 -parallel 5 -timeout 40m $(ARGS) ./e2e ./...
+	go test -race -count=1 -parallel 4 -timeout 40m $(ARGS) ./...
 
 prerequisites:
 	@$(call need,cc,the race detector needs a C compiler (Debian: gcc))
