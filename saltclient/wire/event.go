@@ -10,13 +10,15 @@ type Kind int
 
 // The kinds of event that matter here. Everything else, progress and sub-events too, is Other.
 const (
-	Other     Kind = iota
-	JobNew         // salt/job/JID/new
-	JobReturn      // salt/job/JID/ret/MINION
-	RunNew         // salt/run/JID/new
-	RunReturn      // salt/run/JID/ret
-	StepStart      // salt/run/ORCHESTRATION_JID/args
-	Gap            // not Salt's: events may have been lost just before this one
+	Other        Kind = iota
+	JobNew            // salt/job/JID/new
+	JobReturn         // salt/job/JID/ret/MINION
+	RunNew            // salt/run/JID/new
+	RunReturn         // salt/run/JID/ret
+	StepStart         // salt/run/ORCHESTRATION_JID/args
+	Gap               // not Salt's: events may have been lost just before this one
+	JobStart          // salt/job/JID/start/MINION, where the publish asked for it
+	SyndicJobNew      // syndic/SYNDIC/salt/job/JID/new, with the minions below that syndic
 )
 
 // Event is one event from the master's bus.
@@ -50,6 +52,12 @@ func NewEvent(tag string, raw []byte) Event {
 // EventOf reads a tag alone.
 func EventOf(tag string) Event {
 	e := Event{Tag: tag}
+	if syndics, own := splitSyndics(tag); len(syndics) > 0 {
+		if below := EventOf(own); below.Kind == JobNew {
+			e.Kind, e.JID = SyndicJobNew, below.JID
+		}
+		return e
+	}
 	parts := strings.SplitN(tag, "/", 5)
 	if len(parts) < 4 || parts[0] != "salt" {
 		return e
@@ -58,6 +66,8 @@ func EventOf(tag string) Event {
 	switch job, run, verb := parts[1] == "job", parts[1] == "run", parts[3]; {
 	case len(parts) == 5 && job && verb == "ret":
 		e.Kind, e.Minion = JobReturn, parts[4]
+	case len(parts) == 5 && job && verb == "start":
+		e.Kind, e.Minion = JobStart, parts[4]
 	case len(parts) == 5:
 	case job && verb == "new":
 		e.Kind = JobNew
@@ -69,6 +79,24 @@ func EventOf(tag string) Event {
 		e.Kind = StepStart
 	}
 	return e
+}
+
+// Syndic gives the id of the syndic on whose master the event was fired, or "".
+func (e Event) Syndic() string {
+	if syndics, _ := splitSyndics(e.Tag); len(syndics) > 0 {
+		return syndics[len(syndics)-1]
+	}
+	return ""
+}
+
+// splitSyndics takes off the "syndic/ID/" that each syndic puts before a tag that it passes up.
+func splitSyndics(tag string) (syndics []string, own string) {
+	for strings.HasPrefix(tag, "syndic/") {
+		var id string
+		id, tag, _ = strings.Cut(strings.TrimPrefix(tag, "syndic/"), "/")
+		syndics = append(syndics, id)
+	}
+	return syndics, tag
 }
 
 // Data decodes the event's data. A Gap has none.

@@ -86,6 +86,20 @@ func TestEventOf(t *testing.T) {
 	}
 }
 
+func TestEventsFromSyndics(t *testing.T) {
+	for tag, syndic := range map[string]string{"syndic/east/salt/job/7/new": "east", "syndic/east/syndic/rack/salt/job/7/new": "rack"} {
+		if e := EventOf(tag); e.Kind != SyndicJobNew || e.JID != "7" || e.Syndic() != syndic {
+			t.Errorf("%s: got %+v from %q", tag, e, e.Syndic())
+		}
+	}
+	if e := EventOf("syndic/east/salt/job/7/ret/web1"); e.Kind != Other {
+		t.Errorf("only the master's own event is a return: %+v", e)
+	}
+	if e := EventOf("salt/job/7/start/web1"); e.Kind != JobStart || e.Minion != "web1" || e.Syndic() != "" {
+		t.Errorf("got %+v", e)
+	}
+}
+
 func TestAReturnMustAgreeWithItsTag(t *testing.T) {
 	for data, want := range map[string]bool{
 		`{"id": "web1", "jid": "1", "return": true}`: true,
