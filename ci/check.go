@@ -2,7 +2,6 @@ package ci
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -135,8 +134,8 @@ func (r *Request) checkVerdict() *FieldError {
 
 func checkGlobs(field string, globs []string) *FieldError {
 	for i, glob := range globs {
-		if _, err := path.Match(glob, ""); err != nil || glob == "" {
-			return refuse(at(field, i), `must be a glob such as "web*", with every [ closed`)
+		if err := CheckGlob(glob); err != nil {
+			return refuse(at(field, i), `must be a glob such as "web*": %v`, err)
 		}
 	}
 	return nil

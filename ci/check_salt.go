@@ -18,7 +18,6 @@ var (
 	jidPattern      = regexp.MustCompile(`^\d{20}(_\d{1,10})?$`)
 	stateKeyword    = regexp.MustCompile(`(?i)^\s*(test|queue|pillar|saltenv|pillarenv)\s*=`)
 	keyword         = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*=([^=\n].*)?\n?$`)
-	globClass       = regexp.MustCompile(`\[[^\]]*\]`)
 )
 
 // orchestrators are the runners that run orchestration steps. Their own verdict proves nothing.

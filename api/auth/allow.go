@@ -3,7 +3,6 @@ package auth
 import (
 	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,8 +41,8 @@ func (a Allow) validate() error {
 		}
 	}
 	for _, glob := range slices.Concat(a.SLS, a.Orchestrations, a.Functions, a.Runners, a.Saltenvs, a.PillarKeys, a.Minions, a.Locks) {
-		if _, err := path.Match(glob, ""); err != nil || glob == "" {
-			return fmt.Errorf("allow: %q is not a name or a glob", glob)
+		if err := ci.CheckGlob(glob); err != nil {
+			return fmt.Errorf("allow: %q is not a name or a glob: %w", glob, err)
 		}
 	}
 	return nil
@@ -52,16 +51,16 @@ func (a Allow) validate() error {
 // These run states, templates or other functions, or reach other people's jobs. Each is a way
 // around the other rules, so no glob grants it.
 var (
-	openEndedFunctions = []string{
+	openEndedFunctions = ci.CompileGlobs([]string{
 		"state.*", "saltutil.*", "publish.*", "schedule.*", "mine.*", "event.*", "beacons.*", "module.*", "ret.*",
 		"slsutil.*", "jinja.*", "saltcheck.*", "chroot.*", "highstate_doc.*", "ansible.*", "idem.*", "napalm.*",
 		"transactional_update.*", "test.cross_test", "test.try*", "snapper.run", "cp.get_template",
 		"file.apply_template_on_contents", "*.apply", "*.call", "*.highstate", "*.sls", "*.sls_build",
-	}
-	openEndedRunners = []string{
+	})
+	openEndedRunners = ci.CompileGlobs([]string{
 		"state.*", "salt.*", "saltutil.*", "ssh.*", "survey.*", "queue.*", "reactor.*", "event.*", "jobs.*", "batch.*",
 		"manage.bootstrap*",
-	}
+	})
 )
 
 // plainName is a name that means only itself. Salt expands globs and commas, and follows slashes.
@@ -115,11 +114,11 @@ func (id Identity) checkWork(req ci.Request) *Refusal {
 	return nil
 }
 
-func (id Identity) checkFunction(rule string, globs, openEnded []string, name string) *Refusal {
+func (id Identity) checkFunction(rule string, globs []string, openEnded ci.Globs, name string) *Refusal {
 	if !grants(globs, name) {
 		return id.refuse(rule, "function", "run %q", name)
 	}
-	if ci.Matches(openEnded, strings.ToLower(name)) && !slices.Contains(globs, name) {
+	if openEnded.Match(strings.ToLower(name)) && !slices.Contains(globs, name) {
 		return id.refuse(rule, "function", "run %q: it leads around the other rules, so only its exact name grants it", name)
 	}
 	return nil
@@ -164,17 +163,17 @@ func (id Identity) checkInputs(req ci.Request) *Refusal {
 		if pillar.value != nil && !isMap {
 			return id.refuse("pillar_keys", pillar.field, "send a pillar that is not a map")
 		}
-		if key, found := id.forbiddenKey("", keys); found {
+		if key, found := id.forbiddenKey(ci.CompileGlobs(id.allow.PillarKeys), "", keys); found {
 			return id.refuse("pillar_keys", pillar.field, "set the pillar key %q", key)
 		}
 	}
 	return nil
 }
 
-func (id Identity) forbiddenKey(parent string, pillar map[string]any) (string, bool) {
+func (id Identity) forbiddenKey(granted ci.Globs, parent string, pillar map[string]any) (string, bool) {
 	for _, key := range slices.Sorted(maps.Keys(pillar)) {
 		full := parent + key
-		if ci.Matches(id.allow.PillarKeys, full) {
+		if granted.Match(full) {
 			continue
 		}
 		inner, _ := pillar[key].(map[string]any)
@@ -182,7 +181,7 @@ func (id Identity) forbiddenKey(parent string, pillar map[string]any) (string, b
 		if len(inner) == 0 || !leadsIn {
 			return full, true
 		}
-		if key, found := id.forbiddenKey(full+":", inner); found {
+		if key, found := id.forbiddenKey(granted, full+":", inner); found {
 			return key, true
 		}
 	}

@@ -22,6 +22,15 @@ func decode[T any](t *testing.T, fields string) (value T) {
 	return value
 }
 
+func teamWith(t *testing.T, allow Allow) Identity {
+	t.Helper()
+	k, err := Caller{Name: "team", TokenSHA256: Values{strings.Repeat("a", 64)}, Allow: allow}.compile()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return k.identity(ViaToken)
+}
+
 // The requests skip ci.ParseRequest, to show that the rules do not lean on its checks.
 func TestAllow(t *testing.T) {
 	const (
@@ -72,6 +81,14 @@ func TestAllow(t *testing.T) {
 		{team, app + `finally: {kind: state, sls: [db]}`, "sls finally.sls"},
 		{team, app + `finally: {kind: state, sls: [app], refresh: true}`, "refresh finally.refresh"},
 
+		{`kinds: [highstate], minions: ["[!d]*"]`, `kind: highstate, target: web1, target_type: list`, ""},
+		{`kinds: [highstate], minions: ["[!d]*"]`, `kind: highstate, target: db1, target_type: list`, "minions target"},
+		{`kinds: [highstate], minions: ["[^d]*"]`, `kind: highstate, target: web1, target_type: list`, "minions target"},
+		{`kinds: [highstate], minions: ["web[12]"]`, `kind: highstate, target: "web[12]", target_type: list`, "minions target"},
+		{`kinds: [highstate], minions: ["{web,db}*"]`, `kind: highstate, target: db1, target_type: list`, "minions target"},
+		{`kinds: [state], sls: ["[!d]*"], minions: ["*"]`, `kind: state, sls: [db]`, "sls sls"},
+		{team + `saltenvs: ["[!p]*"]`, app + `saltenv: prod`, "saltenvs saltenv"},
+
 		{`kinds: [job]`, `kind: job`, "any_job kind"},
 		{`kinds: [job], any_job: true`, `kind: job`, ""},
 		{`kinds: [function], functions: ["test.*"], minions: ["*"]`, `kind: function, function: cmd.run`, "functions function"},
@@ -105,7 +122,7 @@ func TestAllow(t *testing.T) {
 	}
 	for _, c := range cases {
 		req := decode[ci.Request](t, c.request)
-		err := Identity{Caller: "team", allow: decode[Allow](t, c.allow)}.MaySubmit(req)
+		err := teamWith(t, decode[Allow](t, c.allow)).MaySubmit(req)
 		got := ""
 		if refusal, ok := errors.AsType[*Refusal](err); ok && strings.Contains(refusal.Message, refusal.Rule) {
 			got = strings.TrimPrefix(refusal.Rule, "allow.") + " " + refusal.Field
@@ -120,7 +137,7 @@ func TestAllow(t *testing.T) {
 }
 
 func TestMinionLimit(t *testing.T) {
-	id := Identity{Caller: "team", allow: Allow{Minions: []string{"web*"}}}
+	id := teamWith(t, Allow{Minions: []string{"web*"}})
 	if err := id.MayReach("target", []string{"web1", "web2"}); err != nil || !id.Limited() {
 		t.Errorf("limited: %v; own minions: %v", id.Limited(), err)
 	}
@@ -129,7 +146,7 @@ func TestMinionLimit(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal that does not name it", other, err)
 		}
 	}
-	if (Identity{allow: Allow{Minions: []string{"*"}}}).Limited() {
+	if teamWith(t, Allow{Minions: []string{"*"}}).Limited() {
 		t.Error("* is a limit")
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/saltproof/saltproof/ci"
 )
 
 // Admin is the name of the caller that holds the service's own token, and may do everything.
@@ -70,6 +72,7 @@ type digest = [sha256.Size]byte
 type known struct {
 	Caller
 	digests []digest
+	minions ci.Globs
 }
 
 var callerName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
@@ -80,7 +83,7 @@ func compile(token string, callers []Caller) ([]*known, error) {
 	names, holders := map[string]bool{}, map[digest]string{}
 	if token != "" {
 		sum := sha256.Sum256([]byte(token))
-		all, holders[sum] = append(all, &known{Caller{Name: Admin}, []digest{sum}}), Admin
+		all, holders[sum] = append(all, &known{Caller: Caller{Name: Admin}, digests: []digest{sum}}), Admin
 	}
 	for i, caller := range callers {
 		if !callerName.MatchString(caller.Name) {
@@ -115,7 +118,7 @@ func (c Caller) compile() (*known, error) {
 	if len(c.TokenSHA256) == 0 && c.OIDC == nil {
 		return nil, errors.New("it needs token_sha256 or oidc")
 	}
-	k := &known{Caller: c}
+	k := &known{Caller: c, minions: ci.CompileGlobs(c.Allow.Minions)}
 	for _, text := range c.TokenSHA256 {
 		// The value is not quoted back: it may be a token pasted in place of its hash.
 		sum, err := hex.DecodeString(text)

@@ -3,6 +3,8 @@ package auth
 import (
 	"fmt"
 	"log/slog"
+
+	"github.com/saltproof/saltproof/ci"
 )
 
 // How an identity was proved.
@@ -21,13 +23,14 @@ type Identity struct {
 	Subject string            // an id token's sub, also on a run token that it earned
 	Claims  map[string]string // those of an id token that say which job it was
 
-	run   string // if set, the only run that it reaches
-	admin bool
-	allow Allow
+	run     string // if set, the only run that it reaches
+	admin   bool
+	allow   Allow
+	minions ci.Globs // allow.Minions, compiled: a whole fleet is checked against them
 }
 
 func (k *known) identity(via string) Identity {
-	return Identity{Caller: k.Name, Via: via, admin: k.Name == Admin, allow: k.Allow}
+	return Identity{Caller: k.Name, Via: via, admin: k.Name == Admin, allow: k.Allow, minions: k.minions}
 }
 
 // LogValue holds nothing that could be replayed.

@@ -15,7 +15,7 @@ func (id Identity) Limited() bool { return !id.admin && !slices.Contains(id.allo
 // Reaches reports whether a minion is within the limit. An id with a comma never is: in a list
 // target it would read as two others.
 func (id Identity) Reaches(minion string) bool {
-	return !id.Limited() || !strings.Contains(minion, ",") && ci.Matches(id.allow.Minions, minion)
+	return !id.Limited() || !strings.Contains(minion, ",") && id.minions.Match(minion)
 }
 
 // MayReach checks what a target resolved to. The refusal neither names nor counts the minions

@@ -12,7 +12,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -91,8 +90,8 @@ func (w Webhook) check(earlier []Webhook) error {
 		return fmt.Errorf("the URL of %q is not an http:// or https:// address: copy it from Slack again", w.Name)
 	}
 	for _, glob := range w.Runs {
-		if _, err := path.Match(glob, ""); err != nil {
-			return fmt.Errorf("%q in the runs of %q is not a glob: close its bracket, or escape it", glob, w.Name)
+		if err := ci.CheckGlob(glob); err != nil && glob != "" { // the empty glob selects runs without a name
+			return fmt.Errorf("%q in the runs of %q is not a glob: %w", glob, w.Name, err)
 		}
 	}
 	return nil

@@ -68,7 +68,8 @@ func (p *part) Allowances() (all []list) {
 		}
 		all = append(all, list{label, ids})
 	}
-	missing := func(m ci.Minion) bool { return statusOf(m) == ci.NoReturn && ci.Matches(allow.Missing, m.ID) }
+	mayBeMissing := ci.CompileGlobs(allow.Missing)
+	missing := func(m ci.Minion) bool { return statusOf(m) == ci.NoReturn && mayBeMissing.Match(m.ID) }
 	unverified := func(m ci.Minion) bool { return allow.Unverified && statusOf(m) == ci.Unverified }
 	if len(allow.Missing) > 0 {
 		add("allow.missing "+some(allow.Missing, 10, ",", short), p.minionsWhere(func(m ci.Minion) bool { return m.Tolerated && missing(m) }))

@@ -17,7 +17,8 @@ func needsFleet(req ci.Request) bool {
 // order. One that may be missing goes last: as a canary it would prove nothing.
 func chooseFleet(req ci.Request, minions []string) []string {
 	inOrder := func(ids []string) []string {
-		return toFront(union(ids, nil), func(id string) bool { return !ci.Matches(req.Allow.Missing, id) })
+		mayBeMissing := ci.CompileGlobs(req.Allow.Missing)
+		return toFront(union(ids, nil), func(id string) bool { return !mayBeMissing.Match(id) })
 	}
 	fleet := inOrder(minions)
 	if req.Subset == (ci.Amount{}) {

@@ -87,6 +87,7 @@ func withExpected(req ci.Request, minions []ci.Minion) []ci.Minion {
 func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion) {
 	var failures []*ci.Minion
 	var notRun []ci.Minion
+	mayBeMissing := ci.CompileGlobs(req.Allow.Missing)
 	for i := range minions {
 		switch m := &minions[i]; {
 		case m.Status == ci.Passed || m.Tolerated:
@@ -94,7 +95,7 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 			m.Tolerated = true
 		case unverified(*m) || m.Reason != nil && m.Reason.Code == ci.CodeOutcomeUnknown:
 			unknown = append(unknown, *m)
-		case m.Status == ci.NoReturn && ci.Matches(req.Allow.Missing, m.ID):
+		case m.Status == ci.NoReturn && mayBeMissing.Match(m.ID):
 			m.Tolerated = true
 		case m.Status == ci.Failed || m.Status == ci.NoReturn:
 			failures = append(failures, m)

@@ -148,8 +148,9 @@ func count(counts *ci.Counts, s ci.State) {
 
 func unexpectedChanges(req ci.Request, states []ci.State) *ci.Reason {
 	var ids []string
+	ignored := ci.CompileGlobs(req.Expect.IgnoreChanges)
 	for _, s := range states {
-		if s.Changed && !ci.Matches(req.Expect.IgnoreChanges, s.ID) {
+		if s.Changed && !ignored.Match(s.ID) {
 			ids = append(ids, s.ID)
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/e2e/lab"
 )
 
@@ -157,11 +157,8 @@ func (s *Server) call(low lowstate, id string) (value any, retcode int) {
 func (s *Server) match(low lowstate) (minions, missing []string) {
 	missing = []string{}
 	if low.TgtType == "glob" {
-		pattern := fmt.Sprint(low.Tgt)
-		return slices.DeleteFunc(slices.Clone(s.minions), func(id string) bool {
-			matches, _ := path.Match(pattern, id)
-			return !matches
-		}), missing
+		target := ci.CompileGlobs([]string{fmt.Sprint(low.Tgt)})
+		return slices.DeleteFunc(slices.Clone(s.minions), func(id string) bool { return !target.Match(id) }), missing
 	}
 	listed, _ := low.Tgt.([]any)
 	if text, ok := low.Tgt.(string); ok {
