@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [salt, all]
+
 linters:
   default: standard
   enable:

@@ -18,7 +18,7 @@ NFPM            := .tools/nfpm-$(NFPM_VERSION)/nfpm
 # $(call need,PROGRAM,ADVICE) stops with advice when a program is missing.
 need = command -v $(1) >/dev/null || { echo "$(1) is not on PATH: $(2)" >&2; exit 1; }
 
-.PHONY: build lint test prerequisites demo lab test-salt-versions bench soak dist clean
+.PHONY: build lint test test-all prerequisites demo lab test-salt-versions bench soak dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "$(LDFLAGS)" -o bin/saltproof ./cmd/saltproof
@@ -26,10 +26,15 @@ build:
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --allow-parallel-runners
 	go vet ./...
+	go vet -tags salt ./...
+	go vet -tags salt,all ./...
 
 # End-to-end tests mostly wait for Salt, so more of them run at once than there are cores.
-test: prerequisites $(SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
-	go test -race -count=1 -parallel 4 -timeout 40m $(ARGS) ./...
+test: $(SALT) $(PYTHON_TOOLS)
+	go test -tags salt -count=1 -parallel 4 -timeout 40m $(ARGS) ./...
+
+test-all: prerequisites $(SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
+	go test -tags salt,all -race -count=1 -parallel 4 -timeout 40m $(ARGS) ./...
 
 prerequisites:
 	@$(call need,cc,the race detector needs a C compiler (Debian: gcc))

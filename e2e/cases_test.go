@@ -1,3 +1,5 @@
+//go:build salt
+
 package e2e
 
 import (
@@ -9,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -27,15 +30,12 @@ func init() {
 	flag.StringVar(&harness.SharedLab.API, "salt-api", lab.CherryPy, "salt-api's server in the shared labs: cherrypy or tornado")
 }
 
-// knownCase is a line of cases.jsonl or more_cases.jsonl.
+// knownCase is a line of a case file.
 type knownCase struct{ recorded.Case }
 
-func TestCases(t *testing.T)     { runCases(t, "cases.jsonl") }
-func TestMoreCases(t *testing.T) { runCases(t, "more_cases.jsonl") }
-
-func runCases(t *testing.T, file string) {
+func TestCases(t *testing.T) {
 	t.Parallel()
-	for _, c := range readKnownCases(t, file) {
+	for _, c := range everyKnownCase(t) {
 		times := 1
 		if strings.HasPrefix(c.Name, "orch-") {
 			times = *repeat
@@ -49,6 +49,25 @@ func runCases(t *testing.T, file string) {
 			})
 		}
 	}
+}
+
+// everyKnownCase reads all case files. A name selects a case and names its recording, so it must be unique.
+func everyKnownCase(t *testing.T) (cases []knownCase) {
+	files, err := filepath.Glob("*cases.jsonl")
+	if len(files) == 0 {
+		t.Fatal("no case files", err)
+	}
+	fileOf := map[string]string{}
+	for _, file := range files {
+		for _, c := range readKnownCases(t, file) {
+			if other, taken := fileOf[c.Name]; taken {
+				t.Fatalf("%s and %s both have a case named %s", other, file, c.Name)
+			}
+			fileOf[c.Name] = file
+			cases = append(cases, c)
+		}
+	}
+	return cases
 }
 
 func readKnownCases(t *testing.T, name string) (cases []knownCase) {

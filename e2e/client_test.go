@@ -1,3 +1,5 @@
+//go:build salt
+
 package e2e
 
 import (
@@ -11,14 +13,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/saltproof/saltproof/e2e/child"
 	"github.com/saltproof/saltproof/e2e/harness"
 )
 
@@ -54,42 +54,6 @@ func cuttingProxy(t *testing.T, serviceURL string) (address string, badGateways 
 	return proxy.URL, badGateways
 }
 
-// ciJob is the client or the curl script, running in the background.
-type ciJob struct {
-	pipelineBuild
-	process *child.Process
-	wait    func() int
-}
-
-func startJob(t *testing.T, serviceURL, request, program string, args ...string) *ciJob {
-	j := &ciJob{pipelineBuild: pipelineBuild{Dir: t.TempDir()}}
-	j.write(t, "request.yaml", request)
-	output, err := os.Create(filepath.Join(j.Dir, "log"))
-	harness.Must(t, err)
-	defer output.Close()
-	cmd := j.command(t, []string{"SALTPROOF_URL=" + serviceURL, "SALTPROOF_TOKEN=" + harness.Token}, program, args...)
-	cmd.Stdout, cmd.Stderr = output, output
-	j.process, err = child.Start(cmd, syscall.SIGKILL)
-	harness.Must(t, err)
-	t.Cleanup(j.process.Stop)
-	j.wait = func() int {
-		harness.Eventually(t, "the job ends", func() bool { return !j.process.Running() })
-		j.log, j.junit = j.read(t, "log"), j.read(t, "salt-report/junit.xml")
-		return cmd.ProcessState.ExitCode()
-	}
-	return j
-}
-
-func (j *ciJob) runID(t *testing.T) (id string) {
-	harness.Eventually(t, "the job names its run", func() bool {
-		if found := regexp.MustCompile(`Run ([0-9a-f-]{36})`).FindStringSubmatch(j.read(t, "log")); found != nil {
-			id = found[1]
-		}
-		return id != "" || !j.process.Running()
-	})
-	return id
-}
-
 // The first state holds until the test lets go, for two minutes at most.
 const heldState = `
 hold:
@@ -100,73 +64,61 @@ go on:
   test.succeed_without_changes
 `
 
-func TestClients(t *testing.T) {
+func TestClient(t *testing.T) {
 	t.Parallel()
+	testClient(t, "client", harness.Binary(t), "run", "-f", "request.yaml", "--junit", "salt-report/junit.xml")
+}
+
+// testClient checks what the client and the curl script must both do. command submits request.yaml.
+func testClient(t *testing.T, name string, command ...string) *harness.Service {
 	l := harness.Borrow(t)
 	harness.Must(t, l.WriteState("client_held", heldState))
 	service := harness.Serve(t, harness.Options{Lab: l})
-	script, err := filepath.Abs("../templates/pipelines/curl/saltproof.sh")
-	harness.Must(t, err)
 
-	for name, command := range map[string][]string{
-		"client": {harness.Binary(t), "run", "-f", "request.yaml", "--junit", "salt-report/junit.xml"},
-		"curl":   {"sh", script, "request.yaml", "apply"},
-	} {
-		start := func(t *testing.T, address, tag string) (job *ciJob, id string, release func()) {
-			job = startJob(t, address, fmt.Sprintf("{target: web1, sls: client_held, pillar: {tag: %s}}", tag), command[0], command[1:]...)
-			id = job.runID(t)
-			harness.Eventually(t, "the state begins", func() bool { return l.Executions("web1", tag) > 0 || !job.process.Running() })
-			if !job.process.Running() {
-				code := job.wait()
-				t.Fatalf("the job ended early, with %d\n%s", code, job.log)
-			}
-			return job, id, func() { harness.Must(t, os.WriteFile(filepath.Join(l.Scratch("web1"), tag+".go"), nil, 0o600)) }
+	start := func(t *testing.T, address, tag string) (job *ciJob, id string, release func()) {
+		job = startJob(t, address, fmt.Sprintf("{target: web1, sls: client_held, pillar: {tag: %s}}", tag), command[0], command[1:]...)
+		id = job.runID(t)
+		harness.Eventually(t, "the state begins", func() bool { return l.Executions("web1", tag) > 0 || !job.process.Running() })
+		if !job.process.Running() {
+			code := job.wait()
+			t.Fatalf("the job ended early, with %d\n%s", code, job.log)
 		}
-
-		t.Run(name+" rides out a cutting proxy and a restart", func(t *testing.T) {
-			address, badGateways := cuttingProxy(t, service.URL)
-			tag := name + "-proxy"
-			job, _, release := start(t, address, tag)
-			if code := service.Term(); code != 0 {
-				t.Errorf("the service exited with %d", code)
-			}
-			harness.Eventually(t, "the job meets 502s", func() bool { return badGateways.Load() > 2 })
-			service.Start()
-			release()
-			if code := job.wait(); code != 0 || l.Executions("web1", tag) != 1 || !strings.Contains(job.junit, "go on") {
-				t.Errorf("exit code %d after %d executions\n%s\n%s", code, l.Executions("web1", tag), job.log, job.junit)
-			}
-		})
-
-		t.Run(name+" cancels on SIGTERM", func(t *testing.T) {
-			job, id, release := start(t, service.URL, name+"-term")
-			harness.Must(t, job.process.Signal(syscall.SIGTERM))
-			if code := job.wait(); code != 4 || !strings.Contains(job.junit, "<error") {
-				t.Errorf("exit code %d\n%s\n%s", code, job.log, job.junit)
-			}
-			release()
-			after := startJob(t, service.URL, "", harness.Binary(t), "wait", id, "--junit", "salt-report/junit.xml")
-			if code := after.wait(); code != 4 {
-				t.Errorf("wait: exit code %d\n%s", code, after.log)
-			}
-		})
-
-		t.Run(name+" leaves a red report when refused", func(t *testing.T) {
-			job := startJob(t, service.URL, "{target: web1, sls: ok, tset: true}", command[0], command[1:]...)
-			if code := job.wait(); code != 2 || !strings.Contains(job.log, "did you mean") || !strings.Contains(job.junit, "<error") {
-				t.Errorf("exit code %d\n%s\n%s", code, job.log, job.junit)
-			}
-		})
+		return job, id, func() { harness.Must(t, os.WriteFile(filepath.Join(l.Scratch("web1"), tag+".go"), nil, 0o600)) }
 	}
 
-	t.Run("curl never runs a request for real that it could not make a dry run", func(t *testing.T) {
-		const request = "target: web1\nsls: ok\n"
-		wide := "\xff\xfe" + strings.Join(strings.Split(request+"#", ""), "\x00") + "\x00"
-		for _, text := range []string{request + "test: false", `{"target": "web1", "sls": "ok"}`, wide} {
-			job := startJob(t, service.URL, text, "sh", script, "request.yaml", "dry-run")
-			if code := job.wait(); code != 2 || !strings.Contains(job.log, "refused") {
-				t.Errorf("%q: exit code %d\n%s", text, code, job.log)
-			}
+	t.Run(name+" rides out a cutting proxy and a restart", func(t *testing.T) {
+		address, badGateways := cuttingProxy(t, service.URL)
+		tag := name + "-proxy"
+		job, _, release := start(t, address, tag)
+		if code := service.Term(); code != 0 {
+			t.Errorf("the service exited with %d", code)
+		}
+		harness.Eventually(t, "the job meets 502s", func() bool { return badGateways.Load() > 2 })
+		service.Start()
+		release()
+		if code := job.wait(); code != 0 || l.Executions("web1", tag) != 1 || !strings.Contains(job.junit, "go on") {
+			t.Errorf("exit code %d after %d executions\n%s\n%s", code, l.Executions("web1", tag), job.log, job.junit)
 		}
 	})
+
+	t.Run(name+" cancels on SIGTERM", func(t *testing.T) {
+		job, id, release := start(t, service.URL, name+"-term")
+		harness.Must(t, job.process.Signal(syscall.SIGTERM))
+		if code := job.wait(); code != 4 || !strings.Contains(job.junit, "<error") {
+			t.Errorf("exit code %d\n%s\n%s", code, job.log, job.junit)
+		}
+		release()
+		after := startJob(t, service.URL, "", harness.Binary(t), "wait", id, "--junit", "salt-report/junit.xml")
+		if code := after.wait(); code != 4 {
+			t.Errorf("wait: exit code %d\n%s", code, after.log)
+		}
+	})
+
+	t.Run(name+" leaves a red report when refused", func(t *testing.T) {
+		job := startJob(t, service.URL, "{target: web1, sls: ok, tset: true}", command[0], command[1:]...)
+		if code := job.wait(); code != 2 || !strings.Contains(job.log, "did you mean") || !strings.Contains(job.junit, "<error") {
+			t.Errorf("exit code %d\n%s\n%s", code, job.log, job.junit)
+		}
+	})
+	return service
 }

@@ -79,3 +79,15 @@ func TestEveryRequestFieldIsDocumented(t *testing.T) {
 		}
 	}
 }
+
+const clusterRequest = "../docs/examples/cluster-update.yaml"
+
+func TestTheManualQuotesTheClusterRequest(t *testing.T) {
+	request, err := os.ReadFile(clusterRequest)
+	harness.Must(t, err)
+	page, err := os.ReadFile("../docs/rollouts.md")
+	harness.Must(t, err)
+	if !strings.Contains(string(page), "```yaml\n"+string(request)+"```") {
+		t.Errorf("docs/rollouts.md differs from %s", clusterRequest)
+	}
+}

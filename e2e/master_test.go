@@ -1,3 +1,5 @@
+//go:build salt
+
 package e2e
 
 import (

@@ -1,3 +1,5 @@
+//go:build all
+
 package e2e
 
 import (
@@ -25,18 +27,6 @@ health check:
     - comment: the app is down
 {% endif %}
 `
-
-// pipelineBuild is one build of a pipeline, in a workspace of its own.
-type pipelineBuild struct {
-	Dir string
-	Env map[string]string
-
-	version      string
-	mergeRequest bool
-	wantCode     int
-	code         int
-	log, junit   string
-}
 
 type pipelines struct{ service *harness.Service }
 
@@ -155,40 +145,4 @@ func javaHome(t *testing.T) string {
 	java, err = filepath.EvalSymlinks(java)
 	harness.Must(t, err)
 	return filepath.Dir(filepath.Dir(java))
-}
-
-// command has saltproof on its PATH, and no variable of a CI system that may be running this test.
-func (b *pipelineBuild) command(t *testing.T, env []string, program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
-	cmd.Dir = b.Dir
-	cmd.Env = append(env, "HOME="+t.TempDir(), "LC_ALL=C.UTF-8", "GORACE=atexit_sleep_ms=0",
-		"PATH="+filepath.Dir(harness.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	for name, value := range b.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	return cmd
-}
-
-func (b *pipelineBuild) run(t *testing.T, env []string, program string, args ...string) {
-	t.Helper()
-	cmd := b.command(t, env, program, args...)
-	output, err := cmd.CombinedOutput()
-	if cmd.ProcessState == nil {
-		t.Fatalf("%v; make test installs or names what is missing", err)
-	}
-	b.code, b.log = cmd.ProcessState.ExitCode(), string(output)
-}
-
-func (b *pipelineBuild) write(t *testing.T, name, text string) {
-	t.Helper()
-	harness.Must(t, os.WriteFile(filepath.Join(b.Dir, name), []byte(text), 0o600))
-}
-
-func (b *pipelineBuild) read(t *testing.T, name string) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(b.Dir, name))
-	if err != nil {
-		t.Fatalf("%v\n%.4000s", err, b.log)
-	}
-	return string(text)
 }

@@ -1,9 +1,10 @@
+//go:build salt
+
 package e2e
 
 import (
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -81,24 +82,11 @@ func (r rollouts) limitedCaller() {
 	r.wantRan("limited", "1100")
 }
 
-// pillarSettings gives the master a pillar folder that a test may change, and a git pillar remote.
-// Salt's gitcli provider needs no library. It fetches for real, but serves no pillar data.
+// pillarSettings gives the master a pillar folder that a test may change.
 func (r rollouts) pillarSettings() map[string]any {
 	r.write(filepath.Join(r.pillarRoot, "top.sls"), "base: {'*': [release]}")
 	r.write(filepath.Join(r.pillarRoot, "release.sls"), "release: old")
-	for _, args := range [][]string{
-		{"init", "--initial-branch=master", r.pillarRepo},
-		{"-C", r.pillarRepo, "-c", "user.name=lab", "-c", "user.email=lab@localhost", "commit", "--allow-empty", "--no-gpg-sign", "--message=Begin"},
-	} {
-		if output, err := exec.Command("git", args...).CombinedOutput(); err != nil {
-			r.Fatalf("git: %v\n%s", err, output)
-		}
-	}
-	return map[string]any{
-		"pillar_roots":        map[string]any{"base": []string{r.pillarRoot}},
-		"git_pillar_provider": "gitcli",
-		"ext_pillar":          []any{map[string]any{"git": []string{"master file://" + r.pillarRepo}}},
-	}
+	return map[string]any{"pillar_roots": map[string]any{"base": []string{r.pillarRoot}}}
 }
 
 func (r rollouts) refresh() {
@@ -106,14 +94,6 @@ func (r rollouts) refresh() {
 	r.write(filepath.Join(r.pillarRoot, "release.sls"), "release: new")
 	r.ends(r.start(isNew), "failed minions_failed: web4 false_return")
 	r.ends(r.start(isNew+", refresh: true"), "passed: web4 passed")
-
-	harness.Must(r, os.Rename(r.pillarRepo, r.pillarRepo+".away"))
-	defer func() { harness.Must(r, os.Rename(r.pillarRepo+".away", r.pillarRepo)) }()
-	rest := ", pillar: {tag: stale}, refresh: true, finally: {target: web1, " + gated("stale") + "}"
-	state, orchestration := r.start("target: web1, sls: gated"+rest), r.start("kind: orchestration, sls: orch.ok"+rest)
-	r.wantFinally(r.ends(state, "failed refresh_failed: web1 not_run", "could not fetch", "pillar.git", "Nothing was changed."), "")
-	r.wantStages(r.ends(orchestration, "failed refresh_failed", "could not fetch"), "refresh (0) failed, apply (0) not_run")
-	r.wantRan("stale", "0000")
 }
 
 func (r rollouts) write(path, text string) {

@@ -1,26 +1,15 @@
+//go:build salt
+
 package e2e
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
 
 	"github.com/saltproof/saltproof/e2e/harness"
 	"github.com/saltproof/saltproof/e2e/lab"
 )
-
-const clusterRequest = "../docs/examples/cluster-update.yaml"
-
-func TestTheManualQuotesTheClusterRequest(t *testing.T) {
-	request, err := os.ReadFile(clusterRequest)
-	harness.Must(t, err)
-	page, err := os.ReadFile("../docs/rollouts.md")
-	harness.Must(t, err)
-	if !strings.Contains(string(page), "```yaml\n"+string(request)+"```") {
-		t.Errorf("docs/rollouts.md differs from %s", clusterRequest)
-	}
-}
 
 // clusterUpgrade is each node's upgrade program. It fails if a timer is enabled on any node, or if
 // another node is being upgraded.

@@ -1,3 +1,5 @@
+//go:build salt
+
 package e2e
 
 import (
@@ -20,13 +22,12 @@ type rollouts struct {
 	harness.Client
 	lab        *lab.Lab
 	pillarRoot string
-	pillarRepo string
 }
 
 // The subtests take turns with one lab.
 func TestRollouts(t *testing.T) {
 	t.Parallel()
-	shared := rollouts{T: t, pillarRoot: t.TempDir(), pillarRepo: filepath.Join(t.TempDir(), "pillar.git")}
+	shared := rollouts{T: t, pillarRoot: t.TempDir()}
 	shared.lab = lab.New(t, lab.Options{Minions: 4, NoGhost: true, States: []string{"../docs/examples"}, Master: shared.pillarSettings()})
 	service := harness.Serve(t, harness.Options{Lab: shared.lab, Config: rolloutCallers})
 	for _, sub := range []struct {
@@ -40,7 +41,6 @@ func TestRollouts(t *testing.T) {
 		{"cancel between waves", rollouts.cancelBetweenWaves},
 		{"kill -9", rollouts.killed},
 		{"lock", rollouts.lockOnSQLite},
-		{"lock on two replicas", rollouts.lockOnReplicas},
 		{"busy minions", rollouts.busyMinions},
 		{"drift", rollouts.drift},
 		{"check_idempotent", rollouts.idempotence},

@@ -1,3 +1,5 @@
+//go:build salt
+
 package e2e
 
 import (
@@ -6,17 +8,9 @@ import (
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/e2e/harness"
-	"github.com/saltproof/saltproof/e2e/pgtest"
 )
 
 func (r rollouts) lockOnSQLite() { r.lock(r, "lock") }
-
-func (r rollouts) lockOnReplicas() {
-	replica := harness.Options{Lab: r.lab, Database: pgtest.Start(r.T).NewDatabase(r.T), Env: map[string]string{
-		"SALTPROOF_SECRET_KEY": "one key for both replicas of the lab",
-	}}
-	r.on(harness.Serve(r, replica)).lock(r.on(harness.Serve(r, replica)), "replicas")
-}
 
 // Each run has a minion of its own, so nothing but the lock keeps them apart.
 func (r rollouts) lock(other rollouts, tag string) {

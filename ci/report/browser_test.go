@@ -1,3 +1,5 @@
+//go:build all
+
 package report_test
 
 import (
@@ -21,8 +23,6 @@ import (
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the pages, light and dark")
-
-const signature = "exp=1&sig=a%2Bb"
 
 // site serves the pages as the service does, from runs that a test may replace.
 type site struct {

@@ -12,6 +12,8 @@ import (
 	"github.com/saltproof/saltproof/ci/report"
 )
 
+const signature = "exp=1&sig=a%2Bb"
+
 func (f fixture) of(minion string) ci.Results {
 	return ci.ResultsOf(slices.DeleteFunc(slices.Clone(f.results), func(r ci.Result) bool { return r.ID != minion }))
 }

@@ -158,7 +158,7 @@ func TestAShellReadsTheRetryLineAsItsMinions(t *testing.T) {
 		results = append(results, silent(id))
 	}
 	_, flags, _ := strings.Cut(runOf(stateRequest(), results...).as(t, report.Text), "Retry these: ")
-	got, err := exec.Command("sh", "-c", `printf '%s\n' `+linesOf(flags)[0]).Output()
+	got, err := exec.Command("/bin/sh", "-c", `printf '%s\n' `+linesOf(flags)[0]).Output()
 	if want := "--target-type\nlist\n--target\n" + strings.Join(ids, ",") + "\n"; err != nil || string(got) != want {
 		t.Errorf("the shell read %q (%v), want %q", got, err, want)
 	}

@@ -4,17 +4,12 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/e2e/pgtest"
 )
 
 // A released format's fixtures are never written again: they are what later releases must open.
@@ -65,28 +60,6 @@ func TestEverySQLiteFormatOpens(t *testing.T) {
 	eachFixture(t, "testdata/format*.db", func(t *testing.T, content []byte) {
 		d := sqliteSite(t)
 		check(t, os.WriteFile(d.Database, content, 0o600))
-		readFixture(t, d.open(t))
-	})
-}
-
-func TestEveryPostgresFormatOpens(t *testing.T) {
-	server := pgtest.Start(t)
-	if *update {
-		d := site{Config: Config{Database: server.NewDatabase(t)}}
-		writeFixture(t, d.open(t))
-		dump, err := exec.Command("pg_dump", "--inserts", "--no-owner", "--no-privileges", d.Database).Output()
-		check(t, err)
-		// Comments, psql's commands and settings depend on the version of pg_dump.
-		dump = regexp.MustCompile(`(?m)^(--.*|\\.*|SET .*|)\n`).ReplaceAll(dump, nil)
-		check(t, os.WriteFile(currentFormat+".sql", dump, 0o644))
-	}
-	eachFixture(t, "testdata/format*.sql", func(t *testing.T, content []byte) {
-		d := site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}
-		conn, err := pgx.Connect(t.Context(), d.Database)
-		check(t, err)
-		defer disconnect(conn)
-		_, err = conn.Exec(t.Context(), string(content))
-		check(t, err)
 		readFixture(t, d.open(t))
 	})
 }

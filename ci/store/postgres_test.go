@@ -1,19 +1,54 @@
+//go:build all
+
 package store
 
 import (
 	"context"
 	"database/sql"
 	"errors"
+	"os"
+	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/e2e/pgtest"
 )
+
+func TestSuiteOnPostgres(t *testing.T) {
+	server := pgtest.Start(t)
+	for name, test := range suite {
+		t.Run(name, func(t *testing.T) { test(t, &site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}) })
+	}
+}
+
+func TestEveryPostgresFormatOpens(t *testing.T) {
+	server := pgtest.Start(t)
+	if *update {
+		d := site{Config: Config{Database: server.NewDatabase(t)}}
+		writeFixture(t, d.open(t))
+		dump, err := exec.Command("pg_dump", "--inserts", "--no-owner", "--no-privileges", d.Database).Output()
+		check(t, err)
+		// Comments, psql's commands and settings depend on the version of pg_dump.
+		dump = regexp.MustCompile(`(?m)^(--.*|\\.*|SET .*|)\n`).ReplaceAll(dump, nil)
+		check(t, os.WriteFile(currentFormat+".sql", dump, 0o644))
+	}
+	eachFixture(t, "testdata/format*.sql", func(t *testing.T, content []byte) {
+		d := site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}
+		conn, err := pgx.Connect(t.Context(), d.Database)
+		check(t, err)
+		defer disconnect(conn)
+		_, err = conn.Exec(t.Context(), string(content))
+		check(t, err)
+		readFixture(t, d.open(t))
+	})
+}
 
 func TestPostgres(t *testing.T) {
 	t.Parallel()

@@ -14,7 +14,6 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/e2e/pgtest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -56,13 +55,6 @@ var suite = map[string]func(*testing.T, *site){
 func TestSuiteOnSQLite(t *testing.T) {
 	for name, test := range suite {
 		t.Run(name, func(t *testing.T) { test(t, sqliteSite(t)) })
-	}
-}
-
-func TestSuiteOnPostgres(t *testing.T) {
-	server := pgtest.Start(t)
-	for name, test := range suite {
-		t.Run(name, func(t *testing.T) { test(t, &site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}) })
 	}
 }
 

@@ -50,7 +50,7 @@ type tally struct{ right, unverified, wrong, falsePasses int }
 func runCases(t harness.T, salt, api string) (got tally) {
 	e2e, err := child.RepoPath("e2e")
 	harness.Must(t, err)
-	args := []string{"test", e2e, "-json", "-count=1", "-parallel=4", "-timeout=2h", "-run=^TestCases$", "-salt=" + salt, "-salt-api=" + api}
+	args := []string{"test", e2e, "-tags=salt", "-json", "-count=1", "-parallel=4", "-timeout=2h", "-run=^TestCases$", "-salt=" + salt, "-salt-api=" + api}
 	test := exec.Command("go", append(args, os.Args[1:]...)...)
 	test.Stderr = os.Stderr
 	stdout, err := test.StdoutPipe()
