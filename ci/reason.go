@@ -31,6 +31,7 @@ const (
 	CodeNotIdempotent Code = "not_idempotent"
 	CodeSilent        Code = "silent"
 	CodeJobLost       Code = "job_lost"
+	CodeStopped       Code = "stopped"
 	CodeUnknownMinion Code = "unknown_minion"
 	CodeNotTargeted   Code = "not_targeted"
 	CodeBlocked       Code = "blocked"
