@@ -71,7 +71,7 @@ func (fs *feeds) watch(ctx context.Context, id string, f *feed) {
 	var after int64
 	for troubled := false; ctx.Err() == nil; {
 		events, run, err := fs.read(ctx, id, after)
-		if run.Status.Finished() || errors.Is(err, store.ErrNotFound) {
+		if run.Status.Finished() || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrUnreadable) {
 			f.run, f.err = run, err
 			close(f.done)
 			fs.publish(f, events, nil)

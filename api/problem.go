@@ -49,6 +49,9 @@ func storeProblem(err error) *problem {
 	if errors.Is(err, store.ErrNotFound) {
 		return noSuchRun()
 	}
+	if errors.Is(err, store.ErrUnreadable) {
+		return refuse(http.StatusInternalServerError, "internal", "the run is damaged in the database; see the service's log").noting(err.Error())
+	}
 	return refuse(http.StatusServiceUnavailable, "database_unavailable", "the database is unavailable; try again, and see the service's log").noting(err.Error())
 }
 

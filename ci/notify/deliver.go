@@ -71,7 +71,7 @@ func (n *Notifier) deliver(ctx context.Context, webhook Webhook, m store.Message
 		log.Info("told Slack")
 		n.remove(ctx, m)
 		n.attempts.WithLabelValues(webhook.Name, sent).Inc()
-	case permanent || m.Age >= store.MessageLife:
+	case permanent || errors.Is(err, store.ErrUnreadable) || m.Age >= store.MessageLife:
 		log.Error("gave up on a Slack message: check the webhook's URL and its channel", "error", err)
 		n.remove(ctx, m)
 		n.attempts.WithLabelValues(webhook.Name, dropped).Inc()

@@ -60,7 +60,10 @@ func (x *execution) carryOut(ctx context.Context, claimed store.Claimed) {
 		}
 	}()
 	var o order
-	err := x.sealer.open(x.run.ID, claimed.Sealed, &o)
+	err := claimed.Unreadable
+	if err == nil {
+		err = x.sealer.open(x.run.ID, claimed.Sealed, &o)
+	}
 	if err == nil && len(claimed.Checkpoint) > 0 {
 		err = x.sealer.open(x.run.ID, claimed.Checkpoint, &x.plans)
 	}

@@ -2,49 +2,79 @@ package store
 
 import (
 	"bytes"
-	"encoding/gob"
-	"errors"
+	"encoding/json"
+	"fmt"
 	"sync"
+	"unicode/utf8"
+
+	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/saltproof/saltproof/ci"
 )
 
-// A result's detail is kept as gob, since a large run has millions of states and JSON takes twice
-// as long. gob goes by the Go names of fields: adding one is safe, renaming one changes the format.
-//
-// A new encoder spends most of its time growing buffers, but a used one no longer describes its
-// types. So each stored detail starts with the encoder's first output, that for an empty detail.
-type detailEncoder struct {
-	gob      *gob.Encoder
-	output   bytes.Buffer
-	preamble int
+// The values of the column detail_version.
+const (
+	gobDetail  = 1
+	jsonDetail = 2
+)
+
+// A detail is stored under the JSON tags of ci.Detail, which the API has fixed. What a minion
+// returned goes in as a string, since it must come back to the byte even if it is not valid JSON.
+var detailOptions = fastjson.JoinOptions(lenient,
+	fastjson.WithMarshalers(fastjson.JoinMarshalers(fastjson.MarshalToFunc(finite), fastjson.MarshalToFunc(writeRaw))),
+	fastjson.WithUnmarshalers(fastjson.UnmarshalFromFunc(readRaw)))
+
+// notText holds bytes that a JSON string cannot.
+type notText struct {
+	Bytes []byte `json:"base64"`
 }
 
-var detailEncoders sync.Pool
-
-func encodeDetail(detail ci.Detail) ([]byte, error) {
-	e, used := detailEncoders.Get().(*detailEncoder)
-	if !used {
-		e = &detailEncoder{}
-		e.gob = gob.NewEncoder(&e.output)
-		if err := e.gob.Encode(&ci.Detail{}); err != nil {
-			return nil, err
-		}
-		e.preamble = e.output.Len()
+func writeRaw(encoder *jsontext.Encoder, raw *json.RawMessage) error {
+	if !utf8.Valid(*raw) {
+		return fastjson.MarshalEncode(encoder, notText{*raw})
 	}
-	e.output.Truncate(e.preamble)
-	if err := e.gob.Encode(&detail); err != nil {
-		return nil, err
-	}
-	defer detailEncoders.Put(e)
-	return compressor.EncodeAll(e.output.Bytes(), make([]byte, 0, e.output.Len()/8)), nil
+	return encoder.WriteToken(jsontext.String(string(*raw)))
 }
 
-func decodeDetail(stored []byte, into *ci.Detail) error {
-	plain, err := decompressor.DecodeAll(stored, nil)
-	if err != nil {
+func readRaw(decoder *jsontext.Decoder, raw *json.RawMessage) error {
+	if decoder.PeekKind() == '{' {
+		var wrapped notText
+		err := fastjson.UnmarshalDecode(decoder, &wrapped)
+		*raw = wrapped.Bytes
 		return err
 	}
-	decoder := gob.NewDecoder(bytes.NewReader(plain))
-	return errors.Join(decoder.Decode(&ci.Detail{}), decoder.Decode(into))
+	quoted, err := decoder.ReadValue()
+	if err == nil {
+		*raw, err = jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
+	}
+	return err
+}
+
+// detailBuffers saves growing a buffer for each of a large run's results.
+var detailBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func encodeDetail(detail ci.Detail) ([]byte, error) {
+	text := detailBuffers.Get().(*bytes.Buffer)
+	defer detailBuffers.Put(text)
+	text.Reset()
+	if err := fastjson.MarshalWrite(text, &detail, detailOptions); err != nil {
+		return nil, err
+	}
+	return compressor.EncodeAll(text.Bytes(), make([]byte, 0, text.Len()/8)), nil
+}
+
+func decodeDetail(version int, stored []byte) (detail ci.Detail, err error) {
+	plain, err := decompressor.DecodeAll(stored, nil)
+	if err != nil {
+		return detail, err
+	}
+	switch version {
+	case gobDetail:
+		return decodeGobDetail(plain)
+	case jsonDetail:
+		err = fastjson.Unmarshal(plain, &detail, detailOptions)
+		return detail, err
+	}
+	return detail, fmt.Errorf("its version is %d, and this saltproof knows up to %d", version, jsonDetail)
 }

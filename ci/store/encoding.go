@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"math"
 	"strconv"
 
@@ -76,29 +77,42 @@ func appendMinionID(list []byte, id string) []byte {
 	return strconv.AppendQuoteToASCII(append(list, '\n'), id)
 }
 
-// decode gives the run, without minions and steps if the fleet was not read. No list in it is
-// nil, so that none is served as null.
-func (stored storedRun) decode() (run ci.Run, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(stored.head))
-	decoder.UseNumber()
-	if err := decoder.Decode(&run); err != nil {
+func (stored storedRun) decode() (ci.Run, error) {
+	run, err := stored.decodeHead()
+	if err != nil {
 		return ci.Run{}, err
 	}
 	var f fleet
-	if stored.fleet != nil {
-		text, err := decompressor.DecodeAll(stored.fleet, nil)
-		if err == nil {
-			err = fastjson.Unmarshal(text, &f, lenient)
-		}
-		if err != nil {
-			return ci.Run{}, err
-		}
+	text, err := decompressor.DecodeAll(stored.fleet, nil)
+	if err == nil {
+		err = fastjson.Unmarshal(text, &f, lenient)
 	}
+	if err != nil {
+		return ci.Run{}, unreadable(err)
+	}
+	return withFleet(run, f), nil
+}
+
+// decodeHead gives the run with its minions and steps left empty.
+func (stored storedRun) decodeHead() (run ci.Run, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(stored.head))
+	decoder.UseNumber()
+	if err = decoder.Decode(&run); err == nil && run.ID == "" {
+		err = errors.New("the run has no id")
+	}
+	if err != nil {
+		return ci.Run{}, unreadable(err)
+	}
+	return withFleet(run, fleet{}), nil
+}
+
+// withFleet puts the minions and steps back. It leaves no list nil, so that none is served as null.
+func withFleet(run ci.Run, f fleet) ci.Run {
 	run.Minions, run.Steps, run.Warnings, run.JIDs = orEmpty(f.Minions), orEmpty(f.Steps), orEmpty(run.Warnings), orEmpty(run.JIDs)
 	if o := run.Finally; o != nil {
 		o.Minions, o.Steps, o.Warnings = orEmpty(f.FinallyMinions), orEmpty(f.FinallySteps), orEmpty(o.Warnings)
 	}
-	return run, nil
+	return run
 }
 
 func orEmpty[T any](list []T) []T {
@@ -115,4 +129,21 @@ func encodeResult(result ci.Result) (head, detail []byte, err error) {
 	result.Detail = ci.Detail{}
 	head, err = fastjson.Marshal(&result, lenient)
 	return head, detail, err
+}
+
+// storedResult is a result as its columns hold it, the detail aside.
+type storedResult struct {
+	finally       bool
+	stage, minion string
+	step          int
+	head          []byte
+}
+
+func (r storedResult) decodeHead() (result ci.Result, err error) {
+	err = fastjson.Unmarshal(r.head, &result, lenient)
+	// The ids themselves may differ: the column shortens a long one, and JSON mends invalid UTF-8.
+	if err == nil && (result.Finally != r.finally || result.Step != r.step || (result.ID == "") != (r.minion == "")) {
+		err = errors.New("the result is not the one that its key names")
+	}
+	return result, unreadable(err)
 }

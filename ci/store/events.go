@@ -27,14 +27,15 @@ type storedEvent struct {
 	body []byte
 }
 
+func scanEvent(rows *sql.Rows, e *storedEvent) error { return rows.Scan(&e.seq, &e.body) }
+
 // appendEvents numbers events and adds them. Those at the start that are also the last ones
 // stored, to the nanosecond, come from a Save that is being repeated, and are left out.
 func appendEvents(ctx context.Context, tx *sql.Tx, run int64, bodies [][]byte) error {
 	if len(bodies) == 0 {
 		return nil
 	}
-	tail, err := collect(ctx, tx, `SELECT seq, body FROM events WHERE run = $1 ORDER BY seq DESC LIMIT $2`, []any{run, len(bodies)},
-		func(rows *sql.Rows, e *storedEvent) error { return rows.Scan(&e.seq, &e.body) })
+	tail, err := collect(ctx, tx, `SELECT seq, body FROM events WHERE run = $1 ORDER BY seq DESC LIMIT $2`, []any{run, len(bodies)}, scanEvent)
 	if err != nil {
 		return err
 	}
@@ -55,21 +56,23 @@ func appendEvents(ctx context.Context, tx *sql.Tx, run int64, bodies [][]byte) e
 	return insert(ctx, tx, "events (run, seq, body)", run, rows, "")
 }
 
-// Events gives all of a run's events that come after the one numbered after. An unknown run has none.
+// Events gives all of a run's events that come after the one numbered after. An unknown run has
+// none. A damaged event is left out: it is a line of progress, and no verdict depends on it.
 func (s *Store) Events(ctx context.Context, id string, after int64) ([]ci.Event, error) {
-	events, err := collect(ctx, s.reader, `SELECT seq, body FROM events
-		WHERE run = (SELECT seq FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq`, []any{word(id), after},
-		func(rows *sql.Rows, event *ci.Event) error {
-			var stored storedEvent
-			if err := rows.Scan(&stored.seq, &stored.body); err != nil {
-				return err
-			}
-			err := fastjson.Unmarshal(stored.body, event, lenient)
-			event.Seq = stored.seq
-			return err
-		})
+	stored, err := collect(ctx, s.reader, `SELECT seq, body FROM events
+		WHERE run = (SELECT seq FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq`, []any{word(id), after}, scanEvent)
 	if err != nil {
 		return nil, failed("read a run's events", err)
+	}
+	events := make([]ci.Event, 0, len(stored))
+	for _, e := range stored {
+		var event ci.Event
+		if err := fastjson.Unmarshal(e.body, &event, lenient); err != nil {
+			s.log.Warn("a stored event cannot be read", "run", id, "event", e.seq, "error", err)
+			continue
+		}
+		event.Seq = e.seq
+		events = append(events, event)
 	}
 	return events, nil
 }

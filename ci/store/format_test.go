@@ -15,7 +15,7 @@ import (
 // A released format's fixtures are never written again: they are what later releases must open.
 var update = flag.Bool("update", false, "write the fixtures of the current format")
 
-const currentFormat = "testdata/format1"
+const currentFormat = "testdata/format2"
 
 func testNewerFormat(t *testing.T, d *site) {
 	s := d.open(t)
@@ -34,13 +34,13 @@ func testRestoreInstructions(t *testing.T, d *site) {
 	statements, _, _ = strings.Cut(statements, "```")
 	s := d.open(t)
 	writeFixture(t, s)
-	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Results: fleetResults(5), Events: []ci.Event{{At: noon}}}))
+	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Results: fleetResults(5), Events: []ci.Event{{At: noon}}, Journal: [][]byte{{1}}}))
 	if s.turn != nil {
 		execute(t, s, `PRAGMA foreign_keys = OFF`) // as in the sqlite3 program
 	}
 	execute(t, s, statements)
 	equal(t, listIDs(t, s, Filter{}), []string{"finished"})
-	equal(t, []int{count(t, s, "leases"), count(t, s, "handovers"), count(t, s, "results"), count(t, s, "events")}, []int{0, 0, 2, 1})
+	equal(t, []int{count(t, s, "leases"), count(t, s, "handovers"), count(t, s, "journal"), count(t, s, "results"), count(t, s, "events")}, []int{0, 0, 0, 2, 1})
 }
 
 func mentions(t *testing.T, err error, want string) {
@@ -57,24 +57,24 @@ func TestEverySQLiteFormatOpens(t *testing.T) {
 		check(t, os.RemoveAll(currentFormat+".db"))
 		execute(t, d.first, `VACUUM INTO $1`, currentFormat+".db")
 	}
-	eachFixture(t, "testdata/format*.db", func(t *testing.T, content []byte) {
+	eachFixture(t, "testdata/format*.db", func(t *testing.T, format int, content []byte) {
 		d := sqliteSite(t)
 		check(t, os.WriteFile(d.Database, content, 0o600))
-		readFixture(t, d.open(t))
+		readFixture(t, d.open(t), format)
 	})
 }
 
-func eachFixture(t *testing.T, pattern string, test func(*testing.T, []byte)) {
+func eachFixture(t *testing.T, pattern string, test func(t *testing.T, format int, content []byte)) {
 	paths, _ := filepath.Glob(pattern)
 	formats, err := migrations.ReadDir("migrations/sqlite")
 	check(t, err)
 	if len(paths) != len(formats) {
 		t.Fatalf("%d formats, but the fixtures are %v: set currentFormat and run with -update", len(formats), paths)
 	}
-	for _, path := range paths {
+	for i, path := range paths {
 		content, err := os.ReadFile(path)
 		check(t, err)
-		t.Run(filepath.Base(path), func(t *testing.T) { test(t, content) })
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, i+1, content) })
 	}
 }
 
@@ -104,12 +104,12 @@ func writeFixture(t *testing.T, s *Store) {
 	check(t, s.Save(ctx, lease, fixtureUpdate()))
 	_, lease, _, err = s.Create(ctx, New{Run: fullRun("unfinished"), Sealed: []byte("sealed")})
 	check(t, err)
-	check(t, s.Save(ctx, lease, Update{Checkpoint: []byte("published")}))
+	check(t, s.Save(ctx, lease, Update{Checkpoint: []byte("published"), Journal: [][]byte{[]byte("returned")}}))
 	check(t, s.RequestCancel(ctx, lease.RunID, ci.Cancel{By: "ann", Force: true}))
 	check(t, s.Release(ctx, []Lease{lease}))
 }
 
-func readFixture(t *testing.T, s *Store) {
+func readFixture(t *testing.T, s *Store, format int) {
 	ctx, want := t.Context(), fixtureUpdate()
 	equal(t, get(t, s, "finished"), *want.Run)
 	equal(t, readResults(t, s.Results(ctx, "finished", ""), nil), want.Results)
@@ -123,6 +123,13 @@ func readFixture(t *testing.T, s *Store) {
 	create(t, s, fullRun("new"))
 	equal(t, ahead(t, s, "new"), "unfinished")
 	run, lease := fullRun("unfinished"), Lease{"unfinished", 2}
-	equal(t, claim(t, s), []Claimed{{run, lease, []byte("sealed"), []byte("published"), &ci.Cancel{By: "ann", Force: true}}})
+	equal(t, claim(t, s), []Claimed{{run, lease, []byte("sealed"), []byte("published"), &ci.Cancel{By: "ann", Force: true}, nil}})
+	var records []string
+	if format >= 2 {
+		records = []string{"returned"}
+	}
+	check(t, s.Save(ctx, lease, Update{Journal: [][]byte{[]byte("resumed")}, Results: want.Results}))
+	equal(t, journal(t, s, run.ID), append(records, "resumed"))
+	equal(t, readResults(t, s.Results(ctx, run.ID, ""), nil), want.Results)
 	check(t, s.Save(ctx, lease, Update{Run: ended(run, ci.Canceled)}))
 }

@@ -28,6 +28,9 @@ type Claimed struct {
 	Lease
 	Sealed, Checkpoint []byte
 	Cancel             *ci.Cancel
+	// Unreadable wraps ErrUnreadable if the run's own row cannot be decoded. Run then has little
+	// more than its id, caller, times and lock. It must not be resumed, but saved as an error.
+	Unreadable error
 }
 
 // expiry is the SQL for when a lease that is given now runs out.
@@ -130,10 +133,12 @@ func (s *Store) Claim(ctx context.Context) ([]Claimed, error) {
 	}
 	var claimed []Claimed
 	for _, r := range rows {
-		if r.Run, err = r.stored.decode(); err != nil {
-			// One damaged row must not keep the others from being taken over.
-			s.log.Error("cannot take over a run whose row is damaged", "run", r.RunID, "error", err)
-			continue
+		if r.Run, r.Unreadable = r.stored.decode(); r.Unreadable != nil {
+			if r.Run, err = s.rebuildRun(ctx, r.RunID); err != nil {
+				// The others are ours by now. This one is claimed again when its lease runs out.
+				s.log.Error("cannot take over a run whose row is damaged", "run", r.RunID, "error", err)
+				continue
+			}
 		}
 		claimed = append(claimed, r.Claimed)
 	}
@@ -153,7 +158,7 @@ func (s *Store) Ahead(ctx context.Context, runID string) (id string, err error) 
 	return ahead.String, failed("look for runs with the same lock", err)
 }
 
-// RequestCancel leaves a wish for the run's owner, who sees it on Renew. The first wish stands,
+// RequestCancel stores a request for the run's owner, who sees it on Renew. The first request stands,
 // except that a forced one replaces a soft one. On a finished run it does nothing.
 func (s *Store) RequestCancel(ctx context.Context, runID string, cancel ci.Cancel) error {
 	run, err := s.number(ctx, runID)

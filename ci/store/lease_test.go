@@ -60,15 +60,6 @@ func testClaimedOnce(t *testing.T, d *site) {
 	equal(t, []int{int(total.Load()), count(t, s, "leases WHERE fence = 2")}, []int{40, 40})
 }
 
-func testDamagedRun(t *testing.T, d *site) {
-	s := d.open(t)
-	damaged, sound := create(t, s, newRun(ci.Request{})), create(t, s, newRun(ci.Request{}))
-	execute(t, s, `UPDATE runs SET fleet = $1 WHERE id = $2`, []byte("rubbish"), damaged.RunID)
-	expire(t, s)
-	claimed := claim(t, s)
-	equal(t, []any{len(claimed), claimed[0].RunID}, []any{1, sound.RunID})
-}
-
 func testRelease(t *testing.T, d *site) {
 	old, next := d.open(t), d.open(t)
 	hearsOthers(t, next, old)

@@ -39,14 +39,14 @@ func TestEveryPostgresFormatOpens(t *testing.T) {
 		dump = regexp.MustCompile(`(?m)^(--.*|\\.*|SET .*|)\n`).ReplaceAll(dump, nil)
 		check(t, os.WriteFile(currentFormat+".sql", dump, 0o644))
 	}
-	eachFixture(t, "testdata/format*.sql", func(t *testing.T, content []byte) {
+	eachFixture(t, "testdata/format*.sql", func(t *testing.T, format int, content []byte) {
 		d := site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}
 		conn, err := pgx.Connect(t.Context(), d.Database)
 		check(t, err)
 		defer disconnect(conn)
 		_, err = conn.Exec(t.Context(), string(content))
 		check(t, err)
-		readFixture(t, d.open(t))
+		readFixture(t, d.open(t), format)
 	})
 }
 

@@ -1,12 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
 	"iter"
 	"slices"
-
-	fastjson "github.com/go-json-experiment/json"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -36,19 +37,37 @@ func resultRows(results []ci.Result) ([][]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, []any{r.Finally, key(r.Stage), r.Step, key(r.ID), head, detail})
+		rows = append(rows, append(keyOf(r), head, detail, jsonDetail))
 	}
 	slices.Reverse(rows)
 	return rows, nil
 }
 
+// keyOf gives the values of the columns in resultKey.
+func keyOf(r ci.Result) []any { return []any{r.Finally, key(r.Stage), r.Step, key(r.ID)} }
+
+// isResult selects one row by its key and its run.
+const isResult = "is_finally = $1 AND stage = $2 AND step = $3 AND minion = $4 AND run = $5"
+
+func discardResults(ctx context.Context, tx *sql.Tx, run int64, results []ci.Result) error {
+	for _, r := range results {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM results WHERE `+isResult, append(keyOf(r), run)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func putResults(ctx context.Context, tx *sql.Tx, run int64, rows [][]any) error {
-	return insert(ctx, tx, "results (run, "+resultKey+", head, detail)", run, rows,
-		"ON CONFLICT (run, "+resultKey+") DO UPDATE SET head = excluded.head, detail = excluded.detail")
+	return insert(ctx, tx, "results (run, "+resultKey+", head, detail, detail_version)", run, rows,
+		"ON CONFLICT (run, "+resultKey+") DO UPDATE SET head = excluded.head, detail = excluded.detail, detail_version = excluded.detail_version")
 }
 
 // Results reads a run's results, or only one minion's. It reads a page at a time and holds no
 // connection in between, so a slow reader costs nothing. An unknown run yields ErrNotFound.
+//
+// A row that cannot be decoded yields ErrUnreadable while the run is unfinished, since a verdict
+// may depend on it. Afterwards it yields a result that says so, and the reading goes on.
 func (s *Store) Results(ctx context.Context, id, minion string) ci.Results {
 	return func(detailed func(ci.Result) bool) iter.Seq2[ci.Result, error] {
 		return func(yield func(ci.Result, error) bool) {
@@ -57,13 +76,6 @@ func (s *Store) Results(ctx context.Context, id, minion string) ci.Results {
 			}
 		}
 	}
-}
-
-type storedResult struct {
-	finally       bool
-	stage, minion string
-	step          int
-	head          []byte
 }
 
 func (r storedResult) key() []any { return []any{r.finally, []byte(r.stage), r.step, []byte(r.minion)} }
@@ -79,10 +91,12 @@ func (s *Store) walkResults(ctx context.Context, id, minion string, detailed fun
 			return err
 		}
 		for _, after = range page {
-			var result ci.Result
-			err := fastjson.Unmarshal(after.head, &result, lenient)
+			result, err := after.decodeHead()
 			if err == nil && (detailed == nil || detailed(result)) {
 				result, err = s.wholeResult(ctx, run, after)
+			}
+			if errors.Is(err, ErrUnreadable) {
+				result, err = s.replaceDamaged(ctx, id, after, err)
 			}
 			if err != nil || !yield(result, nil) {
 				return err
@@ -94,6 +108,15 @@ func (s *Store) walkResults(ctx context.Context, id, minion string, detailed fun
 			return err
 		}
 	}
+}
+
+func (s *Store) replaceDamaged(ctx context.Context, id string, stored storedResult, damage error) (ci.Result, error) {
+	_, status, err := s.Peek(ctx, id)
+	if err != nil || !status.Finished() {
+		return ci.Result{}, cmp.Or(err, fmt.Errorf("the result of %q: %w", stored.minion, damage))
+	}
+	s.log.Warn("a stored result cannot be read", "run", id, "minion", stored.minion, "error", damage)
+	return damagedResult(stored), nil
 }
 
 func (s *Store) resultsAfter(ctx context.Context, run int64, minion string, after storedResult) ([]storedResult, error) {
@@ -110,16 +133,16 @@ func (s *Store) resultsAfter(ctx context.Context, run int64, minion string, afte
 
 // wholeResult reads the head again with the detail: an unfinished run may have replaced both.
 func (s *Store) wholeResult(ctx context.Context, run int64, r storedResult) (result ci.Result, err error) {
-	var head, detail []byte
-	if err := s.row(ctx, `SELECT head, detail FROM results
-		WHERE is_finally = $1 AND stage = $2 AND step = $3 AND minion = $4 AND run = $5`, append(r.key(), run), &head, &detail); err != nil {
+	var detail []byte
+	var version int
+	if err := s.row(ctx, `SELECT head, detail, detail_version FROM results WHERE `+isResult, append(r.key(), run), &r.head, &detail, &version); err != nil {
 		return result, err
 	}
-	if err := fastjson.Unmarshal(head, &result, lenient); err != nil {
+	if result, err = r.decodeHead(); err != nil {
 		return result, err
 	}
-	err = decodeDetail(detail, &result.Detail)
-	return result, err
+	result.Detail, err = decodeDetail(version, detail)
+	return result, unreadable(err)
 }
 
 // number gives the number by which other tables know a run.

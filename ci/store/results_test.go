@@ -51,9 +51,21 @@ func testDetailOnDemand(t *testing.T, d *site) {
 	want[0].Detail, want[2].Detail = ci.Detail{}, ci.Detail{}
 	results := s.Results(t.Context(), lease.RunID, "")
 	equal(t, readResults(t, results, func(r ci.Result) bool { return r.ID == want[1].ID }), want)
-	if lastError(results) == nil {
-		t.Fatal("a damaged detail was read without an error")
+	refused(t, lastError(results), ErrUnreadable)
+}
+
+func testDiscard(t *testing.T, d *site) {
+	s, ctx := d.open(t), t.Context()
+	lease, other := create(t, s, newRun(ci.Request{})), create(t, s, newRun(ci.Request{}))
+	all := []ci.Result{result("web1"), result("web2"), result("web3"), result("web1"), result("web1"), result("web1")}
+	all[3].Step, all[4].Stage, all[5].Finally = 1, ci.StageRefresh, true
+	check(t, s.Save(ctx, lease, Update{Results: all}))
+	check(t, s.Save(ctx, other, Update{Results: all}))
+	for range 2 {
+		check(t, s.Save(ctx, lease, Update{Discard: []ci.Result{all[0], all[1], result("never stored")}, Results: all[1:2]}))
+		equal(t, readResults(t, s.Results(ctx, lease.RunID, ""), nil), all[1:])
 	}
+	equal(t, readResults(t, s.Results(ctx, other.RunID, ""), nil), all)
 }
 
 func lastError(results ci.Results) (err error) {
@@ -78,14 +90,14 @@ func testOddReturns(t *testing.T, d *site) {
 	equal(t, get(t, s, run.ID).Steps, []ci.Step{{}})
 }
 
-// A field that ci.Detail gains is covered too: gob would lose a pointer to zero, for one.
+// A field that ci.Detail gains is covered too: one without a JSON tag of its own could be lost.
 func TestAnyDetailSurvives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.Make[ci.Detail]().Draw(t, "detail")
 		var got ci.Detail
 		_, detail, err := encodeResult(ci.Result{Detail: want})
 		if err == nil {
-			err = decodeDetail(detail, &got)
+			got, err = decodeDetail(jsonDetail, detail)
 		}
 		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Fatalf("error %v, difference %s", err, diff)

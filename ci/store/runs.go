@@ -16,8 +16,12 @@ const (
 )
 
 // Get reads a run.
-func (s *Store) Get(ctx context.Context, id string) (ci.Run, error) {
-	return s.oneRun(ctx, `SELECT head, fleet FROM runs WHERE id = $1`, id)
+func (s *Store) Get(ctx context.Context, id string) (run ci.Run, err error) {
+	var stored storedRun
+	if err = s.row(ctx, `SELECT head, fleet FROM runs WHERE id = $1`, []any{word(id)}, &stored.head, &stored.fleet); err == nil {
+		run, err = stored.decode()
+	}
+	return run, failed("read a run", err)
 }
 
 // Peek reads whose a run is and where it stands, which costs the same for a fleet of any size.
@@ -28,21 +32,29 @@ func (s *Store) Peek(ctx context.Context, id string) (caller string, status ci.S
 
 // Previous gives the run that finished last before this one did, among those with the same caller
 // and name that are dry runs if it is one. Its minions and steps are left empty.
-func (s *Store) Previous(ctx context.Context, id string) (ci.Run, error) {
-	return s.oneRun(ctx, `SELECT head, NULL FROM runs WHERE seq = (
+func (s *Store) Previous(ctx context.Context, id string) (run ci.Run, err error) {
+	var previous string
+	var stored storedRun
+	err = s.row(ctx, `SELECT id, head FROM runs WHERE seq = (
 		SELECT (SELECT seq FROM runs
 			WHERE name = ours.name AND caller = ours.caller AND dry_run = ours.dry_run
 				AND finished_at IS NOT NULL AND (finished_at, seq) < (ours.finished_at, ours.seq)
 			ORDER BY finished_at DESC, seq DESC LIMIT 1)
-		FROM runs AS ours WHERE id = $1)`, id)
-}
-
-func (s *Store) oneRun(ctx context.Context, query, id string) (run ci.Run, err error) {
-	var stored storedRun
-	if err = s.row(ctx, query, []any{word(id)}, &stored.head, &stored.fleet); err == nil {
-		run, err = stored.decode()
+		FROM runs AS ours WHERE id = $1)`, []any{word(id)}, &previous, &stored.head)
+	if err == nil {
+		run, err = s.outline(ctx, previous, stored)
 	}
 	return run, failed("read a run", err)
+}
+
+// outline gives a run without its minions and steps, even if its head is damaged.
+func (s *Store) outline(ctx context.Context, id string, stored storedRun) (ci.Run, error) {
+	run, err := stored.decodeHead()
+	if err != nil {
+		s.log.Warn("a stored run cannot be read", "run", id, "error", err)
+		return s.rebuildRun(ctx, id)
+	}
+	return run, nil
 }
 
 // Filter narrows a list of runs. What is set must match exactly.
@@ -66,16 +78,17 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 	}
 	type row struct {
 		seq int64
+		id  string
 		storedRun
 	}
 	// A request may take a megabyte, so a page of large ones ends early.
 	room := 8 << 20
-	query := `SELECT seq, head FROM runs WHERE ` + where + ` ORDER BY seq DESC LIMIT ` + args.add(limit+1)
+	query := `SELECT seq, id, head FROM runs WHERE ` + where + ` ORDER BY seq DESC LIMIT ` + args.add(limit+1)
 	rows, err := collect(ctx, s.reader, query, args, func(rows *sql.Rows, r *row) error {
 		if room <= 0 {
 			return nil
 		}
-		err := rows.Scan(&r.seq, &r.head)
+		err := rows.Scan(&r.seq, &r.id, &r.head)
 		room -= len(r.head)
 		return err
 	})
@@ -84,10 +97,10 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 	}
 	runs = make([]ci.Run, 0, len(rows))
 	for i, r := range rows {
-		if i == limit || r.head == nil {
+		if i == limit || r.seq == 0 {
 			return runs, strconv.FormatInt(rows[i-1].seq, 10), nil
 		}
-		run, err := r.decode()
+		run, err := s.outline(ctx, r.id, r.storedRun)
 		if err != nil {
 			return nil, "", failed("list runs", err)
 		}

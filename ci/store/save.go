@@ -12,16 +12,18 @@ import (
 type Update struct {
 	Run        *ci.Run     // nil leaves it as it is
 	Checkpoint []byte      // what a later owner resumes from; nil leaves it as it is
+	Journal    [][]byte    // sealed records to append, which Store.Journal gives a later owner
+	Discard    []ci.Result // deleted by Finally, Stage, Step and ID, before Results are stored
 	Results    []ci.Result // each replaces a stored one with the same Finally, Stage, Step and ID
 	Events     []ci.Event
 	Notify     []string // the webhooks to tell, if Run is finished
 }
 
 // Save stores an update in one durable transaction and extends the lease. A finished run loses
-// its lease, sealed secrets and checkpoint, and never changes again.
+// its lease, sealed secrets, checkpoint and journal, and never changes again.
 //
-// After an error the same update may be saved again, also with more added at its end. If it was
-// a finishing one that did commit, the answer is ErrLeaseLost.
+// After an error the same update may be saved again, also with more added at its end. If it did
+// commit, its journal records are there twice; if it also finished the run, the answer is ErrLeaseLost.
 func (s *Store) Save(ctx context.Context, lease Lease, update Update) (err error) {
 	defer func() { err = failed("save run "+lease.RunID, err) }()
 	// Encoding costs more than storing, so it is done before others have to wait.
@@ -51,6 +53,9 @@ func (s *Store) Save(ctx context.Context, lease Lease, update Update) (err error
 		if err != nil {
 			return err
 		}
+		if err := discardResults(ctx, tx, run, update.Discard); err != nil {
+			return err
+		}
 		if err := putResults(ctx, tx, run, results); err != nil {
 			return err
 		}
@@ -62,13 +67,16 @@ func (s *Store) Save(ctx context.Context, lease Lease, update Update) (err error
 				return err
 			}
 		}
-		switch {
-		case finished:
+		if finished {
 			if _, err := tx.ExecContext(ctx, `DELETE FROM leases WHERE run = $1`, run); err != nil {
 				return err
 			}
 			return s.enqueue(ctx, tx, run, update.Notify)
-		case update.Checkpoint != nil:
+		}
+		if err := appendJournal(ctx, tx, run, update.Journal); err != nil {
+			return err
+		}
+		if update.Checkpoint != nil {
 			_, err = tx.ExecContext(ctx, `UPDATE handovers SET checkpoint = $2 WHERE run = $1`, run, update.Checkpoint)
 		}
 		return err

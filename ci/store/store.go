@@ -26,6 +26,10 @@ var (
 	ErrBadCursor = errors.New("the cursor is not one that a list of runs gave")
 )
 
+// ErrUnreadable is wrapped by every error that comes from a row that cannot be decoded. Trying
+// again does not help.
+var ErrUnreadable = errors.New("a row in the database is damaged")
+
 // patience bounds one operation, so that a database that has gone silent is an error, not a hang.
 const patience = 30 * time.Second
 

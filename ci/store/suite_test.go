@@ -50,6 +50,11 @@ var suite = map[string]func(*testing.T, *site){
 	"a newer format is refused":     testNewerFormat,
 	"restore instructions":          testRestoreInstructions,
 	"a damaged run blocks no other": testDamagedRun,
+	"a damaged result":              testDamagedResult,
+	"a damaged event":               testDamagedEvent,
+	"journal":                       testJournal,
+	"journal pages are bounded":     testJournalPages,
+	"discard":                       testDiscard,
 }
 
 func TestSuiteOnSQLite(t *testing.T) {
