@@ -119,6 +119,6 @@ func TestUnreadableResultsStillGiveAMessage(t *testing.T) {
 	_, err = db.Exec(`UPDATE results SET detail = x'ff'`)
 	check(t, err)
 	s.serve()
-	contains(t, heard(t, slack, id)[0], "2 minions")
+	contains(t, heard(t, slack, id)[0], "damaged in the database")
 	s.counted(0, 0, 1)
 }

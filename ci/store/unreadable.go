@@ -48,7 +48,12 @@ func (s *Store) rebuildRun(ctx context.Context, id string) (ci.Run, error) {
 func damagedResult(stored storedResult) ci.Result {
 	result, err := stored.decodeHead()
 	if err == nil {
-		result.Warnings = append([]string{"the details of this result are damaged in the database, and cannot be shown"}, result.Warnings...)
+		const notice = "the details are damaged in the database, and cannot be shown"
+		if result.Reason != nil { // it stands where the failed states would, in notifications too
+			result.Reason = result.Reason.Code.Because("%s (%s)", result.Reason.Message, notice)
+		} else {
+			result.Warnings = append([]string{notice}, result.Warnings...)
+		}
 		return result
 	}
 	reason := ci.CodeInternal.Because("this result is damaged in the database, and cannot be shown; the run's verdict was reached before that")
