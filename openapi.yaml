@@ -412,6 +412,8 @@ components:
             min_minions: {type: integer}
             no_changes: {type: boolean}
             ignore_changes: {$ref: "#/components/schemas/Strings"}
+            returns:
+              description: For kinds function and runner. Any JSON value, null too. The return must equal it or, for a map, contain it.
         allow:
           type: object
           description: Loosens the verdict. The report shows each loosening.

@@ -28,7 +28,7 @@ var fits = map[string][]Kind{
 	"sls":    {KindState, KindOrchestration},
 	"pillar": stateKinds, "saltenv": stateKinds, "pillarenv": stateKinds, "exclude": stateKinds,
 	"test":     {KindState, KindHighstate, KindOrchestration, KindJob},
-	"function": callKinds, "args": callKinds, "kwargs": callKinds,
+	"function": callKinds, "args": callKinds, "kwargs": callKinds, "expect.returns": callKinds,
 	"jid":            {KindJob},
 	"expect.minions": minionKinds, "expect.min_minions": minionKinds,
 	"expect.no_changes": stateKinds, "expect.ignore_changes": stateKinds,

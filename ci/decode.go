@@ -61,6 +61,10 @@ func decode(object map[string]any, r *Request) *FieldError {
 }
 
 func fill(dst reflect.Value, value any, path string) *FieldError {
+	if raw, ok := dst.Addr().Interface().(*json.RawMessage); ok {
+		*raw, _ = json.Marshal(value) // it was read from JSON
+		return nil
+	}
 	if value == nil {
 		return refuse(path, "must not be null; leave it out instead")
 	}

@@ -38,6 +38,9 @@ const (
 	CodeRunnerFailed  Code = "runner_failed"
 	CodeDryRunIgnored Code = "dry_run_ignored"
 	CodeUnverified    Code = "unverified"
+
+	CodeReturnFailed     Code = "return_failed"
+	CodeUnexpectedReturn Code = "unexpected_return"
 )
 
 // Why a run failed.

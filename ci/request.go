@@ -3,6 +3,7 @@ package ci
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 	"time"
 )
@@ -73,6 +74,10 @@ type Expect struct {
 	MinMinions    int      `json:"min_minions,omitempty"`
 	NoChanges     bool     `json:"no_changes,omitempty"`
 	IgnoreChanges []string `json:"ignore_changes,omitempty"` // globs on the ids of states that always run
+
+	// Returns is what a function or a runner must return or, for a map, contain. It is JSON, so that
+	// an expected null differs from no expectation.
+	Returns json.RawMessage `json:"returns,omitempty"`
 }
 
 // Allow loosens the verdict. The report shows each loosening.

@@ -6,6 +6,7 @@
 package verdict
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -21,8 +22,10 @@ import (
 // applying lists the functions that must answer with state results.
 var applying = []string{
 	"state.apply", "state.sls", "state.highstate", "state.top", "state.single", "state.sls_id",
-	"state.high", "state.template", "state.template_str", "state.test",
+	"state.high", "state.template", "state.template_str", "state.test", "state.pkg", "state.run_request",
 }
+
+const maxWarnings = 20 // of one result
 
 var busyText = regexp.MustCompile(`^The function "state\.[^"]*" is running as PID \d+ and was started at .* with jid (\S+)$`)
 
@@ -31,19 +34,25 @@ func Minion(req ci.Request, ret wire.Return) ci.Result {
 	r := ci.Result{Minion: ci.Minion{ID: ret.Minion, Status: ci.Passed}, JID: ret.JID, Retcode: ret.Retcode}
 	mustBeStates := req.Kind == ci.KindState || req.Kind == ci.KindHighstate ||
 		slices.Contains(applying, ret.Function) || slices.Contains(applying, req.Function)
+	c := newCall(req, ret, &r.Warnings)
+	if req.Kind != ci.KindRunner && req.Kind != ci.KindOrchestration { // there it is about the master's return
+		c.expected = req.Expect.Returns
+	}
+	exitedWell := ret.Retcode != nil && *ret.Retcode == 0 // so its words are a command's own
 	switch {
-	case ret.Out == "no_return" || strings.HasPrefix(ret.Value.Str, "Minion did not return."):
+	case ret.Out == "no_return" || strings.HasPrefix(ret.Value.Str, "Minion did not return.") && !exitedWell:
 		return Silent(ret.Minion)
 	case IsStates(ret.Value):
-		r.Reason = judgeStates(req, statesOf(ret.Value), &r)
+		states := statesOf(ret.Value)
+		r.Reason = cmp.Or(judgeStates(req, states, &r), c.mocked(states), unexpectedReturn(c.name(), c.expected, ret.Value))
 	case isPlaceholder(ret.Value):
 		r.Reason = ci.CodeBadReturn.Because("Salt gave a placeholder, not a result (a trimmed or queued return): %s", ret.Value.Raw)
-	case mustBeStates && req.Allow.Empty && ret.Value.Raw == "{}" && (ret.Retcode == nil || *ret.Retcode == 0 || *ret.Retcode == 2):
+	case mustBeStates && req.Allow.Empty && c.expected == nil && ret.Value.Raw == "{}" && (ret.Retcode == nil || *ret.Retcode == 0 || *ret.Retcode == 2):
 		return r // Salt gives no states at all the retcode of a failed state
 	case mustBeStates:
 		r.Reason = whyNoStates(ret.Value)
 	default:
-		r.Reason = judgeFunction(req, ret)
+		r.Reason = judgeFunction(c, ret)
 	}
 	if r.States == nil {
 		r.Return = json.RawMessage(ret.Value.Raw)
@@ -112,13 +121,16 @@ func judgeStates(req ci.Request, states []state, r *ci.Result) *ci.Reason {
 	r.States = make([]ci.State, len(states))
 	var cause *ci.Reason
 	for i, s := range states {
+		if failure := s.judgeCalls(req, &r.Warnings); failure != nil {
+			s.result, s.comment = gjson.Parse("false"), "Salt called it a success. "+failure.Message
+		}
 		r.States[i] = s.judged(dryRun)
 		r.DurationMS += s.durationMS
 		count(&r.Counts, r.States[i])
 		if r.States[i].Status == ci.Failed && cause == nil {
 			cause = s.failure()
 		}
-		if warning := s.warning(dryRun); warning != "" && r.States[i].Status == ci.Passed && len(r.Warnings) < 20 {
+		if warning := s.warning(dryRun); warning != "" && r.States[i].Status == ci.Passed && len(r.Warnings) < maxWarnings {
 			r.Warnings = append(r.Warnings, warning)
 		}
 	}
@@ -180,29 +192,26 @@ func whyNoStates(v wire.Value) *ci.Reason {
 	return ci.CodeBadReturn.Because("This came back instead of state results: %s", v.Raw)
 }
 
-func judgeFunction(req ci.Request, ret wire.Return) *ci.Reason {
-	name := ret.Function
-	if name == "" {
-		name = "The function"
-	}
-	output := ""
-	if text := wire.Text(ret.Value); text != "" {
-		output = ": " + text
+func judgeFunction(c call, ret wire.Return) *ci.Reason {
+	output := func() string {
+		if text := wire.Text(ret.Value); text != "" {
+			return ": " + text
+		}
+		return ""
 	}
 	switch {
 	case ret.Retcode != nil && *ret.Retcode != 0:
-		return ci.CodeRetcode.Because("%s failed, exit %d%s", name, *ret.Retcode, output)
+		return ci.CodeRetcode.Because("%s failed, exit %d%s", c.name(), *ret.Retcode, output())
 	case ret.Success != nil && !*ret.Success:
-		return ci.CodeRetcode.Because("%s failed%s", name, output)
-	case ret.Value.Type == gjson.False && !req.Allow.FalseReturn:
-		return ci.CodeFalseReturn.Because("%s returned false. If that is a good answer, set allow.false_return.", name)
-	case ret.Retcode == nil && isRenderError(ret):
-		return ci.CodeRenderError.Because("No state ran%s", output)
-	case ret.Retcode == nil:
-		return ci.CodeUnverified.Because("The return came without its exit code, so it proves nothing. " +
-			"Salt keeps the code with full_return (salt-api), --metadata (salt-call), --batch (salt), or in jobs.list_job.")
+		return ci.CodeRetcode.Because("%s failed%s", c.name(), output())
+	case ret.Retcode != nil:
+		return c.judge(ret.Value)
+	case isRenderError(ret):
+		return ci.CodeRenderError.Because("No state ran%s", output())
 	}
-	return nil
+	c.codeLost, c.warnings = true, new([]string) // the return can still show a failure, but cannot pass
+	return cmp.Or(c.judge(ret.Value), ci.CodeUnverified.Because("The return came without its exit code, so it proves nothing. "+
+		"Salt keeps the code with full_return (salt-api), --metadata (salt-call), --batch (salt), or in jobs.list_job."))
 }
 
 var renderErrorText = regexp.MustCompile(`^(Rendering SLS '|No matching sls found for '|Pillar failed to render|The function "state\.)`)

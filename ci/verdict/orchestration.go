@@ -51,6 +51,9 @@ func stepsOf(v wire.Value) (wire.Value, bool) {
 func Orchestration(req ci.Request, ret wire.Return, trace *Trace) (ci.Outcome, []ci.Result) {
 	w, reason := walkThrough(req, ret, trace)
 	o := w.outcome()
+	if reason == nil {
+		reason = unexpectedReturn("The runner", req.Expect.Returns, ret.Value)
+	}
 	if reason == nil && (objection(ret) != nil || ret.Value.Get("retcode").Int() != 0) && causeAmong(w.steps) == nil {
 		reason = ci.CodeRetcode.Because("Every step passed, but Salt calls the orchestration a failure: see the master's log.")
 	}

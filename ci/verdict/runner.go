@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -20,41 +18,44 @@ func Runner(req ci.Request, ret wire.Return) (ci.Outcome, []ci.Result) {
 	if IsOrchestration(ret.Value) {
 		return Orchestration(req, ret, nil)
 	}
-	name := cmp.Or(req.Function, strings.TrimPrefix(ret.Function, "runner."), "the runner")
-	result := masterResult(1, ret.Value, judgeRunner(req, name, ret))
+	var warnings []string
+	c := newCall(req, ret, &warnings)
+	c.runner, c.expected = true, req.Expect.Returns
+	name := cmp.Or(c.function, "the runner")
+	result := masterResult(1, ret.Value, judgeRunner(c, ret))
+	result.Warnings = warnings
 	result.JID, result.Retcode = ret.JID, ret.Retcode
 	step := ci.Step{Number: 1, ID: name, Function: "runner", Status: result.Status, Reason: result.Reason}
 	if unverified(result.Minion) {
 		step.Status, step.Tolerated, result.Tolerated = ci.Unverified, req.Allow.Unverified, req.Allow.Unverified
 	}
-	o := ci.Outcome{Minions: []ci.Minion{}, Steps: []ci.Step{step}, Warnings: []string{}}
+	minions := withExpected(ci.Request{Expect: req.Expect}, nil)
+	o := ci.Outcome{Minions: minions, Summary: ci.Summarize(minions), Steps: []ci.Step{step}, Warnings: []string{}}
 	switch {
+	case step.Status == ci.Failed:
+		o.End(ci.Failed, step.Reason)
+	case len(minions) > 0 || req.Expect.MinMinions > 0:
+		o.End(ci.Failed, ci.CodeTooFewMinions.Because("Minions were expected, but this is a runner's return, which has none."))
 	case step.Status == ci.Passed || step.Tolerated:
 		o.End(ci.Passed, nil)
-	case step.Status == ci.Unverified:
-		o.End(ci.Error, step.Reason)
 	default:
-		o.End(ci.Failed, step.Reason)
+		o.End(ci.Error, step.Reason)
 	}
 	return o, []ci.Result{result}
 }
 
-func judgeRunner(req ci.Request, name string, ret wire.Return) *ci.Reason {
+func judgeRunner(c call, ret wire.Return) *ci.Reason {
 	switch {
 	case objection(ret) != nil || usageText.MatchString(ret.Value.Str):
-		return ci.CodeRunnerFailed.Because("%s failed: %s", name, strings.TrimSpace(wire.Text(ret.Value)))
+		return ci.CodeRunnerFailed.Because("%s failed: %s", c.name(), strings.TrimSpace(wire.Text(ret.Value)))
 	case isPlaceholder(ret.Value):
-		return ci.CodeBadReturn.Because("%s gave a placeholder, not a result: %s", name, ret.Value.Raw)
-	case ret.Value.Type == gjson.False && !req.Allow.FalseReturn:
-		return ci.CodeFalseReturn.Because("%s returned false. If that is a good answer, set allow.false_return.", name)
-	case ret.Success == nil:
-		return ci.CodeUnverified.Because("The return of %s came without Salt's success flag, so it proves nothing. "+
-			"Salt keeps the flag with full_return (salt-api) or in jobs.list_job.", name)
-	case name == "salt.execute":
-		return ci.CodeUnverified.Because("salt.execute runs on minions but drops their exit codes and the silent ones. " +
-			"Use kind function or salt.function, or set allow.unverified.")
+		return ci.CodeBadReturn.Because("%s gave a placeholder, not a result: %s", c.name(), ret.Value.Raw)
+	case ret.Success != nil:
+		return c.judge(ret.Value)
 	}
-	return nil
+	c.warnings = new([]string) // the return can still show a failure, but cannot pass
+	return cmp.Or(c.judge(ret.Value), ci.CodeUnverified.Because("The return of %s came without Salt's success flag, so it proves nothing. "+
+		"Salt keeps the flag with full_return (salt-api) or in jobs.list_job.", cmp.Or(c.function, "the runner")))
 }
 
 // masterResult records what a runner returned.

@@ -116,7 +116,9 @@ func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
 		w.nested(inner, step, depth)
 		return
 	}
-	reason := judgeRunner(w.req, s.name, wire.Return{Value: value, Success: new(s.succeeded())})
+	var warnings []string
+	c := call{function: s.name, runner: true, tookMS: s.durationMS, dryRun: w.req.DryRun(), allow: w.req.Allow, warnings: &warnings}
+	reason := judgeRunner(c, wire.Return{Value: value, Success: new(s.succeeded())})
 	if reason == nil && (IsOrchestration(value) || slices.Contains(orchestrating, s.name)) {
 		reason = ci.CodeBadReturn.Because("%s gave no steps that can be judged: %s", s.name, wire.Text(value))
 	}
@@ -124,6 +126,7 @@ func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
 		reason = step.Reason
 	}
 	result := masterResult(step.Number, value, reason)
+	result.Warnings = warnings
 	if step.Status, step.Reason = result.Status, reason; unverified(result.Minion) {
 		step.Status, step.Tolerated, result.Tolerated = ci.Unverified, w.req.Allow.Unverified, w.req.Allow.Unverified
 	}

@@ -1,0 +1,124 @@
+package verdict
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// The table's rows for the cmd module. Salt makes a command's exit code the retcode, except when it
+// kills the command at its timeout or cannot fetch a script. It has already turned each of
+// success_retcodes into 0, so an exit code that still shows is not one of them.
+
+var (
+	timeoutText = regexp.MustCompile(`^(?s)(.+) : Timed out after ([0-9.e-]+) seconds$`)
+	punctuation = regexp.MustCompile(`\\+[nrt]|[^\pL\pN]`)
+)
+
+// timedOut knows the text that Salt puts in place of a killed command's output: "COMMAND : Timed
+// out after N seconds". A command may print such words itself, so they must fit this very call.
+func (c call) timedOut(output string) *ci.Reason {
+	if !strings.HasSuffix(output, " seconds") {
+		return nil
+	}
+	match := timeoutText.FindStringSubmatch(output)
+	if match == nil {
+		return nil
+	}
+	seconds, _ := strconv.ParseFloat(match[2], 64)
+	if c.tookMS > 0 && c.tookMS < seconds*1000 || c.args.known && !(c.hasTimeout(seconds) && c.isCommand(match[1])) {
+		return nil
+	}
+	return c.failed("was killed by its timeout: %s", output)
+}
+
+func (c call) hasTimeout(seconds float64) bool {
+	return c.args.keywords["timeout"].Float() == seconds ||
+		slices.ContainsFunc(c.args.positional, func(arg wire.Value) bool { return arg.Float() == seconds })
+}
+
+// isCommand compares letters and digits only: Salt may have split the command into a list, or
+// quoted it for chroot, su or a Windows shell.
+func (c call) isCommand(quoted string) bool {
+	command := wire.Text(c.args.get(0, "cmd"))
+	switch {
+	case strings.HasPrefix(c.function, "cmd.script") || strings.HasPrefix(c.function, "cmd.exec_code"):
+		return strings.Contains(quoted, "__salt.tmp.") // the name of Salt's copy of the code
+	case c.function == "cmd.run_chroot":
+		command = wire.Text(c.args.get(1, "cmd"))
+	}
+	if c.args.on("template") {
+		command, _, _ = strings.Cut(command, "{")
+		command, _, _ = strings.Cut(command, "$")
+	} else if !c.args.on("runas") && strings.Count(quoted, "\n") > strings.Count(command, "\n") {
+		return false
+	}
+	return strings.Contains(punctuation.ReplaceAllString(quoted, ""), punctuation.ReplaceAllString(command, ""))
+}
+
+// mayHaveTimedOut is for a return that is the same whether or not the command was killed.
+func (c call) mayHaveTimedOut(remedy string) *ci.Reason {
+	if !c.args.on("timeout") {
+		return nil
+	}
+	return ci.CodeUnverified.Because("%s gives this same return when its timeout kills the command, so it proves nothing. %s, or set allow.unverified.",
+		c.name(), remedy)
+}
+
+func commandOutput(c call, v wire.Value) *ci.Reason {
+	if c.inState {
+		c.warn("module.run drops the exit code of " + c.function + ": call cmd.run_all, or use the cmd.run state.")
+	}
+	if c.args.on("hide_output") {
+		return c.mayHaveTimedOut("Call cmd.run_all")
+	}
+	return c.timedOut(v.Str)
+}
+
+// commandWithoutOutput is for the functions that drop standard output, and Salt's text with it.
+func commandWithoutOutput(c call, v wire.Value) *ci.Reason {
+	if isEmpty(v) {
+		return c.mayHaveTimedOut("Call cmd.run_all or cmd.powershell_all")
+	}
+	return nil
+}
+
+func commandResult(c call, v wire.Value) *ci.Reason {
+	exit, stdout := v.Get("retcode"), v.Get("stdout").Str
+	switch {
+	case v.Get("cache_error").Bool():
+		return c.failed("could not fetch or render its script (cache_error), so nothing ran.")
+	case !v.IsObject() || !exit.Exists():
+		return c.failed("gave no exit code, so the command did not start. See the minion's log: %s", wire.Text(v))
+	case exit.Raw == "0" || c.args.on("bg"):
+		return nil
+	case exit.Raw == "1" && c.timedOut(stdout) != nil:
+		return c.timedOut(stdout)
+	case !c.args.on("ignore_retcode"):
+		return c.failed("failed, exit %s: %s", exit.Raw, cmp.Or(v.Get("stderr").Str, stdout, "no output"))
+	case exit.Raw == "1" && c.args.on("hide_output"):
+		return c.mayHaveTimedOut("Leave out hide_output or ignore_retcode")
+	}
+	return nil
+}
+
+func commandExitCode(c call, v wire.Value) *ci.Reason {
+	switch {
+	case v.Raw == "0" || c.args.on("bg"):
+		return nil
+	case v.Raw == "1" && c.args.on("ignore_retcode"):
+		return c.mayHaveTimedOut("Call cmd.run_all or cmd.script")
+	case v.Type == gjson.Number && c.args.on("ignore_retcode"):
+		return nil
+	case v.Raw == "1" && !c.codeLost:
+		return c.failed("returned exit code 1, which Salt also gives for a command that timed out or a script that it could not fetch.")
+	}
+	return c.failed("returned exit code %s.", v.Raw)
+}

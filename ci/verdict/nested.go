@@ -1,0 +1,285 @@
+package verdict
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// The table's rows for returns that hold other returns: of states, a function, a runner or minions.
+
+const mockedComment = "Not called, mocked"
+
+var (
+	unavailableText = regexp.MustCompile(`^'([^'\n]*)' is not available\.$`)
+	exceptionText   = regexp.MustCompile(`^Exception occurred in runner \S+: Traceback `)
+	noReturnText    = regexp.MustCompile(`^Minion did not return(\. \[|\.?$)`)
+)
+
+// within says where in a call's return a reason was found.
+func (c call) within(where string, reason *ci.Reason) *ci.Reason {
+	if reason == nil || reason.Code == ci.CodeUnverified {
+		return reason
+	}
+	return c.failed("shows a failure on %s: %s", where, reason.Message)
+}
+
+// mocked knows a state run with mock=True, in which every result is true.
+func (c call) mocked(states []state) *ci.Reason {
+	if (c.args.on("mock") || !c.args.known) && slices.ContainsFunc(states, func(s state) bool { return s.comment == mockedComment }) {
+		return ci.CodeNotApplied.Because("No state ran: with mock=True, Salt says %q and calls each a success. Remove mock.", mockedComment)
+	}
+	return nil
+}
+
+// stateRun judges a state run inside another return.
+func stateRun(c call, v wire.Value) *ci.Reason {
+	if !IsStates(v) {
+		if v.IsObject() && isEmpty(v) && c.allow.Empty {
+			return nil
+		}
+		return whyNoStates(v)
+	}
+	states := statesOf(v)
+	req := ci.Request{Test: c.dryRun || c.args.on("test") || c.function == "state.test", Allow: c.allow}
+	var r ci.Result
+	reason := cmp.Or(judgeStates(req, states, &r), c.mocked(states))
+	for _, warning := range r.Warnings {
+		c.warn(warning)
+	}
+	if i := slices.IndexFunc(states, state.publishes); reason == nil && i >= 0 {
+		return ci.CodeUnverified.Because("%s ran inside %s, where its minions cannot be followed, and Salt passes such a step with a minion down. "+
+			"Make it a step of an orchestration, or set allow.unverified.", states[i].label(), c.name())
+	}
+	return reason
+}
+
+func (s state) publishes() bool {
+	return (s.function == "salt.state" || s.function == "salt.function") && s.succeeded() && !s.skipped
+}
+
+// judgeCalls reads the returns in the changes of a state that called functions and that Salt passed.
+func (s state) judgeCalls(req ci.Request, warnings *[]string) *ci.Reason {
+	if !s.succeeded() || !strings.HasPrefix(s.function, "module.") && s.function != "salt.runner" || !s.changes.IsObject() {
+		return nil
+	}
+	c := call{codeLost: true, inState: true, tookMS: s.durationMS, dryRun: req.DryRun(), allow: req.Allow, warnings: warnings}
+	for key, value := range s.changes.ForEach {
+		c.function, _, _ = strings.Cut(key.Str, ":") // "cmd.run:2" calls a function a second time
+		if c.runner = s.function == "salt.runner"; c.runner || key.Str == "ret" {
+			c.function = s.name // "ret" is the old syntax
+		}
+		reason := c.judge(value)
+		if reason != nil && reason.Code == ci.CodeUnverified {
+			c.warn(s.label() + " passed on Salt's word. " + reason.Message)
+		} else if reason != nil {
+			return reason
+		}
+	}
+	return nil
+}
+
+// calledFunction reads the runner salt.cmd.
+func calledFunction(c call, v wire.Value) *ci.Reason {
+	function := c.args.get(0, "fun").Str
+	if match := unavailableText.FindStringSubmatch(v.Str); match != nil && (function == "" || function == match[1]) {
+		return c.failed("failed: %s", v.Str)
+	}
+	args := c.args
+	if _, named := args.keywords["fun"]; !named && len(args.positional) > 0 {
+		args.positional = args.positional[1:]
+	}
+	return c.inner(function, args).judge(v)
+}
+
+// calledRunner reads saltutil.runner, which drops the runner's success flag unless it has full_return.
+func calledRunner(c call, v wire.Value) *ci.Reason {
+	runner := c.inner(c.args.get(0, "name").Str, c.passedOn(1, 2))
+	runner.runner = true
+	for name, value := range c.args.keywords {
+		if name != "name" && name != "arg" && name != "kwarg" {
+			runner.args.keywords[name] = value
+		}
+	}
+	ret := wire.Return{Value: v, Success: new(!exceptionText.MatchString(v.Str))}
+	if name, full := strings.CutPrefix(v.Get("fun").Str, "runner."); full && v.Get("jid").Exists() {
+		ret = wire.ReturnOf(v)
+		runner.function, runner.args = name, argumentsOf(ret.Args)
+	}
+	return judgeRunner(runner, ret)
+}
+
+// passedOn gives the arguments that a call holds for another in its own arg and kwarg.
+func (c call) passedOn(arg, kwarg int) arguments {
+	args := argumentsOf(c.args.get(arg, "arg"), c.args.get(kwarg, "kwarg"))
+	args.known = c.args.known
+	return args
+}
+
+// eachMinion judges a map of minions' answers. A failure outranks a doubt.
+func (c call) eachMinion(v wire.Value, judge func(wire.Value) *ci.Reason) (doubt *ci.Reason) {
+	if !v.IsObject() {
+		return c.failed("gave no minion's answer: %s", wire.Text(v))
+	}
+	answered := false
+	for id, answer := range v.ForEach {
+		if saysNoReturn(answer) {
+			if ci.Matches(c.allow.Missing, id.Str) {
+				c.warn(c.name() + " has no answer from " + id.Str + ", which allow.missing tolerates.")
+				continue
+			}
+			return c.noReturn(id.Str)
+		}
+		answered = true
+		reason := c.within(id.Str, judge(answer))
+		if reason != nil && reason.Code != ci.CodeUnverified {
+			return reason
+		}
+		doubt = cmp.Or(doubt, reason)
+	}
+	if !answered && !c.allow.Empty {
+		return c.failed("has no answer from any minion. If that is intended, set allow.empty.")
+	}
+	return doubt
+}
+
+func saysNoReturn(answer wire.Value) bool {
+	return noReturnText.MatchString(answer.Str) || answer.IsObject() && answer.Get("out").Str == "no_return"
+}
+
+func (c call) noReturn(id string) *ci.Reason {
+	return c.failed("shows that %s did not return: check that its salt-minion runs and reaches the master.", id)
+}
+
+// withCode judges a minion's answer that has its retcode beside it.
+func (c call) withCode(answer wire.Value) *ci.Reason {
+	ret := wire.ReturnOf(answer)
+	if objection(ret) != nil && !IsStates(ret.Value) {
+		return judgeFunction(c, ret)
+	}
+	return cmp.Or(c.judge(ret.Value), objection(ret))
+}
+
+// publishedWithCodes reads saltutil.cmd, which leaves silent minions out.
+func publishedWithCodes(c call, v wire.Value) *ci.Reason {
+	if reason := c.eachMinion(v, c.inner(c.args.get(1, "fun").Str, c.passedOn(2, 6)).withCode); reason != nil || isEmpty(v) {
+		return reason
+	}
+	answers, named := v.Map(), strings.Split(wire.TargetOf(c.args.get(0, "tgt"), "list"), ",")
+	if !c.args.on("batch") && !slices.ContainsFunc(named, func(id string) bool { return !answers[id].Exists() }) {
+		return nil
+	}
+	return ci.CodeUnverified.Because("saltutil.cmd leaves out the minions that stay silent. Use kind function or salt.function, or set allow.unverified.")
+}
+
+func publishedWithoutCodes(c call, v wire.Value) *ci.Reason {
+	return cmp.Or(c.eachMinion(v, c.inner(c.args.get(1, "fun").Str, c.passedOn(2, 7)).judge),
+		ci.CodeUnverified.Because("salt.execute runs on minions but drops their exit codes and the silent ones. "+
+			"Use kind function or salt.function, or set allow.unverified."))
+}
+
+// updatedMines reads true for a minion that sent its data, and null for one that has none to send.
+func updatedMines(c call, v wire.Value) *ci.Reason {
+	return c.eachMinion(v, func(answer wire.Value) *ci.Reason {
+		if answer.Type == gjson.True || answer.Type == gjson.Null {
+			return nil
+		}
+		return ci.CodeReturnFailed.Because("It answered %s", wire.Text(answer))
+	})
+}
+
+// withoutOutputter takes off what tells salt-run how to print a map of minions.
+func withoutOutputter(v wire.Value) wire.Value {
+	if v.Get("outputter").Exists() && v.Get("data").IsObject() {
+		return v.Get("data")
+	}
+	return v
+}
+
+func masterStates(c call, v wire.Value) *ci.Reason {
+	return c.eachMinion(withoutOutputter(v), func(states wire.Value) *ci.Reason {
+		if states.Type == gjson.Number { // a retcode beside the master's id
+			return nil
+		}
+		return stateRun(c, states)
+	})
+}
+
+func lookedUpReturns(c call, v wire.Value) *ci.Reason {
+	job := c.inner("", arguments{})
+	job.tookMS = 0 // the job ran before the call
+	if v.Get("outputter").Str == "highstate" {
+		job.function = "state.apply"
+	}
+	return c.eachMinion(withoutOutputter(v), func(answer wire.Value) *ci.Reason {
+		if strings.HasPrefix(answer.Get("fun").Str, "runner.") {
+			return calledRunner(job, answer)
+		}
+		return job.judge(answer)
+	})
+}
+
+// listedJob reads jobs.list_job, and jobs.print_job, which puts the same under the jid.
+func listedJob(c call, v wire.Value) *ci.Reason {
+	if c.function == "jobs.print_job" {
+		v = v.Get("*")
+	}
+	listed, known := wire.JobOf(v)
+	if !known {
+		return c.failed("knows no such job.")
+	}
+	job := c.inner(listed.Function, argumentsOf(listed.Args))
+	job.tookMS = 0
+	answers := v.Get("Result").Map()
+	for _, id := range listed.Minions {
+		if !answers[id].Exists() && !listed.IsRunner() && !ci.Matches(c.allow.Missing, id) {
+			return c.noReturn(id)
+		}
+	}
+	return c.eachMinion(v.Get("Result"), func(answer wire.Value) *ci.Reason {
+		if listed.IsRunner() {
+			return calledRunner(c.inner("", arguments{}), answer.Get("return"))
+		}
+		return job.withCode(answer)
+	})
+}
+
+// resultsWithin judges the return of a runner outside the table: its silent minions, and state
+// results at any depth.
+func resultsWithin(c call, v wire.Value) *ci.Reason {
+	if rows := withoutOutputter(v); rows.IsObject() {
+		for id, answer := range rows.ForEach {
+			if saysNoReturn(answer) && !ci.Matches(c.allow.Missing, id.Str) {
+				return c.noReturn(id.Str)
+			}
+		}
+	}
+	return statesWithin(c, "the master", v)
+}
+
+func statesWithin(c call, where string, v wire.Value) (doubt *ci.Reason) {
+	if v.Type != gjson.JSON || !strings.Contains(v.Raw, keySeparator) {
+		return nil
+	}
+	if IsStates(v) {
+		return c.within(where, stateRun(c, v))
+	}
+	for key, value := range v.ForEach {
+		name := key.Str
+		if name == "" || name == "ret" || name == "return" {
+			name = where
+		}
+		reason := statesWithin(c, name, value)
+		if reason != nil && reason.Code != ci.CodeUnverified {
+			return reason
+		}
+		doubt = cmp.Or(doubt, reason)
+	}
+	return doubt
+}
