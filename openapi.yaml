@@ -413,6 +413,7 @@ components:
             no_changes: {type: boolean}
             ignore_changes: {$ref: "#/components/schemas/Strings"}
             returns:
+              nullable: true
               description: For kinds function and runner. Any JSON value, null too. The return must equal it or, for a map, contain it.
         allow:
           type: object

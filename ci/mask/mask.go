@@ -38,10 +38,18 @@ func New(patterns []*regexp.Regexp, req ci.Request, more ...any) *Masker {
 	m.index.Store(&index{})
 	var found []string
 	for r := &req; r != nil; r = r.Finally {
-		found = secretsIn(append(found, r.Secrets...), []any{r.Pillar, r.Args, r.Kwargs}, false)
+		found = secretsIn(append(found, r.Secrets...), []any{r.Pillar, r.Args, r.Kwargs, decoded(r.Expect.Returns)}, false)
 	}
 	m.add(secretsIn(found, more, false))
 	return m
+}
+
+// decoded keeps numbers as they were written. It gives nil for no JSON at all.
+func decoded(raw json.RawMessage) (value any) {
+	decoder := json.NewDecoder(strings.NewReader(string(raw)))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value)
+	return value
 }
 
 // Learn adds the secrets in a decoded JSON value.
@@ -63,6 +71,7 @@ func (m *Masker) add(secrets []string) {
 // minions, and the lock, which other runs must find under the same name.
 func (m *Masker) Request(r ci.Request) ci.Request {
 	r.Pillar, r.Kwargs, r.Args = m.object(r.Pillar, false), m.object(r.Kwargs, false), m.array(r.Args, false)
+	r.Expect.Returns = m.json(r.Expect.Returns)
 	r.Secrets = slices.Clone(r.Secrets)
 	for i := range r.Secrets {
 		r.Secrets[i] = Masked

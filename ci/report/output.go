@@ -54,6 +54,10 @@ func resultFailure(r ci.Result) (title, output string) {
 	title, output = reasonText(r.Reason)
 	switch r.Reason.Code {
 	case ci.CodeBusy, ci.CodeNoStates, ci.CodeFalseReturn, ci.CodeUnverified: // the message says it all
+	case ci.CodeReturnFailed, ci.CodeUnexpectedReturn: // the message quotes what counts, but not the rest of a map or a list
+		if gjson.ParseBytes(r.Return).Type == gjson.JSON && output == "" {
+			output = readable(r.Return)
+		}
 	default:
 		if output == "" || gjson.ParseBytes(r.Return).IsObject() {
 			output = cmp.Or(readable(r.Return), output)

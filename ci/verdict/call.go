@@ -63,7 +63,7 @@ func argumentsOf(list wire.Value, more ...wire.Value) arguments {
 			if lower := strings.ToLower(text); gjson.Valid(lower) && !strings.Contains(lower, `"`) {
 				a.keywords[name] = gjson.Parse(lower)
 			}
-		case arg.Type != gjson.Null:
+		case arg.Exists():
 			a.positional = append(a.positional, arg)
 		}
 	}

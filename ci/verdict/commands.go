@@ -74,7 +74,7 @@ func (c call) mayHaveTimedOut(remedy string) *ci.Reason {
 
 func commandOutput(c call, v wire.Value) *ci.Reason {
 	if c.inState {
-		c.warn("module.run drops the exit code of " + c.function + ": call cmd.run_all, or use the cmd.run state.")
+		c.warn("module.run drops the exit code of " + c.function + ": call cmd.run_all, or use the cmd.run state")
 	}
 	if c.args.on("hide_output") {
 		return c.mayHaveTimedOut("Call cmd.run_all")

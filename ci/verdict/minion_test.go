@@ -62,7 +62,7 @@ func TestMinion(t *testing.T) {
 		{"busy", state, `{"return": ["The function \"state.apply\" is running as PID 7 and was started at 2026, Jan 01 with jid 42"]}`, ci.CodeBusy, ""},
 		{"no exit code", function, `{"return": ""}`, ci.CodeUnverified, ""},
 		{"false with no exit code", function, `{"return": false}`, ci.CodeFalseReturn, ""},
-		{"null is an answer", function, `{"return": null, "retcode": 0}`, "", ""},
+		{"null is an answer", function, `{"return": null, "retcode": 0}`, "", "all the evidence"},
 		{"drift", drift, one(`"result": true, "changes": {"pid": 1}`), ci.CodeChanged, ""},
 		{"ignored drift", drift, one(`"result": true, "changes": {"pid": 1}, "__id__": "/var/run/stamp"`), "", ""},
 	} {

@@ -33,7 +33,7 @@ func falseKeys(v wire.Value) (keys []string) {
 
 func fetchedFile(c call, v wire.Value) *ci.Reason {
 	// With a null dest, cp.get_url gives the content, which may be empty.
-	if !isEmpty(v) || c.function == "cp.get_url" && c.args.keywords["dest"].Raw == "null" {
+	if !isEmpty(v) || c.function == "cp.get_url" && c.args.get(1, "dest").Raw == "null" {
 		return nil
 	}
 	return c.failed("returned %s, so it did not get %s: check the source, the saltenv, any template, and that the destination's folder exists.",

@@ -131,7 +131,7 @@ func (c call) eachMinion(v wire.Value, judge func(wire.Value) *ci.Reason) (doubt
 	for id, answer := range v.ForEach {
 		if saysNoReturn(answer) {
 			if ci.Matches(c.allow.Missing, id.Str) {
-				c.warn(c.name() + " has no answer from " + id.Str + ", which allow.missing tolerates.")
+				c.warn(c.name() + " has no answer from " + id.Str + ", which allow.missing tolerates")
 				continue
 			}
 			return c.noReturn(id.Str)

@@ -94,7 +94,7 @@ func (c call) outsideTable(v wire.Value) *ci.Reason {
 		reason = resultsWithin(c, v)
 	}
 	if reason == nil && !c.inState {
-		c.warn(c.name() + " passed on Salt's retcode, which was all the evidence: no rule reads its return.")
+		c.warn(c.name() + " passed on its retcode, which was all the evidence")
 	}
 	return reason
 }

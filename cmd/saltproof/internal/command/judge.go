@@ -14,6 +14,7 @@ import (
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/mask"
 	"github.com/saltproof/saltproof/ci/saved"
+	"github.com/saltproof/saltproof/cmd/saltproof/internal/request"
 )
 
 type judgeCmd struct {
@@ -24,6 +25,7 @@ type judgeCmd struct {
 		MinMinions    uint     `json:"min_minions" placeholder:"N" help:"Fewest minions that may be in it."`
 		NoChanges     bool     `json:"no_changes" help:"Fail if a state changed anything, or would."`
 		IgnoreChanges []string `json:"ignore_changes,omitempty" sep:"none" placeholder:"GLOB" help:"State ids whose changes do not count. Repeatable."`
+		Returns       *string  `json:"-" placeholder:"JSON" help:"What the return must equal or, for a map, contain."`
 	} `embed:"" prefix:"expect-" group:"verdict"`
 	Allow struct {
 		Missing     []string  `json:"missing,omitempty" sep:"none" placeholder:"GLOB" help:"Minions that may be silent. Repeatable."`
@@ -143,5 +145,8 @@ func (c *judgeCmd) request() (ci.Request, error) {
 	}
 	req, err := ci.ParseRequest(body)
 	req.SLS = nil
+	if err == nil && c.Expect.Returns != nil { // the one flag that does not fit an orchestration
+		req.Expect.Returns, err = request.ExpectedReturn(*c.Expect.Returns)
+	}
 	return req, err
 }

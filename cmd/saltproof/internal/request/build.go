@@ -38,6 +38,13 @@ func (f *Flags) Build(stdin io.Reader, getenv func(string) string) (ci.Request, 
 	b.pairs("pillar", "--pillar", f.Pillar, asText)
 	b.pairs("kwargs", "--kwarg", f.Kwarg, asText)
 	b.pairs("kwargs", "--kwarg-json", f.KwargJSON, asJSON)
+	if f.Expect.Returns != nil {
+		value, err := ExpectedReturn(*f.Expect.Returns)
+		if err != nil {
+			return ci.Request{}, err
+		}
+		b.lay(object{"expect": object{"returns": value}}) // as raw JSON it replaces the file's map, and is not merged with it
+	}
 	if f.Finally != nil {
 		b.tree["finally"] = b.file("--finally", *f.Finally)
 	}
@@ -53,6 +60,14 @@ func (f *Flags) Build(stdin io.Reader, getenv func(string) string) (ci.Request, 
 	// Other lists replace the file's. Replacing this one would uncover what the file hides.
 	req.Secrets = append(req.Secrets, f.Secret...)
 	return req, err
+}
+
+// ExpectedReturn reads the value of --expect-returns.
+func ExpectedReturn(text string) (json.RawMessage, error) {
+	if !json.Valid([]byte(text)) {
+		return nil, errors.New(`--expect-returns must be JSON, such as true, 0, '"text"' or '{"status": 200}'`)
+	}
+	return json.RawMessage(strings.TrimSpace(text)), nil
 }
 
 func (f *Flags) exclusions() (all []ci.Exclusion) {

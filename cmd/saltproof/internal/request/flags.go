@@ -33,6 +33,7 @@ type Flags struct {
 		MinMinions    *uint    `json:"min_minions,omitzero" placeholder:"N" help:"Fewest minions that may take part."`
 		NoChanges     *bool    `json:"no_changes,omitzero" help:"Fail if anything changes, or would."`
 		IgnoreChanges []string `json:"ignore_changes,omitempty" sep:"none" placeholder:"GLOB" help:"State ids whose changes do not count. Repeatable."`
+		Returns       *string  `json:"-" placeholder:"JSON" help:"What a function or a runner must return or, for a map, contain."`
 	} `json:"expect,omitzero" embed:"" prefix:"expect-" group:"verdict"`
 	Allow struct {
 		Missing     []string `json:"missing,omitempty" sep:"none" placeholder:"GLOB" help:"Minions that may stay silent. Repeatable."`
