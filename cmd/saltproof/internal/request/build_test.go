@@ -59,8 +59,9 @@ func TestEveryFieldHasAFlag(t *testing.T) {
 		"batch":"25%","canary":1,"batch_wait":"5s","subset":3,"require_up":true,"refresh":true,"lock":"web","busy_wait":0,
 		"check_idempotent":true,"finally":{"kind":"runner","function":"jobs.active"},"name":"n","secrets":["hush,hush"],"show_diffs":true,
 		"source":{"url":"u","project":"p","ref":"r","commit":"c","user":"me"}}`)
-	call, err := build(t, nil, nil, "--kind=runner", "--function=a.b", "--arg=1,2", "--arg=", `--arg=\`, "--kwarg=k=true", "--kwarg-json=j=[1.10]")
-	want(t, call, err, `{"kind":"runner","function":"a.b","args":["1,2","","\\"],"kwargs":{"k":"true","j":[1.10]}}`)
+	call, err := build(t, nil, nil, "--kind=runner", "--function=a.b", "--arg=1,2", "--arg=", `--arg=\`, "--kwarg=k=true", "--kwarg-json=j=[1.10]",
+		"--expect-returns=null")
+	want(t, call, err, `{"kind":"runner","function":"a.b","args":["1,2","","\\"],"kwargs":{"k":"true","j":[1.10]},"expect":{"returns":null}}`)
 	job, err := build(t, nil, nil, "--kind=job", "--jid=20260102150405123456", "--test")
 	want(t, job, err, `{"kind":"job","jid":"20260102150405123456","test":true}`)
 
