@@ -10,6 +10,8 @@ GITLAB_CI_LOCAL_VERSION := 4.65.1
 NFPM_VERSION            := 2.43.0
 
 SALT            := .venv/3008.5/.installed
+# A syndic of 3008.5 never connects, so the lab's syndic runs the series before.
+SYNDIC_SALT     := .venv/3007/.installed
 PYTHON_TOOLS    := .venv/tools/.installed
 GITLAB_CI_LOCAL := .tools/gitlab-ci-local-$(GITLAB_CI_LOCAL_VERSION).installed
 GOLANGCI_LINT   ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
@@ -33,7 +35,7 @@ lint: $(GOLANGCI_LINT)
 test: $(SALT) $(PYTHON_TOOLS)
 	go test -tags salt -count=1 -parallel 4 -timeout 40m $(ARGS) ./...
 
-test-all: prerequisites $(SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
+test-all: prerequisites $(SALT) $(SYNDIC_SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
 	go test -tags salt,all -race -count=1 -parallel 4 -timeout 40m $(ARGS) ./...
 
 prerequisites:

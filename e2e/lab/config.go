@@ -22,16 +22,29 @@ func (l *Lab) configure(opts Options) (err error) {
 	if err != nil {
 		return err
 	}
+	if opts.Syndic != "" {
+		master["order_masters"] = true
+		if err := l.configureSyndic(master); err != nil {
+			return err
+		}
+	}
 	if err := l.writeConfig(Master, "master", master, opts.Master); err != nil {
 		return err
 	}
 	for _, id := range l.Minions {
-		if err := l.writeConfig(id, "minion", l.minionSettings(id), opts.Minion); err != nil {
+		team := "db"
+		if id == "web1" || id == "web2" {
+			team = "web"
+		}
+		if err := l.writeConfig(id, "minion", l.minionSettings(id, team), opts.Minion); err != nil {
 			return err
 		}
 		if err := os.Mkdir(l.Scratch(id), 0o755); err != nil {
 			return err
 		}
+	}
+	if opts.Twin {
+		return l.configureTwin(opts.Minion)
 	}
 	return nil
 }
@@ -89,25 +102,48 @@ func (l *Lab) apiSettings(opts Options) (settings, error) {
 	return rest, writeCertificate(l.CAFile, keyFile)
 }
 
-func (l *Lab) minionSettings(id string) settings {
-	team := "db"
-	if id == "web1" || id == "web2" {
-		team = "web"
+// A fleet spreads its reconnections over many seconds; a lab need not.
+var quickReconnect = settings{
+	"acceptance_wait_time": 1,
+	"random_reauth_delay":  1,
+	"recon_default":        200,
+	"recon_max":            1000,
+	"recon_randomize":      false,
+	"master_tries":         -1,
+}
+
+func (l *Lab) minionSettings(id, team string) settings {
+	minion := settings{
+		"id":           id,
+		"master":       "127.0.0.1",
+		"master_port":  l.ports.ret,
+		"grains":       settings{"role": "web", "team": team, "scratch": l.Scratch(id)},
+		"mine_enabled": false,
 	}
-	return settings{
-		"id":          id,
-		"master":      "127.0.0.1",
-		"master_port": l.ports.ret,
-		"grains":      settings{"role": "web", "team": team, "scratch": l.Scratch(id)},
-		// A fleet spreads its reconnections over many seconds; a lab need not.
-		"acceptance_wait_time": 1,
-		"random_reauth_delay":  1,
-		"recon_default":        200,
-		"recon_max":            1000,
-		"recon_randomize":      false,
-		"master_tries":         -1,
-		"mine_enabled":         false,
+	maps.Copy(minion, quickReconnect)
+	return minion
+}
+
+// Reconfigure restarts the master or a minion with top-level settings that
+// replace its own, and those of an earlier call. Nil gives it its own again.
+func (l *Lab) Reconfigure(name string, overrides map[string]any) error {
+	if err := l.known(name); err != nil {
+		return err
 	}
+	folder := "minion.d"
+	if name == Master {
+		folder = "master.d"
+	}
+	all := settings{}
+	maps.Copy(all, overrides)
+	text, err := json.Marshal(all)
+	if err != nil {
+		return err
+	}
+	if err := writeFile(filepath.Join(l.Dir, name, folder, "overrides.conf"), text); err != nil {
+		return err
+	}
+	return l.Restart(name)
 }
 
 // writeConfig writes JSON, which Salt reads as the YAML that it is.

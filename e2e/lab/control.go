@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,8 +27,8 @@ func (l *Lab) Start(names ...string) error {
 			return err
 		}
 		// A minion that finds no master yet loses seconds before it tries again.
-		if name == Master {
-			if err := l.awaitPort(Master, l.ports.ret); err != nil {
+		if name == Master || name == SyndicMaster {
+			if err := l.awaitPort(name, l.portsOf(name)[0]); err != nil {
 				return err
 			}
 		}
@@ -37,13 +38,33 @@ func (l *Lab) Start(names ...string) error {
 			return err
 		}
 	}
-	awaited := slices.DeleteFunc(slices.Clone(l.Minions), func(id string) bool {
-		return !l.working(id) || !slices.Contains(names, id) && !slices.Contains(names, Master)
-	})
-	if len(awaited) == 0 || !l.working(Master) {
-		return nil
+	// A minion is awaited if all the processes on the way to it work, and one of them has just started.
+	reconnects := func(way ...string) bool {
+		return !slices.ContainsFunc(way, func(name string) bool { return !l.working(name) }) &&
+			slices.ContainsFunc(way, func(name string) bool { return slices.Contains(names, name) })
 	}
-	return l.awaitMinions(awaited)
+	awaited := slices.DeleteFunc(slices.Clone(l.Minions), func(id string) bool { return !reconnects(Master, id) })
+	if reconnects(Master, Syndic, SyndicMaster, FarMinion) {
+		awaited = append(awaited, FarMinion)
+	}
+	if len(awaited) > 0 {
+		if err := l.awaitMinions(awaited); err != nil {
+			return err
+		}
+	}
+	if reconnects(Master, Twin) {
+		return l.awaitTwin()
+	}
+	return nil
+}
+
+// portsOf lists the ports that a process listens on, first the one that takes requests.
+func (l *Lab) portsOf(name string) []int {
+	return map[string][]int{
+		Master:       {l.ports.ret, l.ports.publish},
+		API:          {l.ports.api},
+		SyndicMaster: {l.ports.syndicRet, l.ports.syndicPublish},
+	}[name]
 }
 
 // Stop kills the named processes with their workers and jobs, as a crash would.
@@ -52,7 +73,7 @@ func (l *Lab) Stop(names ...string) error {
 	return l.each(names, func(name string, p *child.Process) error {
 		p.Stop()
 		delete(l.frozen, name)
-		return awaitClosed(map[string][]int{Master: {l.ports.ret, l.ports.publish}, API: {l.ports.api}}[name])
+		return awaitClosed(l.portsOf(name))
 	})
 }
 
@@ -160,11 +181,7 @@ func (l *Lab) launch(name string) error {
 	if p := l.processes[name]; p != nil && p.Running() {
 		return nil
 	}
-	// Without the keep-alive wrapper a minion is one Python process less.
-	cmd := l.command("salt-minion", name, "--disable-keepalive")
-	if name == Master || name == API {
-		cmd = l.command("salt-"+name, Master)
-	}
+	cmd := l.daemon(name)
 	log, err := os.OpenFile(l.logPath(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
@@ -178,6 +195,20 @@ func (l *Lab) launch(name string) error {
 		l.processes[name] = p
 	}
 	return err
+}
+
+func (l *Lab) daemon(name string) *exec.Cmd {
+	switch name {
+	case Master, SyndicMaster:
+		return l.command("salt-master", name)
+	case API:
+		return l.command("salt-api", Master)
+	case Syndic:
+		return l.command("salt-syndic", SyndicMaster)
+	default:
+		// Without the keep-alive wrapper a minion is one Python process less.
+		return l.command("salt-minion", name, "--disable-keepalive")
+	}
 }
 
 func (l *Lab) awaitPort(name string, port int) error {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -54,7 +55,9 @@ type Options struct {
 	NoGhost bool           // Leave out ghost, whom Salt also guesses for every grain and pillar target.
 	States  []string       // More state folders, searched before e2e/states.
 	Master  map[string]any // Top-level master settings that replace the lab's.
-	Minion  map[string]any // The same for every minion.
+	Minion  map[string]any // The same for every minion of that master.
+	Syndic  string         // The Salt of a syndic below the master: 3006 or 3007, as one of 3008.5 never connects. Default none.
+	Twin    bool           // Run Twin beside web1.
 }
 
 // Lab is a running Salt installation.
@@ -62,11 +65,13 @@ type Lab struct {
 	URL     string   // Where salt-api listens.
 	CAFile  string   // The PEM file to trust, with Options.TLS.
 	Dir     string   // Holds NAME.log and the folder NAME for each process.
-	Minions []string // The minions that run, so without ghost.
+	Minions []string // The master's own minions that run, so without ghost.
 
-	bin     string
-	ports   struct{ api, publish, ret int }
-	cleanup *child.Cleanup
+	bin       string
+	syndicBin string // Empty without a syndic.
+	twin      bool
+	ports     struct{ api, publish, ret, syndicPublish, syndicRet int }
+	cleanup   *child.Cleanup
 
 	mu        sync.Mutex
 	processes map[string]*child.Process
@@ -110,14 +115,16 @@ func Up(opts Options) (*Lab, error) {
 	if opts.Minions < 1 {
 		return nil, fmt.Errorf("a lab needs at least one minion, not %d", opts.Minions)
 	}
-	bin, err := child.RepoPath(".venv", opts.Salt, "bin")
+	bin, err := installed(opts.Salt)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(filepath.Join(bin, "salt-master")); err != nil {
-		return nil, fmt.Errorf("no Salt %s in %s: run `make .venv/%[1]s/.installed`", opts.Salt, bin)
+	l := &Lab{bin: bin, twin: opts.Twin, processes: map[string]*child.Process{}, frozen: map[string]bool{}}
+	if opts.Syndic != "" {
+		if l.syndicBin, err = installed(opts.Syndic); err != nil {
+			return nil, err
+		}
 	}
-	l := &Lab{bin: bin, processes: map[string]*child.Process{}, frozen: map[string]bool{}}
 	for n := range opts.Minions {
 		l.Minions = append(l.Minions, "web"+strconv.Itoa(n+1))
 	}
@@ -135,19 +142,53 @@ func Up(opts Options) (*Lab, error) {
 	return l, nil
 }
 
+// installed returns the folder that holds the programs of a Salt release.
+func installed(release string) (string, error) {
+	bin, err := child.RepoPath(".venv", release, "bin")
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(filepath.Join(bin, "salt-master")); err != nil {
+		return "", fmt.Errorf("no Salt %s in %s: run `make .venv/%[1]s/.installed`", release, bin)
+	}
+	return bin, nil
+}
+
 func (l *Lab) boot(opts Options) error {
 	if err := l.configure(opts); err != nil {
 		return err
 	}
-	if err := l.Start(l.names()...); err != nil || opts.NoGhost {
+	// The twin starts last, because it needs the key that web1 makes.
+	if err := l.Start(slices.DeleteFunc(l.names(), func(name string) bool { return name == Twin })...); err != nil {
 		return err
 	}
-	accepted := filepath.Join(l.Dir, Master, "pki", "minions")
-	key, err := os.ReadFile(filepath.Join(accepted, "web1"))
+	if opts.Twin {
+		if err := l.cloneKey(); err != nil {
+			return err
+		}
+		if err := l.Start(Twin); err != nil {
+			return err
+		}
+	}
+	if opts.NoGhost {
+		return nil
+	}
+	if opts.Syndic != "" {
+		if err := l.acceptGhost(SyndicMaster, FarGhost, FarMinion); err != nil {
+			return err
+		}
+	}
+	return l.acceptGhost(Master, "ghost", "web1")
+}
+
+// acceptGhost gives a master an accepted key under an id that no minion has.
+func (l *Lab) acceptGhost(master, ghost, copyOf string) error {
+	accepted := filepath.Join(l.Dir, master, "pki", "minions")
+	key, err := os.ReadFile(filepath.Join(accepted, copyOf))
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(accepted, "ghost"), key, 0o644)
+	return os.WriteFile(filepath.Join(accepted, ghost), key, 0o644)
 }
 
 // Down kills every process of the lab and removes its folder.
@@ -156,7 +197,17 @@ func (l *Lab) Down() {
 	l.cleanup.Run()
 }
 
-func (l *Lab) names() []string { return append([]string{Master, API}, l.Minions...) }
+// names lists the processes in the order in which they must start.
+func (l *Lab) names() []string {
+	names := append([]string{Master, API}, l.Minions...)
+	if l.twin {
+		names = append(names, Twin)
+	}
+	if l.syndicBin != "" {
+		names = append(names, SyndicMaster, Syndic, FarMinion)
+	}
+	return names
+}
 
 // Command prepares one of Salt's programs, such as salt or salt-run, to work on
 // the lab's master.
@@ -170,7 +221,11 @@ func (l *Lab) Call(minion string, args ...string) *exec.Cmd {
 }
 
 func (l *Lab) command(program, config string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(l.bin, program), append([]string{"-c", filepath.Join(l.Dir, config)}, args...)...)
+	bin := l.bin
+	if config == SyndicMaster || config == FarMinion {
+		bin = l.syndicBin
+	}
+	cmd := exec.Command(filepath.Join(bin, program), append([]string{"-c", filepath.Join(l.Dir, config)}, args...)...)
 	cmd.Dir = l.Dir
 	// HOME keeps ~/.saltrc and ~/.salt out of the lab, and the lab out of them.
 	cmd.Env = append(os.Environ(), "HOME="+l.Dir, "PYTHONWARNINGS=ignore")

@@ -22,6 +22,8 @@ func main() {
 	flag.IntVar(&opts.Minions, "minions", 2, "how many minions run")
 	flag.BoolVar(&opts.TLS, "tls", false, "serve HTTPS")
 	flag.BoolVar(&opts.NoGhost, "no-ghost", false, "leave out the minion that never runs")
+	flag.StringVar(&opts.Syndic, "syndic", "", "add a syndic with this Salt, 3006 or 3007, and a minion below it")
+	flag.BoolVar(&opts.Twin, "twin", false, "add a second machine with web1's id and key")
 	flag.Func("states", "another state `folder`; repeatable", func(dir string) error {
 		opts.States = append(opts.States, dir)
 		return nil
