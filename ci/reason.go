@@ -37,6 +37,7 @@ const (
 	CodeBlocked       Code = "blocked"
 	CodeRunnerFailed  Code = "runner_failed"
 	CodeDryRunIgnored Code = "dry_run_ignored"
+	CodeDuplicateID   Code = "duplicate_id"
 	CodeUnverified    Code = "unverified"
 
 	CodeReturnFailed     Code = "return_failed"

@@ -29,6 +29,7 @@ type lowstate struct {
 	Arg        []any          `json:"arg,omitempty"`
 	Kwarg      map[string]any `json:"kwarg,omitempty"`
 	Timeout    int            `json:"timeout,omitempty"`
+	StartEvent bool           `json:"start_event,omitempty"`
 	FullReturn bool           `json:"full_return,omitempty"`
 }
 

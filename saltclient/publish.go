@@ -23,6 +23,7 @@ type Command struct {
 	Function           string
 	Args               []any
 	Kwargs             map[string]any
+	StartEvent         bool // from Salt 3008 on, each minion announces that it has taken the job
 }
 
 // ErrNoMatch says that no minion matches the target, so that nothing was sent.
@@ -34,7 +35,8 @@ func (c *Client) Publish(ctx context.Context, command Command) ([]string, error)
 	low := lowstate{
 		Client: "local_async", Function: command.Function, JID: cmp.Or(command.JID, NewJID()),
 		Target: command.Target, TargetType: cmp.Or(command.TargetType, "glob"), Arg: command.Args, Kwarg: command.Kwargs,
-		Timeout: 600, // salt-api publishes again by itself if the master takes longer than this
+		StartEvent: command.StartEvent,
+		Timeout:    600, // salt-api publishes again by itself if the master takes longer than this
 	}
 	if command.List != nil {
 		low.Target, low.TargetType = command.List, "list"

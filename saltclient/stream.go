@@ -180,7 +180,7 @@ func (s *stream) note(event wire.Event) bool {
 	s.mu.Lock()
 	s.heard, s.owed = time.Now(), time.Time{}
 	s.mu.Unlock()
-	return len(s.of(event)) > 0
+	return s.wants(event)
 }
 
 func (s *stream) cutIfStalled(ctx context.Context, cut func()) {

@@ -22,7 +22,7 @@ const (
 // Subscription queues the events of some jobs, in order, with a Gap wherever some may be lost.
 type Subscription struct {
 	from        *subscribers
-	jids        []string
+	jids        []string // guarded by from.lock
 	ready, room chan struct{}
 
 	mu       sync.Mutex
@@ -34,20 +34,35 @@ type Subscription struct {
 // Subscribe queues the events of these jobs from now on; with no jid, those of every job.
 func (c *Client) Subscribe(jids ...string) *Subscription {
 	c.stream.start()
-	if len(jids) == 0 {
+	s := &Subscription{from: &c.stream.subscribers, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	s.Follow(len(jids) == 0, jids...)
+	return s
+}
+
+// Follow changes whose events are queued from now on: every job's, or those of these jobs and the
+// announcement of any job that tells one of them to stop. What is queued already stays.
+func (s *Subscription) Follow(everyJob bool, jids ...string) {
+	if jids = slices.Compact(slices.Sorted(slices.Values(jids))); everyJob {
 		jids = []string{everything}
 	}
-	all := &c.stream.subscribers
-	s := &Subscription{from: all, jids: jids, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	all := s.from
 	all.lock.Lock()
 	defer all.lock.Unlock()
+	if slices.Equal(jids, s.jids) {
+		return
+	}
 	if all.byJID == nil {
 		all.byJID = map[string][]*Subscription{}
 	}
+	for _, jid := range s.jids {
+		if all.byJID[jid] = slices.DeleteFunc(all.byJID[jid], func(other *Subscription) bool { return other == s }); len(all.byJID[jid]) == 0 {
+			delete(all.byJID, jid)
+		}
+	}
+	s.jids = jids
 	for _, jid := range jids {
 		all.byJID[jid] = append(all.byJID[jid], s)
 	}
-	return s
 }
 
 // Ready fires when there may be events to take.
@@ -65,14 +80,7 @@ func (s *Subscription) Take() []wire.Event {
 
 // Close ends the subscription.
 func (s *Subscription) Close() {
-	s.from.lock.Lock()
-	defer s.from.lock.Unlock()
-	for _, jid := range s.jids {
-		s.from.byJID[jid] = slices.DeleteFunc(s.from.byJID[jid], func(other *Subscription) bool { return other == s })
-		if len(s.from.byJID[jid]) == 0 {
-			delete(s.from.byJID, jid)
-		}
-	}
+	s.Follow(false)
 	s.Take()
 }
 
@@ -120,28 +128,49 @@ type subscribers struct {
 	byJID map[string][]*Subscription
 }
 
-func (all *subscribers) of(event wire.Event) []*Subscription {
+// wants reports from an event's tag whether anyone may want it.
+func (all *subscribers) wants(event wire.Event) bool {
 	all.lock.Lock()
 	defer all.lock.Unlock()
 	switch event.Kind {
 	case wire.Other:
-		return nil
-	case wire.Gap:
-		var everyone []*Subscription
-		for _, some := range all.byJID {
-			everyone = append(everyone, some...)
-		}
-		return everyone
+		return false
+	case wire.JobNew, wire.SyndicJobNew, wire.RunNew: // only its data says whether it stops a job
+		return len(all.byJID) > 0
 	}
-	return slices.Concat(all.byJID[event.JID], all.byJID[everything])
+	return len(all.byJID[event.JID])+len(all.byJID[everything]) > 0
+}
+
+// of gives the subscribers of an event, and whether one of them follows its job by name.
+func (all *subscribers) of(event wire.Event) (to []*Subscription, byName bool) {
+	stop, stops := wire.StopOf(event)
+	all.lock.Lock()
+	defer all.lock.Unlock()
+	switch event.Kind {
+	case wire.Other:
+		return nil, false
+	case wire.Gap:
+		for jid, some := range all.byJID {
+			to = append(to, slices.DeleteFunc(slices.Clone(some), func(s *Subscription) bool { return s.jids[0] != jid })...)
+		}
+		return to, false
+	}
+	to = slices.Concat(all.byJID[event.JID], all.byJID[everything])
+	for _, s := range all.byJID[stop.JID] {
+		if stops && !slices.Contains(to, s) {
+			to = append(to, s)
+		}
+	}
+	return to, len(all.byJID[event.JID]) > 0
 }
 
 func (all *subscribers) deliver(ctx context.Context, event wire.Event) {
-	for _, s := range all.of(event) {
-		if s.jids[0] != everything {
-			// It is sure to be read. Decoded here, it costs nothing while the one before is judged.
-			_, _ = event.Data()
-		}
+	to, byName := all.of(event)
+	if byName {
+		// It is sure to be read. Decoded here, it costs nothing while the one before is judged.
+		_, _ = event.Data()
+	}
+	for _, s := range to {
 		s.put(ctx, event)
 	}
 }

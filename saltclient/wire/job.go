@@ -102,7 +102,8 @@ func JobOf(info Value) (Job, bool) {
 		job.Returns = append(job.Returns, ret)
 		return true
 	})
-	if !job.IsRunner() {
+	// Caches other than the local one overwrite the job with each return, and so lose its target.
+	if !job.IsRunner() && info.Get("Target").Str != "unknown-target" {
 		job.setTarget(info.Get("Target"), info.Get("Target-type").Str)
 	}
 	return job, job.Function != "" || len(job.Returns) > 0

@@ -88,3 +88,6 @@ func Text(v Value) string {
 	}
 	return v.Raw
 }
+
+// IsTrimmed reports whether Salt has cut a part out of a value, to keep an event within max_event_size.
+func IsTrimmed(v Value) bool { return strings.Contains(v.Raw, `"VALUE_TRIMMED"`) }
