@@ -2,11 +2,8 @@
 package saved
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +25,7 @@ func Judge(data []byte, req ci.Request) (ci.Run, []ci.Result, error) {
 	if err != nil {
 		return ci.Run{}, nil, err
 	}
-	var e evidence
+	e := evidence{empty: in.noMatch}
 	for _, id := range in.silent {
 		e.add(wire.Return{Minion: id, Out: "no_return"})
 	}
@@ -41,17 +38,25 @@ func Judge(data []byte, req ci.Request) (ci.Run, []ci.Result, error) {
 		return ci.Run{}, nil, err
 	}
 
+	e.fillCalls()
 	run := ci.Run{Request: e.describe(req), JIDs: e.jids()}
-	var results []ci.Result
+	var answers, results []ci.Result
 	if len(e.runners) > 0 {
 		run.Outcome, results = judgeRunner(run.Request, e.runners[0])
 	} else {
-		run.Outcome, results = e.judgeMinions(run.Request)
+		answers = e.judgeAnswers(run.Request)
+		run.Outcome, results = judgeFleet(run.Request, answers)
+	}
+	if line := in.unexplained(answers); line != "" && run.Status != ci.Failed {
+		run.End(ci.Failed, ci.CodeRetcode.Because("A Salt command failed, though no return here shows how. It printed: %s", line))
+	}
+	if len(e.runners) == 0 {
 		run.Warnings = append(run.Warnings, e.doubts(in, run)...)
 	}
 	if run.Reason != nil && slices.ContainsFunc(results, func(r ci.Result) bool { return r.Reason != nil && r.Reason.Code == ci.CodeNotApplied }) {
 		run.Warnings = append(run.Warnings, "If this was meant as a dry run, say so with --test.")
 	}
+	relabelSuspects(&run, results)
 	return run, results, nil
 }
 
@@ -72,6 +77,37 @@ func (e *evidence) check(in input, req ci.Request) error {
 		return errors.New("the YAML is cut short inside a state")
 	}
 	return nil
+}
+
+// unexplained gives a line by which a Salt command said that it failed, unless failures among the
+// answers account for all such lines. Those failures may be tolerated ones.
+func (in input) unexplained(answers []ci.Result) string {
+	failures := len(slices.DeleteFunc(slices.Clone(answers), func(r ci.Result) bool { return !explainsExitCode(r) }))
+	for _, line := range in.complaints {
+		if failures--; failures < 0 || line != minionsFailed {
+			return line
+		}
+	}
+	return ""
+}
+
+// fillCalls gives each return the function and arguments of its job, where it lacks its own.
+func (e *evidence) fillCalls() {
+	jobs := map[string]wire.Job{}
+	for _, job := range e.jobs {
+		if job.JID != "" && job.Function != "" {
+			jobs[job.JID] = job
+		}
+	}
+	for i := range e.minions {
+		ret := &e.minions[i]
+		if ret.Function == "" {
+			ret.Function = jobs[ret.JID].Function
+		}
+		if !ret.Args.Exists() {
+			ret.Args = jobs[ret.JID].Args
+		}
+	}
 }
 
 // endsInAState finds the one trace that a cut leaves in YAML. Salt sorts a state's keys, and gives
@@ -134,49 +170,6 @@ func distinct(texts []string) []string {
 	return slices.DeleteFunc(slices.Compact(texts), func(text string) bool { return text == "" })
 }
 
-func (e *evidence) judgeMinions(req ci.Request) (ci.Outcome, []ci.Result) {
-	byID := map[string]ci.Result{}
-	keep := func(r ci.Result) {
-		if old, again := byID[r.ID]; !again || severity(r) > severity(old) {
-			byID[r.ID] = r
-		}
-	}
-	answered := map[[2]string]bool{}
-	for _, ret := range e.minions {
-		keep(verdict.Minion(req, ret))
-		answered[[2]string{ret.JID, ret.Minion}] = true
-	}
-	for _, job := range e.jobs {
-		for _, id := range job.Minions {
-			if !answered[[2]string{job.JID, id}] {
-				keep(verdict.Silent(id))
-			}
-		}
-		for _, id := range job.Missing {
-			keep(verdict.Unknown(id))
-		}
-	}
-	results := slices.SortedFunc(maps.Values(byID), func(a, b ci.Result) int { return cmp.Compare(a.ID, b.ID) })
-	minions := make([]ci.Minion, len(results))
-	for i, r := range results {
-		minions[i] = r.Minion
-	}
-	return verdict.Fleet(req, minions), results
-}
-
-// severity orders the answers of a minion that the output names more than once. The worst stands.
-func severity(r ci.Result) int {
-	switch {
-	case r.Status == ci.Passed:
-		return min(r.Counts.Changed, 1)
-	case r.Status == ci.Failed:
-		return 4
-	case r.Reason != nil && r.Reason.Code == ci.CodeUnverified:
-		return 3
-	}
-	return 2
-}
-
 // doubts says what the output cannot show.
 func (e *evidence) doubts(in input, run ci.Run) (warnings []string) {
 	var ids []string
@@ -197,31 +190,8 @@ func (e *evidence) doubts(in input, run ci.Run) (warnings []string) {
 	if in.isYAML {
 		warnings = append(warnings, "YAML has no end mark, so a file cut between two states looks whole: prefer --out=json.")
 	}
-	if in.complaint && run.Summary.Passed == run.Summary.Total {
-		warnings = append(warnings, "A line around the data says that minions returned a non-zero exit code, though none here shows it.")
+	if len(in.complaints) > 0 && slices.ContainsFunc(run.Minions, func(m ci.Minion) bool { return m.Reason != nil && m.Reason.Code == ci.CodeUnverified }) {
+		warnings = append(warnings, "Salt says that a minion failed. A tolerated minion accounts for that, but one whose exit code is missing may have failed too.")
 	}
 	return warnings
-}
-
-// alarming only ever withholds a pass.
-var alarming = regexp.MustCompile(`(?i)\b(error|errors|failed|exception|traceback|sls|not found|not available|is running as PID|did not return)\b`)
-
-func judgeRunner(req ci.Request, ret wire.Return) (ci.Outcome, []ci.Result) {
-	// A runner that raises, or is called wrongly, returns text. One that returns a list ran to its
-	// end, unless the list is a state run's errors that were saved without their minion.
-	bareList := ret.Success == nil && ret.Value.IsArray() && !alarming.MatchString(ret.Value.Raw)
-	if bareList {
-		ret.Success = new(true)
-	}
-	outcome, results := verdict.Runner(req, ret)
-	switch {
-	case req.Kind == ci.KindOrchestration && outcome.Status == ci.Error:
-		outcome.Reason = outcome.Reason.Code.Because("Saved output of an orchestration lacks its steps' own jobs, and Salt passes steps that skipped a dead minion. " +
-			`Run it with "saltproof run --kind orchestration" for proof, or take Salt's word with --allow-unverified.`)
-	case req.Kind == ci.KindRunner && outcome.Passed && (len(req.Expect.Minions) > 0 || req.Expect.MinMinions > 0):
-		outcome.End(ci.Failed, ci.CodeTooFewMinions.Because("Minions were expected, but this is a runner's return, which has none."))
-	case bareList && outcome.Passed:
-		outcome.Warnings = append(outcome.Warnings, "A bare list shows that the runner ran to its end, but not Salt's success flag: full_return (salt-api) keeps that.")
-	}
-	return outcome, results
 }

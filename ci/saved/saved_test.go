@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,13 @@ var recorded = map[string]string{
 	"salt-false.json":        "failed web1:false_return",
 	"salt-no-match.json":     "failed",
 	"salt-highstate.txt":     "refused: --out=json",
+
+	"salt-3006-terse.txt": "refused: for people", "salt-3006-txt.txt": "refused: for people",
+	"salt-3006-batch-timeout.json": "failed web1:retcode", "salt-3006-script-missing.json": "failed web1:retcode",
+	"salt-3006-no-function.json": "failed web1:retcode", "salt-3006-raises.json": "failed web1:retcode",
+	"salt-3006-cmd-exit.json": "failed web1:unverified web2:unverified", "salt-3006-recursive.json": "failed web1:render_error",
+	"salt-run-3006-orch-batch-unknown.json": bothExit1, "salt-run-3006-orch-local.json": "passed",
+	"salt-run-3006-print-job.json": "passed web2:passed", "salt-run-3006-up.json": "passed",
 
 	"salt-call-ok.json":   "passed local:passed",
 	"salt-call-logs.json": "failed local:state_failed", "salt-call-logs.yaml": "failed local:state_failed",
@@ -99,7 +107,7 @@ func TestRecordedOutputHoweverItIsSaved(t *testing.T) {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 		for how, saved := range map[string]string{
 			"as it is": text, "BOM": "\ufeff" + text, "CRLF": crlf, "UTF-16": utf16, "trimmed": strings.TrimSpace(text),
-			"logs": logs + text + "\n" + logs + "ERROR: Minions returned with non-zero exit code\nFinished: SUCCESS\n",
+			"logs": logs + text + "\n" + logs + "Finished: SUCCESS\n",
 		} {
 			check(t, name+", "+how, saved, ci.Request{}, want)
 		}
@@ -145,8 +153,8 @@ func TestShapes(t *testing.T) {
 		`{"lab": {"salt_|-a_|-a_|-state": {"result": true}}}`:                                "error",
 		`{"return": [["web1", "web2"]]}`:                                                     "passed",
 		`{"return": [false]}`:                                                                "failed",
-		`{"return": ["Exception occurred in runner"]}`:                                       "error",
-		`["Rendering SLS 'base:app' failed"]`:                                                "error",
+		`{"return": ["Exception occurred in runner"]}`:                                       "failed",
+		`["Rendering SLS 'base:app' failed"]`:                                                "failed",
 		"- web1\n- web2\n":                                                                   "passed",
 		"{\n\"web1\":\n[ERROR   ] in between\n" + good + "}":                                 "passed web1:passed",
 		"salt/job/1/ret/web1\t" + `{"id": "web1", "fun": "a.b", "return": "", "retcode": 0}`: "passed web1:passed",
@@ -161,7 +169,7 @@ func TestShapes(t *testing.T) {
 		`{"web1": ` + good + "}\nweb2:\n- Rendering SLS 'base:a' failed\n":                   "refused: mixes formats",
 		`{"web1": ` + good + "}\n12:00 " + `{"web2": false}`:                                 "refused: prefix",
 		`{"web1": ` + good + `} ["x"]`:                                                       "refused: a file of its own",
-		`{"return": [{"web1": ` + good + `}], "return": [{"web2": ` + bad + `}]}`:            "error return:unverified",
+		`{"return": [{"web1": ` + good + `}], "return": [{"web2": ` + bad + `}]}`:            "failed return:state_failed",
 		`{"jid": ` + jid + `, "retcode": 1}`:                                                 "refused: beside one minion",
 		"":                                                                                   "refused: no return",
 		"Salt request timed out.":                                                            "refused: no return",
@@ -174,6 +182,7 @@ func TestShapes(t *testing.T) {
 func TestAMinionNamedLikeAWrapperCannotHide(t *testing.T) {
 	names := strings.Fields("return ret data local info tag outputter retcode jid fun id minions Result out success _links web1")
 	failures := []string{bad, `false`, `["Rendering SLS 'base:a' failed"]`, `"Minion did not return. [No response]"`, `"Traceback"`, `{}`, `[]`}
+	couldBeData := []string{`"Traceback"`, `{}`, `[]`}
 	for _, failing := range names {
 		for _, failure := range failures {
 			texts := []string{fmt.Sprintf(`{%q: %s}`, failing, failure)}
@@ -186,6 +195,9 @@ func TestAMinionNamedLikeAWrapperCannotHide(t *testing.T) {
 			for _, text := range texts {
 				if run, _, _ := Judge([]byte(text), ci.Request{}); run.Passed {
 					t.Errorf("passed: %s", text)
+				}
+				if run, _, _ := Judge([]byte(text), takeSaltsWord); run.Passed && !slices.Contains(couldBeData, failure) {
+					t.Errorf("passed with allow.unverified: %s", text)
 				}
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/verdict"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -96,6 +97,8 @@ func (e *evidence) read(v wire.Value, depth int) error {
 		e.readEvent(wire.EventOf(v.Get("tag").Str), v.Get("data"))
 	case v.Get("Result").IsObject() && isJID(v.Get("jid")) && isWrapper(members):
 		return e.readInfo(v)
+	case !slices.ContainsFunc(members, func(m member) bool { return !isPrintedJob(m) }):
+		return e.readPrintedJobs(members)
 	case functionPattern.MatchString(v.Get("fun").Str) && v.Get("return").Exists() && isWrapper(members, "return"):
 		e.add(wire.ReturnOf(v))
 	case v.Get("minions").IsArray() && isJID(v.Get("jid")) && isWrapper(members):
@@ -135,6 +138,20 @@ func (e *evidence) readInfo(info wire.Value) error {
 	return nil
 }
 
+// isPrintedJob knows an entry of jobs.print_job, which is jobs.list_job's answer under its jid.
+func isPrintedJob(m member) bool {
+	return jidPattern.MatchString(m.key) && m.value.Get("Result").IsObject()
+}
+
+func (e *evidence) readPrintedJobs(members []member) error {
+	for _, m := range members {
+		if err := e.readInfo(gjson.Parse(fmt.Sprintf(`{"jid":%q,%s`, m.key, m.value.Raw[1:]))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (e *evidence) readEvent(event wire.Event, data wire.Value) {
 	switch event.Kind {
 	case wire.JobNew:
@@ -151,20 +168,49 @@ func (e *evidence) readEvent(event wire.Event, data wire.Value) {
 	}
 }
 
+// isOutputter knows {"data": {ID: RETURN}}, with or without "outputter" and "retcode" beside it.
+// With neither, it is a minion named data unless it holds state results or a failure.
 func isOutputter(v wire.Value) bool {
-	members := membersOf(v)
-	return v.Get("outputter").Type == gjson.String && v.Get("data").IsObject() && !verdict.IsStates(v.Get("data")) &&
-		only(members, "data", "outputter", "retcode") && isWrapper(members)
+	members, data := membersOf(v), v.Get("data")
+	if !data.IsObject() || verdict.IsStates(data) || !only(members, "data", "outputter", "retcode") || !isWrapper(members) {
+		return false
+	}
+	return v.Get("outputter").Type == gjson.String || !v.Get("outputter").Exists() && !isRow(data) &&
+		(!v.Get("retcode").Exists() || v.Get("retcode").Type == gjson.Number) &&
+		slices.ContainsFunc(membersOf(data), func(m member) bool {
+			return verdict.IsStates(m.value) || m.value.Type == gjson.False || shownFailure(ci.Request{}, m.value, false) != nil
+		})
+}
+
+// unwrapOutputter gives the returns, and the retcode, which older releases put among them.
+func unwrapOutputter(v wire.Value) (members []member, retcode *int) {
+	retcode = wire.ReturnOf(v).Retcode
+	for _, m := range membersOf(v.Get("data")) {
+		if m.key == "retcode" && m.value.Type == gjson.Number {
+			retcode = worstRetcode(retcode, new(int(m.value.Int())))
+		} else {
+			members = append(members, m)
+		}
+	}
+	return members, retcode
+}
+
+func worstRetcode(a, b *int) *int {
+	if a == nil || *a == 0 && b != nil {
+		return b
+	}
+	return a
 }
 
 // readOutputter reads the wrapper of an orchestration, which has a retcode, or of jobs.lookup_jid.
 func (e *evidence) readOutputter(v wire.Value) error {
-	members, ret := membersOf(v.Get("data")), wire.ReturnOf(v)
-	if len(members) == 1 && ret.Retcode != nil {
-		e.runners = append(e.runners, wire.Return{Function: orchestrate, Value: v, Retcode: ret.Retcode})
+	members, retcode := unwrapOutputter(v)
+	if len(members) == 1 && retcode != nil {
+		e.runners = append(e.runners, wire.Return{Function: orchestrate, Value: asOrchestration(members[0].value), Retcode: retcode})
 		return nil
 	}
-	return e.readMinions(members, wire.Return{Retcode: ret.Retcode})
+	e.empty = e.empty || len(members) == 0
+	return e.readMinions(members, wire.Return{Retcode: retcode})
 }
 
 func (e *evidence) readMinions(members []member, shared wire.Return) error {
@@ -183,6 +229,7 @@ func (e *evidence) readMinions(members []member, shared wire.Return) error {
 		ret.Value = m.value
 		if isRow(m.value) {
 			ret = wire.ReturnOf(m.value)
+			ret.Retcode = worstRetcode(ret.Retcode, shared.Retcode)
 		} else if code := m.value.Get("retcode"); code.Exists() && only(membersOf(m.value), "pid", "retcode", "stdout", "stderr") {
 			ret.Retcode = cmp.Or(ret.Retcode, wire.ReturnOf(m.value).Retcode) // cmd.run_all
 		}
@@ -198,7 +245,8 @@ func (e *evidence) readMinions(members []member, shared wire.Return) error {
 // isRow reports whether a return comes with its retcode, as full_return and --metadata give it.
 func isRow(v wire.Value) bool {
 	return v.IsObject() && (v.Get("ret").Exists() || v.Get("return").Exists()) && isWrapper(membersOf(v), "ret", "return") &&
-		(isJID(v.Get("jid")) || v.Get("out").Type == gjson.String || v.Get("retcode").Type == gjson.Number) && !verdict.IsStates(v)
+		(isJID(v.Get("jid")) || v.Get("out").Type == gjson.String || v.Get("retcode").Type == gjson.Number ||
+			only(membersOf(v), "return", "success")) && !verdict.IsStates(v)
 }
 
 const orchestrate = "runner.state.orchestrate"
@@ -207,21 +255,45 @@ func isRunner(ret wire.Return) bool {
 	return strings.HasPrefix(ret.Function, "runner.") || strings.HasPrefix(ret.Function, "wheel.")
 }
 
+func hasSteps(v wire.Value) bool {
+	return slices.ContainsFunc(membersOf(v), func(m member) bool { return strings.HasPrefix(m.key, "salt_|-") })
+}
+
+// asOrchestration wraps steps, or the errors in their place, as today's Salt does.
+func asOrchestration(steps wire.Value) wire.Value {
+	return gjson.Parse(fmt.Sprintf(`{"data":{"master":%s},"outputter":"highstate"}`, steps.Raw))
+}
+
+// retcodeInStates gives a non-zero retcode that stands beside a state's result. One in its changes
+// is a command's, which the state has already judged.
+func retcodeInStates(v wire.Value) *int {
+	for _, m := range membersOf(v) {
+		if code := m.value.Get("retcode"); code.Num != 0 && strings.Contains(m.key, "_|-") {
+			return new(int(code.Int()))
+		}
+	}
+	return nil
+}
+
 // add files a return. Steps that reach other minions are an orchestration, whoever ran them:
 // judged as plain states, they would pass on Salt's word.
 func (e *evidence) add(ret wire.Return) {
-	hasSteps := slices.ContainsFunc(membersOf(ret.Value), func(m member) bool { return strings.HasPrefix(m.key, "salt_|-") })
+	ret.Retcode = worstRetcode(ret.Retcode, retcodeInStates(ret.Value))
 	switch {
-	case hasSteps:
-		ret.Value = gjson.Parse(fmt.Sprintf(`{"data":{"master":%s},"outputter":"highstate"}`, ret.Value.Raw))
-		fallthrough
-	case isOutputter(ret.Value):
-		ret.Function = orchestrate
-		fallthrough
-	case isRunner(ret):
-		e.runners = append(e.runners, ret)
-	default:
+	case hasSteps(ret.Value):
+		ret.Value = asOrchestration(ret.Value)
+	case isOutputter(ret.Value) && (isRunner(ret) || ret.Value.Get("outputter").Exists() || hasSteps(ret.Value.Get("data.*"))):
+		members, retcode := unwrapOutputter(ret.Value)
+		if ret.Retcode = worstRetcode(ret.Retcode, retcode); len(members) == 1 {
+			ret.Value = asOrchestration(members[0].value)
+		}
+	case !isRunner(ret):
 		ret.Minion = cmp.Or(ret.Minion, "local")
 		e.minions = append(e.minions, ret)
+		return
 	}
+	if !isRunner(ret) {
+		ret.Function = orchestrate
+	}
+	e.runners = append(e.runners, ret)
 }

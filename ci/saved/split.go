@@ -26,14 +26,27 @@ var (
 		`^\s+(result|Result|retcode): |Minion did not return|^\S.*: (false|\{\}|\[\])\s*$|^\S+:\n- `)
 	// notAnswered is all that batch mode says of a dead minion. It exits 0.
 	notAnswered = regexp.MustCompile(`^Minion '?(.+?)'? (did not respond\. No job will be sent|failed to respond to job sent)`)
+	// complaint is what salt and salt-call print, outside the data, before they exit non-zero.
+	complaint = regexp.MustCompile(`(` + minionsFailed + `)\s*$|^(ERROR: Authentication failed|Salt request timed out.*|Authentication error occurred.*|` +
+		`Error running '[\w.]+': .*|Command required for '[\w.]+' not found.*|'[\w.]+' is not available\..*|` +
+		`("\\n)?Passed invalid arguments: .*|"?Exception occurred in runner [\w.]+)`)
+	// noMatch is what they print for a target that matches nothing.
+	noMatch = regexp.MustCompile(`^(No minions matched the target|ERROR: No return received)`)
+	// forPeople is a mark of the highstate outputter in any state_output mode, or of the nested one.
+	forPeople = regexp.MustCompile(`\A(-{10}\s*\z|Summary for \S|Total states run:)|\A.*:\n(    -{10}\n| +Name: .* - Function: .* - Result: )`)
+	// nestedText is a return as the nested outputter prints it, beneath the minion's id, or as the txt one does.
+	nestedText = regexp.MustCompile(`\A(.*:\n    \S|\S+: [{\[]')`)
 )
+
+const minionsFailed = "ERROR: Minions returned with non-zero exit code"
 
 // input is saved output, parted from the lines around it.
 type input struct {
-	documents []wire.Value
-	silent    []string
-	isYAML    bool
-	complaint bool // the salt command said that a minion had failed
+	documents  []wire.Value
+	silent     []string
+	isYAML     bool
+	complaints []string // lines by which a Salt command said that it failed
+	noMatch    bool     // one said that it reached no minion
 }
 
 // block is a line that is not indented, with the indented ones that follow it.
@@ -65,11 +78,14 @@ func split(text string) (input, error) {
 		}
 		line, text = line+strings.Count(text[:length], "\n"), text[length:]
 	}
+	if slices.ContainsFunc(blocks, func(b block) bool { return forPeople.MatchString(opening(b.text)) }) {
+		return in, errText
+	}
 	if in.isYAML = len(in.documents) == 0; in.isYAML {
 		return in, in.readYAML(blocks)
 	}
 	for _, b := range blocks {
-		if err := b.skip(); err != nil {
+		if err := in.skip(b); err != nil {
 			return in, err
 		}
 	}
@@ -87,7 +103,6 @@ func (in *input) withoutLogs(text string) string {
 			kept.WriteString(line)
 			continue
 		}
-		in.complaint = in.complaint || strings.HasPrefix(line, "ERROR: Minions returned with non-zero exit code")
 		if found := notAnswered.FindStringSubmatch(line); found != nil {
 			in.silent, line = append(in.silent, found[1]), "\n"
 		} else if logLine.MatchString(line) {
@@ -141,7 +156,11 @@ func jsonLength(text string) int {
 }
 
 // skip passes over a block, unless that could hide a failure.
-func (b block) skip() error {
+func (in *input) skip(b block) error {
+	if found := complaint.FindStringSubmatch(b.text); found != nil {
+		in.complaints = append(in.complaints, strings.TrimSpace(found[0]))
+	}
+	in.noMatch = in.noMatch || noMatch.MatchString(b.text)
 	switch {
 	case !remains.MatchString(b.text):
 		return nil
@@ -168,23 +187,22 @@ func (in *input) readYAML(blocks []block) error {
 	for i, b := range blocks {
 		isList := i == 0 && strings.HasPrefix(b.text, "- ")
 		switch {
-		case strings.TrimSpace(b.text) == "----------":
-			return errText
 		case strings.TrimSpace(b.text) == "---":
 			end()
 			continue
 		case !isList && !opensYAML(b.text):
-			if err := b.skip(); err != nil {
+			if err := in.skip(b); err != nil {
 				return err
 			}
 			if len(members) > 0 && !strings.ContainsAny(b.text, " \n") {
 				return fmt.Errorf("the YAML is cut short on line %d", b.line)
 			}
 			continue
-		case strings.Contains(b.text, ":\n    ----------\n"):
-			return errText
 		}
 		value, err := wire.FromYAML([]byte(b.text))
+		if err != nil && nestedText.MatchString(b.text) && !strings.Contains(b.text, " result: ") {
+			return errText
+		}
 		if err != nil || len(membersOf(value)) == 0 && !isList {
 			return fmt.Errorf("the YAML that starts on line %d is broken or cut short", b.line)
 		}
