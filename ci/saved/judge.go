@@ -91,8 +91,8 @@ func explainsExitCode(r ci.Result) bool {
 	if r.Reason == nil {
 		return r.Retcode == nil && string(r.Return) == "{}" // no states at all, which allow.empty let through
 	}
-	return slices.Contains([]ci.Code{
-		ci.CodeStateFailed, ci.CodeRenderError, ci.CodeNoStates, ci.CodeRetcode, ci.CodeBadReturn, ci.CodeBusy, ci.CodeSilent,
+	return (r.Retcode == nil || *r.Retcode != 0) && slices.Contains([]ci.Code{
+		ci.CodeStateFailed, ci.CodeRenderError, ci.CodeNoStates, ci.CodeRetcode, ci.CodeReturnFailed, ci.CodeBadReturn, ci.CodeBusy, ci.CodeSilent,
 	}, r.Reason.Code)
 }
 
@@ -108,8 +108,6 @@ func judgeRunner(req ci.Request, ret wire.Return) (ci.Outcome, []ci.Result) {
 	case req.Kind == ci.KindOrchestration && outcome.Status == ci.Error && outcome.Reason.Code == ci.CodeUnverified:
 		outcome.Reason = outcome.Reason.Code.Because("Saved output of an orchestration lacks its steps' own jobs, and Salt passes steps that skipped a dead minion. " +
 			`Run it with "saltproof run --kind orchestration" for proof, or take Salt's word with --allow-unverified.`)
-	case req.Kind == ci.KindRunner && outcome.Passed && (len(req.Expect.Minions) > 0 || req.Expect.MinMinions > 0):
-		outcome.End(ci.Failed, ci.CodeTooFewMinions.Because("Minions were expected, but this is a runner's return, which has none."))
 	case bareNames && outcome.Passed:
 		outcome.Warnings = append(outcome.Warnings, "A list of names shows that the runner ran to its end, but not Salt's success flag: full_return (salt-api) keeps that.")
 	}

@@ -40,10 +40,10 @@ var recorded = map[string]string{
 	"salt-highstate.txt":     "refused: --out=json",
 
 	"salt-3006-terse.txt": "refused: for people", "salt-3006-txt.txt": "refused: for people",
-	"salt-3006-batch-timeout.json": "failed web1:retcode", "salt-3006-script-missing.json": "failed web1:retcode",
-	"salt-3006-no-function.json": "failed web1:retcode", "salt-3006-raises.json": "failed web1:retcode",
+	"salt-3006-batch-timeout.json": "failed web1:return_failed", "salt-3006-script-missing.json": "failed web1:return_failed",
+	"salt-3006-no-function.json": "failed web1:return_failed", "salt-3006-raises.json": "failed web1:return_failed",
 	"salt-3006-cmd-exit.json": "failed web1:unverified web2:unverified", "salt-3006-recursive.json": "failed web1:render_error",
-	"salt-run-3006-orch-batch-unknown.json": bothExit1, "salt-run-3006-orch-local.json": "passed",
+	"salt-run-3006-orch-batch-unknown.json": "failed web1:return_failed web2:return_failed", "salt-run-3006-orch-local.json": "passed",
 	"salt-run-3006-print-job.json": "passed web2:passed", "salt-run-3006-up.json": "passed",
 
 	"salt-call-ok.json":   "passed local:passed",
@@ -126,6 +126,7 @@ func TestFlags(t *testing.T) {
 		{"salt-batch.json", ci.Request{Allow: ci.Allow{Missing: []string{"gh*"}}}, "passed ghost:silent web1:passed web2:passed"},
 		{"salt-run-orch-changes.json", ci.Request{Allow: ci.Allow{Unverified: true}}, bothPassed},
 		{"salt-run-orch-fails.json", ci.Request{Allow: ci.Allow{Unverified: true}}, stepFailed},
+		{"salt-3006-batch-timeout.json", ci.Request{Expect: ci.Expect{Returns: []byte(`"sleep 5 : Timed out after 1 seconds"`)}}, "passed web1:passed"},
 		{"salt-run-list.json", ci.Request{Expect: ci.Expect{MinMinions: 1}}, "failed"},
 	} {
 		check(t, c.file, sample(t, c.file), c.req, c.want)

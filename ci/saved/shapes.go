@@ -195,6 +195,10 @@ func unwrapOutputter(v wire.Value) (members []member, retcode *int) {
 	return members, retcode
 }
 
+func mayHoldStates(wrapper wire.Value) bool {
+	return cmp.Or(wrapper.Get("outputter").Str, "highstate") == "highstate"
+}
+
 func worstRetcode(a, b *int) *int {
 	if a == nil || *a == 0 && b != nil {
 		return b
@@ -205,7 +209,7 @@ func worstRetcode(a, b *int) *int {
 // readOutputter reads the wrapper of an orchestration, which has a retcode, or of jobs.lookup_jid.
 func (e *evidence) readOutputter(v wire.Value) error {
 	members, retcode := unwrapOutputter(v)
-	if len(members) == 1 && retcode != nil {
+	if len(members) == 1 && retcode != nil && mayHoldStates(v) {
 		e.runners = append(e.runners, wire.Return{Function: orchestrate, Value: asOrchestration(members[0].value), Retcode: retcode})
 		return nil
 	}
@@ -284,7 +288,7 @@ func (e *evidence) add(ret wire.Return) {
 		ret.Value = asOrchestration(ret.Value)
 	case isOutputter(ret.Value) && (isRunner(ret) || ret.Value.Get("outputter").Exists() || hasSteps(ret.Value.Get("data.*"))):
 		members, retcode := unwrapOutputter(ret.Value)
-		if ret.Retcode = worstRetcode(ret.Retcode, retcode); len(members) == 1 {
+		if ret.Retcode = worstRetcode(ret.Retcode, retcode); len(members) == 1 && mayHoldStates(ret.Value) {
 			ret.Value = asOrchestration(members[0].value)
 		}
 	case !isRunner(ret):

@@ -38,7 +38,10 @@ var (
 // shownFailure looks into a return that the verdict could not check against its function: one that
 // came without its exit code, or without the function's name. It can only ever withhold a pass.
 func shownFailure(req ci.Request, v wire.Value, hasRetcode bool) *ci.Reason {
-	req.Kind = ci.KindState
+	if req.Expect.Returns != nil && req.Kind != ci.KindOrchestration {
+		return nil // the return has met the caller's own rule, which replaces these
+	}
+	req.Kind, req.Expect.Returns = ci.KindState, nil
 	search := failureSearch{req: req, hasRetcode: hasRetcode}
 	search.visit(v, 0)
 	return cmp.Or(search.failure, search.doubt)
@@ -65,7 +68,7 @@ func (s *failureSearch) visit(v wire.Value, depth int) {
 		s.visitList(v, depth)
 	case v.IsObject():
 		if (depth == 0 || !s.hasRetcode) && reportsFailure(v) {
-			s.failure = ci.CodeRetcode.Because("The return itself reports a failure: %s", v.Get("@ugly").Raw)
+			s.failure = ci.CodeReturnFailed.Because("The return itself reports a failure: %s", v.Get("@ugly").Raw)
 		}
 		for _, m := range membersOf(v) {
 			s.visit(m.value, depth+1)
@@ -75,10 +78,10 @@ func (s *failureSearch) visit(v wire.Value, depth int) {
 
 func (s *failureSearch) visitText(text string, depth int) {
 	switch {
-	case s.hasRetcode && depth > 0:
-	case timedOut.MatchString(text) || !s.hasRetcode && saltError.MatchString(text):
-		s.failure = ci.CodeRetcode.Because("Salt's error came back instead of a result: %s", strings.TrimSpace(text))
-	case !s.hasRetcode && depth == 0 && (likelyError.MatchString(text) || stateError.MatchString(text)):
+	case s.hasRetcode:
+	case timedOut.MatchString(text) || saltError.MatchString(text):
+		s.failure = ci.CodeReturnFailed.Because("Salt's error came back instead of a result: %s", strings.TrimSpace(text))
+	case depth == 0 && (likelyError.MatchString(text) || stateError.MatchString(text)):
 		s.suspect("The return reads like an error", text)
 	}
 }
@@ -117,7 +120,7 @@ func failureInStates(req ci.Request, states wire.Value) *ci.Reason {
 // reportsFailure knows the fields by which Salt's functions say that they failed.
 func reportsFailure(v wire.Value) bool {
 	retcode, saltcheck := v.Get("retcode"), v.Get("TEST RESULTS")
-	return retcode.Type == gjson.Number && retcode.Num != 0 ||
+	return retcode.Int() != 0 ||
 		v.Get("result").Type == gjson.False || v.Get("success").Type == gjson.False ||
 		v.Get("error").Str != "" || v.Get("Error").Str != "" || v.Get("ERROR").Str != "" ||
 		saltcheck.Get("Failed").Num > 0 || saltcheck.Get("Missing Tests").Num > 0

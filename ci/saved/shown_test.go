@@ -136,8 +136,9 @@ func TestWrappersOfOlderReleases(t *testing.T) {
 		`{"data": {"lab": ` + steps + `, "retcode": 1}, "outputter": "highstate"}`:                               "failed web1:passed",
 		`{"data": {"lab": ` + good + `, "retcode": 1}, "outputter": "highstate", "retcode": 0}`:                  "failed",
 		`{"fun": "runner.state.orch", "success": true, "return": {"data": {"lab": ` + good + `, "retcode": 1}}}`: "failed",
-		`{"web1": {"a_|-b_|-c_|-d": {"result": true, "retcode": 2}}}`:                                            "failed web1:retcode",
-		`{"web1": {"a_|-b_|-c_|-d": {"result": true, "changes": {"retcode": 2}}}}`:                               "passed web1:passed",
+		`{"lab": {"salt_|-a_|-state.orch_|-runner": {"result": true, "changes": {"data": {"lab": ` + steps + `, "retcode": 0}, "outputter": "highstate"}}}}`: "passed web1:passed",
+		`{"web1": {"a_|-b_|-c_|-d": {"result": true, "retcode": 2}}}`:                                                                                        "failed web1:retcode",
+		`{"web1": {"a_|-b_|-c_|-d": {"result": true, "changes": {"retcode": 2}}}}`:                                                                           "passed web1:passed",
 	} {
 		check(t, text, text, takeSaltsWord, want)
 	}
@@ -151,4 +152,13 @@ func TestOutputForPeopleIsRefusedAsSuch(t *testing.T) {
 	} {
 		check(t, text, text, takeSaltsWord, "refused: for people")
 	}
+}
+
+func TestEachReturnIsJudgedByItsOwnJobsArguments(t *testing.T) {
+	job := func(jid, minion, args string) string {
+		return fmt.Sprintf(`{"tag": "salt/job/%[1]s/new", "data": {"fun": "cmd.run_all", "arg": %[3]s, "minions": [%[2]q]}}`+
+			`{"tag": "salt/job/%[1]s/ret/%[2]s", "data": {"retcode": 0, "return": {"pid": 7, "retcode": 3, "stdout": "", "stderr": ""}}}`, jid, minion, args)
+	}
+	text := job("1", "web1", `["exit 3", {"ignore_retcode": true}]`) + job("2", "web2", `["exit 3"]`)
+	check(t, "events", text, ci.Request{}, "failed web1:passed web2:return_failed")
 }

@@ -109,6 +109,9 @@ func (w *walk) sshStep(s state, step *ci.Step, search *stepSearch) {
 // runnerStep judges a salt.runner or salt.wheel step, and the steps of an orchestration inside it.
 func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
 	value := s.changes.Get("return")
+	if IsOrchestration(s.changes) { // saved output of older releases has no "return" around it
+		value = s.changes
+	}
 	if s.jid != "" {
 		step.JIDs = []string{s.jid}
 	}
