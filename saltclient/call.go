@@ -16,6 +16,9 @@ const (
 	asYAML = "application/x-yaml"
 	// callTimeout outlasts the minute for which salt-api waits on a stalled master.
 	callTimeout = 90 * time.Second
+	// runnerTimeout outlasts the 300 s (rest_timeout) for which rest_cherrypy waits for a runner.
+	// rest_tornado has no limit of its own.
+	runnerTimeout = 330 * time.Second
 )
 
 // lowstate is one command in salt-api's terms. Callers' values go only into Arg and Kwarg, so
@@ -35,7 +38,7 @@ type lowstate struct {
 
 // call sends one command and gives its answer.
 func (c *Client) call(ctx context.Context, accept string, low lowstate) (answer wire.Value, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, low.timeLimit())
 	defer cancel()
 	c.calls.WithLabelValues(low.metricLabel()).Inc()
 	began := time.Now()
@@ -58,8 +61,20 @@ func (c *Client) call(ctx context.Context, accept string, low lowstate) (answer 
 			c.config.Username, low.Function, grant)
 	case KindOf(err) == Disabled:
 		err = fail(Disabled, "salt-api's client %s is disabled: add it to netapi_enable_clients on the master, and restart salt-api", low.Client)
+	case low.Client == "runner" && KindOf(err) == Unknown && err != nil &&
+		(statusOf(err) == http.StatusGatewayTimeout || time.Since(began) >= low.timeLimit()):
+		err = fail(Unknown, "the runner %s had not ended after %s, and may still be running: salt-api waits 300 s for it, "+
+			"and a proxy in front of it may wait less (nginx: proxy_read_timeout)", low.Function, time.Since(began).Round(time.Second))
 	}
 	return answer, err
+}
+
+// timeLimit gives a runner as long as Salt does. Reading the job cache can be repeated, so it gets less.
+func (low lowstate) timeLimit() time.Duration {
+	if low.Client == "runner" && low.Function != "jobs.list_job" {
+		return runnerTimeout
+	}
+	return callTimeout
 }
 
 func (low lowstate) metricLabel() string {

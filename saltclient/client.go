@@ -3,7 +3,6 @@
 package saltclient
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -23,6 +22,8 @@ import (
 	"github.com/go-resty/resty/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/saltproof/saltproof/ci/document"
 )
 
 // Config says where salt-api is and how to log in.
@@ -56,7 +57,7 @@ func New(config Config) (*Client, error) {
 	}
 	config.URL = strings.TrimRight(config.URL, "/")
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	c := &Client{config: config, session: session{turn: make(chan struct{}, 1)}}
+	c := &Client{config: config, session: session{lock: make(chan struct{}, 1)}}
 	c.http = resty.NewWithClient(&http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
@@ -103,10 +104,16 @@ func (config Config) tls() (*tls.Config, error) {
 	return settings, nil
 }
 
-// readPEM drops a byte order mark, which would hide the first block.
+// readPEM goes through document.Text, since a byte order mark would hide the first block.
 func readPEM(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
+	if err != nil {
+		return nil, err
+	}
+	if data, err = document.Text(data); err != nil {
+		return nil, fmt.Errorf("%s holds no PEM: %w", path, err)
+	}
+	return data, nil
 }
 
 // send makes one HTTP request, and tells a request that never left from one that may have arrived.

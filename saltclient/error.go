@@ -39,6 +39,14 @@ func KindOf(err error) Kind {
 	return Unknown
 }
 
+// statusOf gives the HTTP status with which a call was refused, or 0.
+func statusOf(err error) int {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.status
+	}
+	return 0
+}
+
 func fail(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }

@@ -10,17 +10,17 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// session holds salt-api's token, which dies when it expires and when salt-api restarts.
+// session holds salt-api's token, which ends when it expires and when salt-api restarts.
 type session struct {
-	turn  chan struct{} // held while reading or replacing the token, so that one login serves all
+	lock  chan struct{} // held while reading or replacing the token, so that one login serves all
 	token string
 }
 
 // token gives a token other than stale, logging in if need be.
 func (c *Client) token(ctx context.Context, stale string) (string, error) {
 	select {
-	case c.session.turn <- struct{}{}:
-		defer func() { <-c.session.turn }()
+	case c.session.lock <- struct{}{}:
+		defer func() { <-c.session.lock }()
 	case <-ctx.Done():
 		return "", c.unreachable(ctx.Err())
 	}

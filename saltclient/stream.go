@@ -1,45 +1,63 @@
 package saltclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// stallAfter is how long after a call its event may take. The stream has no heartbeat: a missing
-// event is the only sign that it has died.
-const stallAfter = 5 * time.Second
+// openTimeout bounds one attempt to open the stream, its login included.
+const openTimeout = 40 * time.Second
+
+type streamState int
+
+const (
+	closed   streamState = iota
+	buffered             // an attempt is under way, and a proxy holds its answer back
+	open
+)
 
 // stream keeps the one event stream open, from its first use until close.
 type stream struct {
 	client *Client
-	subscribers
-	start  func()
-	stop   context.CancelFunc
-	done   sync.WaitGroup
-	hurry  chan struct{} // cuts the pause before the next attempt short
-	opened prometheus.Counter
+	*subscribers
+	start    func()
+	stop     context.CancelFunc
+	done     sync.WaitGroup
+	retryNow chan struct{} // ends the wait before the next attempt
+	opened   prometheus.Counter
 
-	mu      sync.Mutex
-	open    bool
-	err     error         // why the last attempt failed
-	changed chan struct{} // closed when an attempt ends, either way
-	owed    time.Time     // when the oldest call that no event has followed was answered
-	heard   time.Time
+	mu        sync.Mutex
+	state     streamState
+	err       error         // why the last attempt failed
+	changed   chan struct{} // closed when an attempt has an outcome
+	lastEvent time.Time
+
+	// What watchForStall goes by.
+	eventDue bool          // a call has been answered, and no event has followed it
+	reading  bool          // the reader is waiting for bytes
+	midLine  bool          // the last byte did not end a line
+	quiet    time.Duration // for how long bytes have been due
 }
 
 func newStream(c *Client) *stream {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &stream{client: c, stop: stop, hurry: make(chan struct{}, 1), changed: make(chan struct{})}
+	s := &stream{
+		client: c, stop: stop, retryNow: make(chan struct{}, 1), changed: make(chan struct{}),
+		subscribers: newSubscribers(),
+	}
 	s.start = sync.OnceFunc(func() { s.done.Go(func() { s.keepOpen(ctx) }) })
 	s.opened = promauto.With(c.config.Metrics).NewCounter(prometheus.CounterOpts{
 		Name: "saltproof_salt_stream_opens_total", Help: "Times that the event stream was opened.",
@@ -56,13 +74,13 @@ func (s *stream) close() {
 func (c *Client) Connected(ctx context.Context) error {
 	s := c.stream
 	s.mu.Lock()
-	open, changed := s.open, s.changed
+	state, err, changed := s.state, s.err, s.changed
 	s.mu.Unlock()
-	if open {
-		return nil
+	if state != closed {
+		return err
 	}
 	s.start()
-	signal(s.hurry)
+	signal(s.retryNow)
 	select {
 	case <-changed:
 	case <-ctx.Done():
@@ -77,69 +95,80 @@ func (c *Client) Connected(ctx context.Context) error {
 func (c *Client) HeardSince(then time.Time) bool {
 	c.stream.mu.Lock()
 	defer c.stream.mu.Unlock()
-	return c.stream.heard.After(then)
+	return c.stream.lastEvent.After(then)
 }
 
 func (s *stream) expectEventSince(began time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.open && s.owed.IsZero() && s.heard.Before(began) {
-		s.owed = time.Now()
-	}
+	s.eventDue = s.eventDue || s.state == open && s.lastEvent.Before(began)
 }
 
 func (s *stream) keepOpen(ctx context.Context) {
-	const shortest = 100 * time.Millisecond
-	for pause := shortest; ctx.Err() == nil; pause = min(2*pause, 3*time.Second) {
+	retry := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 3 * time.Second}
+	stallLimits := backoff.ExponentialBackOff{InitialInterval: firstStallLimit, Multiplier: 2, MaxInterval: maxStallLimit}
+	for ctx.Err() == nil {
 		began := time.Now()
-		err := s.listen(ctx)
-		if time.Since(began) > time.Second && KindOf(err) == Unknown {
-			pause = shortest
+		err := s.listen(ctx, stallLimits.NextBackOff())
+		if !errors.Is(err, errStalled) {
+			stallLimits.Reset()
 		}
-		if ctx.Err() == nil && pause == shortest {
+		if time.Since(began) > time.Second && KindOf(err) == Unknown {
+			retry.Reset()
+		}
+		wait := retry.NextBackOff()
+		if ctx.Err() == nil && wait == retry.InitialInterval {
 			s.client.config.Log.Warn("Salt's event stream is down; reconnecting", "cause", err)
 		}
 		if KindOf(err) == BadLogin || KindOf(err) == Denied { // each try is a login, and many would lock the account
-			s.pause(ctx, time.Minute)
+			wait = time.Minute
 		}
-		s.pause(ctx, pause)
+		select {
+		case <-ctx.Done():
+		case <-s.retryNow:
+		case <-time.After(wait):
+		}
 	}
 }
 
-func (s *stream) pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-s.hurry:
-	case <-time.After(d):
-	}
-}
-
-// listen opens the stream and delivers its events until it breaks.
-func (s *stream) listen(ctx context.Context) error {
-	ctx, cut := context.WithCancel(ctx)
-	defer cut()
-	slow := time.AfterFunc(40*time.Second, cut)
+// listen opens the stream and delivers its events until it breaks or stalls.
+func (s *stream) listen(ctx context.Context, stallLimit time.Duration) error {
+	ctx, end := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer end(nil)
+	timeout := time.AfterFunc(openTimeout, func() { end(fmt.Errorf("no answer within %s", openTimeout)) })
 	body, err := s.connect(ctx)
-	slow.Stop()
+	timeout.Stop()
 	if err != nil {
-		s.set(false, err)
-		return err
+		return s.failedToOpen(ctx, err)
 	}
 	defer func() { _ = body.Close() }()
 	s.opened.Inc()
 	s.deliver(ctx, wire.Event{Kind: wire.Gap})
-	s.set(true, nil)
-	s.done.Go(func() { s.cutIfStalled(ctx, cut) })
-	for reader := wire.NewReader(body); ; {
-		event, err := reader.Next(s.note)
+	s.set(open, nil)
+	watcher.Go(func() { s.watchForStall(ctx, stallLimit, end) })
+	for reader := wire.NewReader(watchedBody{body, s}); ; {
+		event, err := reader.Next(s.noteEvent)
 		if err != nil {
 			s.mu.Lock()
-			s.open = false
+			s.state = closed
 			s.mu.Unlock()
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		s.deliver(ctx, event)
 	}
+}
+
+// failedToOpen records why. If a buffering proxy was found, that says more than the timeout does.
+func (s *stream) failedToOpen(ctx context.Context, err error) error {
+	s.mu.Lock()
+	if s.state == buffered && ctx.Err() != nil {
+		err = s.err
+	}
+	s.mu.Unlock()
+	s.set(closed, err)
+	return err
 }
 
 func (s *stream) connect(ctx context.Context) (body io.ReadCloser, err error) {
@@ -148,7 +177,12 @@ func (s *stream) connect(ctx context.Context) (body io.ReadCloser, err error) {
 		// rest_tornado streams only to a client that would also accept JSON.
 		request := c.http.R().SetDoNotParseResponse(true).SetHeader("Accept", "text/event-stream,application/json").
 			SetHeader("X-Auth-Token", token).SetHeader("Cookie", "session_id="+token)
+		unanswered, answered := context.WithCancel(ctx)
+		var watcher sync.WaitGroup
+		watcher.Go(func() { s.watchForBuffering(unanswered) })
 		response, err := c.send(ctx, request, http.MethodGet, "/events")
+		answered()
+		watcher.Wait()
 		if err != nil {
 			return err
 		}
@@ -167,36 +201,21 @@ func (s *stream) connect(ctx context.Context) (body io.ReadCloser, err error) {
 	return body, err
 }
 
-func (s *stream) set(open bool, err error) {
+func (s *stream) set(state streamState, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.open, s.err, s.owed = open, err, time.Time{}
+	s.state, s.err = state, err
+	s.eventDue, s.midLine, s.quiet = false, false, 0
 	close(s.changed)
 	s.changed = make(chan struct{})
 }
 
-// note sees every event's tag, and says whether anyone wants its data.
-func (s *stream) note(event wire.Event) bool {
+// noteEvent sees every event's tag, and says whether anyone wants its data.
+func (s *stream) noteEvent(event wire.Event) bool {
 	s.mu.Lock()
-	s.heard, s.owed = time.Now(), time.Time{}
+	s.lastEvent, s.eventDue = time.Now(), false
 	s.mu.Unlock()
 	return s.wants(event)
-}
-
-func (s *stream) cutIfStalled(ctx context.Context, cut func()) {
-	for tick := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-		s.mu.Lock()
-		stalled := !s.owed.IsZero() && time.Since(s.owed) > stallAfter
-		s.mu.Unlock()
-		if stalled {
-			cut()
-		}
-	}
 }
 
 func signal(c chan struct{}) {

@@ -1,10 +1,13 @@
 package saltclient
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"slices"
 	"strings"
 	"sync"
@@ -18,8 +21,22 @@ import (
 // bus serves an api without a network, so that its tests can run on synctest's clock.
 type bus struct {
 	api
+	delays  map[string]time.Duration // by path
 	mu      sync.Mutex
 	streams []*io.PipeWriter
+	log     strings.Builder
+}
+
+func (b *bus) Write(line []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.log.Write(line)
+}
+
+func (b *bus) logged() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.log.String()
 }
 
 func (b *bus) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -28,6 +45,12 @@ func (b *bus) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	recorder := httptest.NewRecorder()
 	b.ServeHTTP(recorder, r)
+	httptrace.ContextClientTrace(r.Context()).GotConn(httptrace.GotConnInfo{})
+	select {
+	case <-time.After(b.delays[r.URL.Path]):
+	case <-r.Context().Done():
+		return nil, context.Cause(r.Context())
+	}
 	response := recorder.Result()
 	if r.URL.Path == "/events" && response.StatusCode == http.StatusOK {
 		body, stream := io.Pipe()
@@ -49,13 +72,18 @@ func (b *bus) fire(jid, minion, value string) {
 	fmt.Fprintf(b.stream(), "tag: salt/job/%s/ret/%s\ndata: {\"data\": {\"return\": %s}}\n\n", jid, minion, value)
 }
 
+func newBus(t *testing.T, delays map[string]time.Duration) (*bus, *Client) {
+	b := &bus{delays: delays, api: api{call: accept, events: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+	}}}
+	c := newClient(t, Config{URL: "http://127.0.0.1", Log: slog.New(slog.NewTextHandler(b, nil))})
+	c.http.SetTransport(b)
+	return b, c
+}
+
 func onBus(t *testing.T, test func(t *testing.T, b *bus, c *Client)) {
 	synctest.Test(t, func(t *testing.T) {
-		b := &bus{api: api{call: accept, events: func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "text/event-stream")
-		}}}
-		c := newClient(t, Config{URL: "http://127.0.0.1"})
-		c.http.SetTransport(b)
+		b, c := newBus(t, nil)
 		if err := c.Connected(t.Context()); err != nil {
 			t.Fatal(err)
 		}
@@ -119,7 +147,7 @@ func TestAStreamIsStalledOnlyIfACallFiresNoEvent(t *testing.T) {
 		publish()
 		began := time.Now()
 		wantEvents(t, sub)
-		time.Sleep(2 * stallAfter)
+		time.Sleep(firstStallLimit + 2*time.Second)
 		wantEvents(t, sub, "gap")
 		if c.HeardSince(began) {
 			t.Error("a stream that opened and said nothing counts as heard")
@@ -127,27 +155,101 @@ func TestAStreamIsStalledOnlyIfACallFiresNoEvent(t *testing.T) {
 	})
 }
 
-func TestASlowSubscriberHoldsTheStreamAndAStuckOneGetsAGap(t *testing.T) {
+func publishOnce(t *testing.T, c *Client) {
+	t.Helper()
+	time.Sleep(time.Second)
+	if _, err := c.Publish(t.Context(), apply); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestALateStreamIsKept(t *testing.T) {
 	onBus(t, func(t *testing.T, b *bus, c *Client) {
-		sub, other := c.Subscribe("1"), c.Subscribe("2")
-		big := `"` + strings.Repeat("x", backlog) + `"`
-		flood := func() {
-			b.fire("1", "big", big)
-			b.fire("1", "web1", "true")
+		sub := c.Subscribe("1")
+		publishOnce(t, c)
+		time.Sleep(firstStallLimit - time.Second)
+		b.fire("1", "late", "true")
+		wantEvents(t, sub, "late")
+
+		publishOnce(t, c)
+		for _, piece := range []string{"tag: salt/job/1/ret/slow\n", "data: ", `{"data": `, "{}}\n\n"} {
+			time.Sleep(firstStallLimit - time.Second)
+			fmt.Fprint(b.stream(), piece)
+		}
+		wantEvents(t, sub, "slow")
+	})
+}
+
+func TestAStreamThatIsAlwaysVeryLateIsGivenLonger(t *testing.T) {
+	onBus(t, func(t *testing.T, b *bus, c *Client) {
+		sub := c.Subscribe("1")
+		for _, want := range [][]string{{"gap"}, nil, nil} {
+			publishOnce(t, c)
+			time.Sleep(firstStallLimit * 3 / 2)
+			wantEvents(t, sub, want...)
 			b.fire("2", "db1", "true")
 		}
-		go flood()
-		wantEvents(t, other)
-		wantEvents(t, sub, "big")
-		wantEvents(t, sub, "web1")
-		wantEvents(t, other, "db1")
+	})
+}
 
-		go flood()
-		time.Sleep(patience + time.Second)
-		wantEvents(t, other, "db1")
-		wantEvents(t, sub, "big", "gap")
-		b.fire("1", "web2", "true")
-		wantEvents(t, sub, "web2")
+func TestAStreamThatStopsInsideAnEventPointsAtAProxy(t *testing.T) {
+	onBus(t, func(t *testing.T, b *bus, c *Client) {
+		b.fire("1", "web1", "true")
+		time.Sleep(time.Hour)
+		if said := b.logged(); said != "" {
+			t.Errorf("an idle stream logs %s", said)
+		}
+		fmt.Fprint(b.stream(), "tag: salt/job/1/ret/web2\ndata: {")
+		time.Sleep(2 * bufferingSign)
+		if said := b.logged(); !strings.Contains(said, "proxy_buffering off") {
+			t.Errorf("the log lacks the cure: %s", said)
+		}
+	})
+}
+
+func TestAnUnansweredStreamIsBlamedOnAProxyOnlyIfTheMasterAnswers(t *testing.T) {
+	for name, c := range map[string]struct {
+		login, events time.Duration // how long each takes
+		blamed        bool
+	}{
+		"a buffering proxy": {0, time.Hour, true},
+		"a slow master":     {8 * time.Second, 20 * time.Second, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				_, client := newBus(t, map[string]time.Duration{"/login": c.login, "/events": c.events})
+				for range 100 { // through several attempts
+					began := time.Now()
+					err := client.Connected(t.Context())
+					if !c.blamed && err != nil || c.blamed && time.Since(began) > 10*time.Second {
+						t.Fatalf("got %v after %s", err, time.Since(began))
+					}
+					if c.blamed {
+						wantError(t, err, Unreachable, "proxy_buffering off")
+					}
+					time.Sleep(time.Second)
+				}
+			})
+		})
+	}
+}
+
+func TestARunnerGetsAsLongAsSaltGivesIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		delays := map[string]time.Duration{"/": 300 * time.Second}
+		b, c := newBus(t, delays)
+		b.call = answer(http.StatusOK, `{"return": [{"data": {"return": true}}]}`)
+		if ret, err := c.Run(t.Context(), "fileserver.update", nil); err != nil || !ret.Value.Bool() {
+			t.Errorf("got %v, %v", ret.Value, err)
+		}
+		b.call = answer(http.StatusGatewayTimeout, "")
+		_, err := c.Run(t.Context(), "fileserver.update", nil)
+		wantError(t, err, Unknown, "fileserver.update had not ended after 5m0s, and may still be running")
+		delays["/"] = time.Hour
+		_, err = c.Run(t.Context(), "fileserver.update", nil)
+		wantError(t, err, Unknown, "had not ended after 5m30s")
+		_, _, err = c.Job(t.Context(), "1")
+		wantError(t, err, Unknown, "had not ended after 1m30s")
 	})
 }
 

@@ -2,39 +2,38 @@ package saltclient
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
 const (
-	// backlog is how many bytes may wait for one subscriber. Beyond it the stream waits, so that
-	// memory does not follow the size of the fleet.
-	backlog = 4 << 20
-	// patience is how long it waits. A subscriber that is stuck for longer gets a Gap instead.
-	patience = 4 * time.Second
-	// everything is the key of those who subscribed to all jobs.
-	everything = ""
+	// maxStreamWait is how long the stream waits for its only subscriber to take something.
+	maxStreamWait = 4 * time.Second
+	// allJobs is the key of those who subscribed to every job.
+	allJobs = ""
 )
 
 // Subscription queues the events of some jobs, in order, with a Gap wherever some may be lost.
+// There is no order between subscriptions: one may be far behind while another is up to date.
 type Subscription struct {
-	from        *subscribers
-	jids        []string // guarded by from.lock
-	ready, room chan struct{}
-
-	mu       sync.Mutex
-	queue    []wire.Event
-	size     int
-	dropping bool
+	from    *subscribers
+	jids    []string // guarded by from.lock
+	ready   chan struct{}
+	backlog backlog
 }
 
 // Subscribe queues the events of these jobs from now on; with no jid, those of every job.
 func (c *Client) Subscribe(jids ...string) *Subscription {
 	c.stream.start()
-	s := &Subscription{from: &c.stream.subscribers, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	all := c.stream.subscribers
+	s := &Subscription{from: all, ready: make(chan struct{}, 1), backlog: backlog{total: &all.compressed}}
 	s.Follow(len(jids) == 0, jids...)
 	return s
 }
@@ -43,7 +42,7 @@ func (c *Client) Subscribe(jids ...string) *Subscription {
 // announcement of any job that tells one of them to stop. What is queued already stays.
 func (s *Subscription) Follow(everyJob bool, jids ...string) {
 	if jids = slices.Compact(slices.Sorted(slices.Values(jids))); everyJob {
-		jids = []string{everything}
+		jids = []string{allJobs}
 	}
 	all := s.from
 	all.lock.Lock()
@@ -51,81 +50,55 @@ func (s *Subscription) Follow(everyJob bool, jids ...string) {
 	if slices.Equal(jids, s.jids) {
 		return
 	}
-	if all.byJID == nil {
-		all.byJID = map[string][]*Subscription{}
-	}
 	for _, jid := range s.jids {
 		if all.byJID[jid] = slices.DeleteFunc(all.byJID[jid], func(other *Subscription) bool { return other == s }); len(all.byJID[jid]) == 0 {
 			delete(all.byJID, jid)
 		}
 	}
+	delete(all.following, s)
 	s.jids = jids
 	for _, jid := range jids {
-		all.byJID[jid] = append(all.byJID[jid], s)
+		all.byJID[jid], all.following[s] = append(all.byJID[jid], s), true
 	}
+	signal(all.recheck)
 }
 
 // Ready fires when there may be events to take.
 func (s *Subscription) Ready() <-chan struct{} { return s.ready }
 
-// Take empties the queue.
+// Take gives the queued events, oldest first. That is all of them, unless the subscriber has
+// fallen more than 4 MiB behind: then it gives about that much, and Ready fires again.
 func (s *Subscription) Take() []wire.Event {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	events := s.queue
-	s.queue, s.size, s.dropping = nil, 0, false
-	signal(s.room)
+	events, more := s.backlog.take()
+	if more {
+		signal(s.ready)
+	}
+	signal(s.from.recheck)
 	return events
 }
 
 // Close ends the subscription.
 func (s *Subscription) Close() {
 	s.Follow(false)
-	s.Take()
-}
-
-func (s *Subscription) put(ctx context.Context, event wire.Event) {
-	if !s.offer(event) {
-		giveUp := time.After(patience)
-		for waiting := true; waiting; {
-			select {
-			case <-s.room:
-				waiting = !s.offer(event)
-			case <-giveUp:
-				s.drop()
-				waiting = false
-			case <-ctx.Done():
-				waiting = false // the stream is ending, and a Gap follows when it opens again
-			}
-		}
-	}
-	signal(s.ready)
-}
-
-// offer is false if the queue is full.
-func (s *Subscription) offer(event wire.Event) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.dropping {
-		return true
-	}
-	if s.size > backlog {
-		return false
-	}
-	s.queue, s.size = append(s.queue, event), s.size+event.Size
-	return true
-}
-
-func (s *Subscription) drop() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.queue, s.dropping = append(s.queue, wire.Event{Kind: wire.Gap}), true
+	s.backlog.close()
 }
 
 // subscribers routes events by jid.
 type subscribers struct {
-	lock  sync.Mutex
-	byJID map[string][]*Subscription
+	lock      sync.Mutex
+	following map[*Subscription]bool // those that follow any job
+	byJID     map[string][]*Subscription
+
+	compressor *zstd.Encoder
+	compressed atomic.Int64  // bytes, in all backlogs
+	recheck    chan struct{} // fires when the stream may no longer have a reason to wait
+}
+
+func newSubscribers() *subscribers {
+	return &subscribers{
+		following: map[*Subscription]bool{}, byJID: map[string][]*Subscription{},
+		compressor: newCompressor(), recheck: make(chan struct{}, 1),
+	}
 }
 
 // wants reports from an event's tag whether anyone may want it.
@@ -138,7 +111,7 @@ func (all *subscribers) wants(event wire.Event) bool {
 	case wire.JobNew, wire.SyndicJobNew, wire.RunNew: // only its data says whether it stops a job
 		return len(all.byJID) > 0
 	}
-	return len(all.byJID[event.JID])+len(all.byJID[everything]) > 0
+	return len(all.byJID[event.JID])+len(all.byJID[allJobs]) > 0
 }
 
 // of gives the subscribers of an event, and whether one of them follows its job by name.
@@ -150,12 +123,9 @@ func (all *subscribers) of(event wire.Event) (to []*Subscription, byName bool) {
 	case wire.Other:
 		return nil, false
 	case wire.Gap:
-		for jid, some := range all.byJID {
-			to = append(to, slices.DeleteFunc(slices.Clone(some), func(s *Subscription) bool { return s.jids[0] != jid })...)
-		}
-		return to, false
+		return slices.Collect(maps.Keys(all.following)), false
 	}
-	to = slices.Concat(all.byJID[event.JID], all.byJID[everything])
+	to = slices.Concat(all.byJID[event.JID], all.byJID[allJobs])
 	for _, s := range all.byJID[stop.JID] {
 		if stops && !slices.Contains(to, s) {
 			to = append(to, s)
@@ -170,7 +140,34 @@ func (all *subscribers) deliver(ctx context.Context, event wire.Event) {
 		// It is sure to be read. Decoded here, it costs nothing while the one before is judged.
 		_, _ = event.Data()
 	}
+	compressed := sync.OnceValue(func() queued { return compress(all.compressor, event) })
 	for _, s := range to {
-		s.put(ctx, event)
+		all.awaitRoom(ctx, s)
+		s.backlog.put(event, compressed)
+		signal(s.ready)
 	}
+}
+
+// awaitRoom holds the stream for a subscriber that is behind, but only while there is no other.
+// That costs nobody anything, and saves compressing the backlog of a large run.
+func (all *subscribers) awaitRoom(ctx context.Context, s *Subscription) {
+	var limit <-chan time.Time
+	for s.backlog.justFull() && all.isOnly(s) {
+		if limit == nil {
+			limit = time.After(maxStreamWait)
+		}
+		select {
+		case <-all.recheck:
+		case <-limit:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (all *subscribers) isOnly(s *Subscription) bool {
+	all.lock.Lock()
+	defer all.lock.Unlock()
+	return len(all.following) == 1 && all.following[s]
 }

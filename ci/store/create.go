@@ -27,14 +27,14 @@ func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joi
 	}
 	stored, err := encodeRun(n.Run)
 	if err != nil {
-		return ci.Run{}, Lease{}, false, failed("encode the run", err)
+		return ci.Run{}, Lease{}, false, wrapError("encode the run", err)
 	}
 	lease = Lease{RunID: n.Run.ID, Fence: 1}
 	err = s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		// With one arrival at a time, runs commit in the order of their numbers, which Ahead relies
 		// on, and neither the key nor the limit can be raced.
-		if s.queueUp != "" {
-			if _, err := tx.ExecContext(ctx, s.queueUp); err != nil {
+		if s.serializeCreates != "" {
+			if _, err := tx.ExecContext(ctx, s.serializeCreates); err != nil {
 				return err
 			}
 		}
@@ -53,7 +53,7 @@ func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joi
 		case !bytes.Equal(fingerprint, key(n.Fingerprint)):
 			return ErrKeyReused
 		case id == n.Run.ID:
-			if _, err := s.hold(ctx, tx, lease); !errors.Is(err, ErrLeaseLost) {
+			if _, err := s.lockLease(ctx, tx, lease); !errors.Is(err, ErrLeaseLost) {
 				return err
 			}
 		}
@@ -64,7 +64,7 @@ func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joi
 		run, err = stored.decode()
 	}
 	if err != nil {
-		return ci.Run{}, Lease{}, false, failed("store the new run", err)
+		return ci.Run{}, Lease{}, false, wrapError("store the new run", err)
 	}
 	return run, lease, joined, nil
 }
@@ -73,7 +73,7 @@ func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joi
 func (s *Store) HasKey(ctx context.Context, caller, idempotencyKey string) (found bool, err error) {
 	err = s.row(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE caller = $1 AND idempotency_key = $2)`,
 		[]any{key(caller), keyOrNull(idempotencyKey)}, &found)
-	return found, failed("look up an idempotency key", err)
+	return found, wrapError("look up an idempotency key", err)
 }
 
 func (s *Store) add(ctx context.Context, tx *sql.Tx, n New, stored storedRun) error {

@@ -133,7 +133,7 @@ func testLockOrder(t *testing.T, d *site) {
 }
 
 func testLockedRunsNeverOverlap(t *testing.T, d *site) {
-	if s := d.open(t); s.turn == nil {
+	if s := d.open(t); s.writeLock == nil {
 		// The first arrivals are slowest to commit, so that later ones would overtake them.
 		execute(t, s, `
 			CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
@@ -150,7 +150,7 @@ func testLockedRunsNeverOverlap(t *testing.T, d *site) {
 		if err != nil {
 			return err
 		}
-		arrival, err := s.number(ctx, run.ID)
+		arrival, err := s.runNumber(ctx, run.ID)
 		if before := last.Swap(arrival); before != arrival-1 {
 			err = fmt.Errorf("arrival %d got the lock after arrival %d", arrival, before)
 		}

@@ -60,9 +60,9 @@ func appendEvents(ctx context.Context, tx *sql.Tx, run int64, bodies [][]byte) e
 // none. A damaged event is left out: it is a line of progress, and no verdict depends on it.
 func (s *Store) Events(ctx context.Context, id string, after int64) ([]ci.Event, error) {
 	stored, err := collect(ctx, s.reader, `SELECT seq, body FROM events
-		WHERE run = (SELECT seq FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq`, []any{word(id), after}, scanEvent)
+		WHERE run = (SELECT seq FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq`, []any{validText(id), after}, scanEvent)
 	if err != nil {
-		return nil, failed("read a run's events", err)
+		return nil, wrapError("read a run's events", err)
 	}
 	events := make([]ci.Event, 0, len(stored))
 	for _, e := range stored {

@@ -35,7 +35,7 @@ func testRestoreInstructions(t *testing.T, d *site) {
 	s := d.open(t)
 	writeFixture(t, s)
 	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Results: fleetResults(5), Events: []ci.Event{{At: noon}}, Journal: [][]byte{{1}}}))
-	if s.turn != nil {
+	if s.writeLock != nil {
 		execute(t, s, `PRAGMA foreign_keys = OFF`) // as in the sqlite3 program
 	}
 	execute(t, s, statements)

@@ -33,7 +33,7 @@ func appendJournal(ctx context.Context, tx *sql.Tx, run int64, records [][]byte)
 func (s *Store) Journal(ctx context.Context, runID string) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		if err := s.walkJournal(ctx, runID, yield); err != nil {
-			yield(nil, failed("read a run's journal", err))
+			yield(nil, wrapError("read a run's journal", err))
 		}
 	}
 }
@@ -44,7 +44,7 @@ type journalRow struct {
 }
 
 func (s *Store) walkJournal(ctx context.Context, runID string, yield func([]byte, error) bool) error {
-	run, err := s.number(ctx, runID)
+	run, err := s.runNumber(ctx, runID)
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func testJournalPages(t *testing.T, d *site) {
 	half := bytes.Repeat([]byte("x"), journalPageBytes/2)
 	records := append([][]byte{bytes.Repeat(half, 3), half, half}, make([][]byte, journalPage+1)...)
 	check(t, s.Save(ctx, lease, Update{Journal: records}))
-	run, err := s.number(ctx, lease.RunID)
+	run, err := s.runNumber(ctx, lease.RunID)
 	check(t, err)
 	for after, want := range map[int64]int{0: 1, 1: 2, 3: journalPage} {
 		page, err := s.journalAfter(ctx, run, after)

@@ -36,9 +36,9 @@ type Claimed struct {
 // expiry is the SQL for when a lease that is given now runs out.
 func (s *Store) expiry() string { return fmt.Sprintf("%s + %d", s.now, s.lease.Milliseconds()) }
 
-// hold extends a lease, keeps anyone from claiming it until the transaction ends, and gives the
+// lockLease extends a lease, keeps anyone from claiming it until the transaction ends, and gives the
 // run's number. A lease that ran out still holds as long as nobody has claimed it.
-func (s *Store) hold(ctx context.Context, tx *sql.Tx, lease Lease) (run int64, err error) {
+func (s *Store) lockLease(ctx context.Context, tx *sql.Tx, lease Lease) (run int64, err error) {
 	err = tx.QueryRowContext(ctx, `UPDATE leases SET expires_at = `+s.expiry()+`
 		WHERE id = $1 AND fence = $2 AND expires_at > 0 RETURNING run`, lease.RunID, lease.Fence).Scan(&run)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -72,7 +72,7 @@ func (s *Store) Renew(ctx context.Context, leases []Lease) (held []Held, err err
 		return err
 	})
 	if err != nil {
-		return nil, failed("renew leases", err)
+		return nil, wrapError("renew leases", err)
 	}
 	return held, nil
 }
@@ -93,7 +93,7 @@ func (s *Store) Release(ctx context.Context, leases []Lease) error {
 		return nil
 	}
 	statement, arg := s.setExpiry(leases, "0")
-	return failed("release leases", s.announce(ctx, signalTopic, func(ctx context.Context, tx *sql.Tx) error {
+	return wrapError("release leases", s.writeAndNotify(ctx, signalTopic, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, statement, arg)
 		return err
 	}))
@@ -129,7 +129,7 @@ func (s *Store) Claim(ctx context.Context) ([]Claimed, error) {
 		return err
 	})
 	if err != nil {
-		return nil, failed("claim runs", err)
+		return nil, wrapError("claim runs", err)
 	}
 	var claimed []Claimed
 	for _, r := range rows {
@@ -146,28 +146,28 @@ func (s *Store) Claim(ctx context.Context) ([]Claimed, error) {
 }
 
 // Ahead gives the oldest unfinished run with the same lock that arrived earlier, or "" if the lock
-// is this run's. A run that is not unfinished has no turn, and gets ErrLeaseLost.
+// is this run's. A run that is not unfinished is in no queue, and gets ErrLeaseLost.
 func (s *Store) Ahead(ctx context.Context, runID string) (id string, err error) {
 	var ahead sql.NullString
 	err = s.row(ctx, `
 		SELECT (SELECT id FROM leases WHERE lock_name = ours.lock_name AND run < ours.run ORDER BY run LIMIT 1)
-		FROM leases AS ours WHERE id = $1`, []any{word(runID)}, &ahead)
+		FROM leases AS ours WHERE id = $1`, []any{validText(runID)}, &ahead)
 	if errors.Is(err, ErrNotFound) {
 		return "", ErrLeaseLost
 	}
-	return ahead.String, failed("look for runs with the same lock", err)
+	return ahead.String, wrapError("look for runs with the same lock", err)
 }
 
 // RequestCancel stores a request for the run's owner, who sees it on Renew. The first request stands,
 // except that a forced one replaces a soft one. On a finished run it does nothing.
 func (s *Store) RequestCancel(ctx context.Context, runID string, cancel ci.Cancel) error {
-	run, err := s.number(ctx, runID)
+	run, err := s.runNumber(ctx, runID)
 	if err == nil {
-		err = s.announce(ctx, signalTopic, func(ctx context.Context, tx *sql.Tx) error {
+		err = s.writeAndNotify(ctx, signalTopic, func(ctx context.Context, tx *sql.Tx) error {
 			_, err := tx.ExecContext(ctx, `UPDATE leases SET cancel_by = $2, cancel_force = $3
 				WHERE run = $1 AND (cancel_by IS NULL OR $3 AND NOT cancel_force)`, run, []byte(cancel.By), cancel.Force)
 			return err
 		})
 	}
-	return failed("request a cancel", err)
+	return wrapError("request a cancel", err)
 }

@@ -9,10 +9,10 @@ import (
 // MessageLife is how long a message is worth delivering.
 const MessageLife = 24 * time.Hour
 
-// Message is the duty to tell one webhook about one finished run.
+// Message says that one webhook is still to be told about one finished run.
 type Message struct {
 	RunID   string
-	Attempt int           // from 1; it also fences out a sender whose hold has run out
+	Attempt int           // from 1; a sender whose hold has run out can no longer delay it
 	Age     time.Duration // since the verdict
 	id      int64
 }
@@ -44,7 +44,7 @@ func (s *Store) TakeMessage(ctx context.Context, webhook string, hold time.Durat
 		return err
 	})
 	if err != nil || len(taken) == 0 {
-		return Message{}, false, failed("take a message from the outbox", err)
+		return Message{}, false, wrapError("take a message from the outbox", err)
 	}
 	return taken[0], true, nil
 }
@@ -53,11 +53,11 @@ func (s *Store) TakeMessage(ctx context.Context, webhook string, hold time.Durat
 func (s *Store) DelayMessage(ctx context.Context, m Message, wait time.Duration) error {
 	_, err := s.exec(ctx, `UPDATE outbox SET held_until = 0, due_at = `+s.now+` + $3 WHERE id = $1 AND attempts = $2`,
 		m.id, m.Attempt, wait.Milliseconds())
-	return failed("put a message back in the outbox", err)
+	return wrapError("put a message back in the outbox", err)
 }
 
 // DeleteMessage ends a message that was delivered, or never will be.
 func (s *Store) DeleteMessage(ctx context.Context, m Message) error {
 	_, err := s.exec(ctx, `DELETE FROM outbox WHERE id = $1`, m.id)
-	return failed("delete a message from the outbox", err)
+	return wrapError("delete a message from the outbox", err)
 }

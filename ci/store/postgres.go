@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -16,13 +17,13 @@ import (
 const migrationLock = `SELECT pg_advisory_lock(1935764596, 1)`
 
 var postgresDialect = dialect{
-	now:        `CAST(floor(extract(epoch FROM statement_timestamp()) * 1000) AS BIGINT)`,
-	jsonEach:   "json_each_text",
-	position:   "strpos",
-	forUpdate:  " FOR UPDATE",
-	skipLocked: " FOR UPDATE SKIP LOCKED",
-	queueUp:    `SELECT pg_advisory_xact_lock(1935764596, 2)`,
-	notify:     `SELECT pg_notify('saltproof', $1)`,
+	now:              `CAST(floor(extract(epoch FROM statement_timestamp()) * 1000) AS BIGINT)`,
+	jsonEach:         "json_each_text",
+	position:         "strpos",
+	forUpdate:        " FOR UPDATE",
+	skipLocked:       " FOR UPDATE SKIP LOCKED",
+	serializeCreates: `SELECT pg_advisory_xact_lock(1935764596, 2)`,
+	notify:           `SELECT pg_notify('saltproof', $1)`,
 }
 
 // sessionSettings overrule a server's defaults where the promises depend on it. The timeout ends
@@ -33,8 +34,8 @@ const sessionSettings = `
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 const (
-	poolSize  = 10
-	heartbeat = 5 * time.Second // how long the listening connection may be quiet before it is tested
+	poolSize      = 10
+	listenerCheck = 5 * time.Second // how long the listening connection may be quiet before it is tested
 )
 
 func (s *Store) openPostgres(ctx context.Context, url string) (err error) {
@@ -44,7 +45,7 @@ func (s *Store) openPostgres(ctx context.Context, url string) (err error) {
 		return errors.New("the PostgreSQL URL is not usable: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
 			"percent-encode the password, and check its options and the files that they name")
 	}
-	defer func() { err = failed("open the PostgreSQL database", err) }()
+	defer func() { err = wrapError("open the PostgreSQL database", err) }()
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "saltproof")
 	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
@@ -74,19 +75,19 @@ func (s *Store) openPostgres(ctx context.Context, url string) (err error) {
 
 // listen passes on what the other replicas announce, for as long as the store is open.
 func (s *Store) listen(ctx context.Context, config *pgx.ConnConfig) {
-	for first := true; ; first = false {
+	first := true
+	_, _ = backoff.Retry(ctx, func() (bool, error) { // it ends only with ctx
+		// If only listening fails, as on a server with no connection to spare, this amounts to polling.
+		if !first && s.Ping(ctx) == nil {
+			s.wakeAll()
+		}
 		connected, err := s.listenOnce(ctx, config)
 		if ctx.Err() == nil && (connected || first) {
 			s.log.Warn("cannot listen to PostgreSQL for the changes of other replicas; trying again", "error", err)
 		}
-		if !pause(ctx, 500*time.Millisecond) {
-			return
-		}
-		// If only listening fails, as on a server with no connection to spare, this amounts to polling.
-		if s.Ping(ctx) == nil {
-			s.wakeAll()
-		}
-	}
+		first = false
+		return connected, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(500*time.Millisecond)), backoff.WithMaxElapsedTime(0))
 }
 
 func (s *Store) listenOnce(ctx context.Context, config *pgx.ConnConfig) (connected bool, err error) {
@@ -96,7 +97,7 @@ func (s *Store) listenOnce(ctx context.Context, config *pgx.ConnConfig) (connect
 	}
 	defer disconnect(conn)
 	subscribe := func() error {
-		ctx, cancel := context.WithTimeout(ctx, heartbeat)
+		ctx, cancel := context.WithTimeout(ctx, listenerCheck)
 		defer cancel()
 		_, err := conn.Exec(ctx, "LISTEN saltproof")
 		return err
@@ -104,9 +105,9 @@ func (s *Store) listenOnce(ctx context.Context, config *pgx.ConnConfig) (connect
 	if err := subscribe(); err != nil {
 		return false, err
 	}
-	s.wakeAll() // whatever was announced until now went unheard
+	s.wakeAll() // notifications sent until now were missed
 	for {
-		quiet, cancel := context.WithTimeout(ctx, heartbeat)
+		quiet, cancel := context.WithTimeout(ctx, listenerCheck)
 		notification, err := conn.WaitForNotification(quiet)
 		cancel()
 		if notification != nil {

@@ -10,19 +10,19 @@ import (
 	"strings"
 )
 
-// withWriter runs work when it is this caller's turn to write.
+// withWriter runs work once this caller may write.
 func (s *Store) withWriter(ctx context.Context, work func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if s.turn == nil {
+	if s.writeLock == nil {
 		return work(ctx)
 	}
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.writeLock <- struct{}{}:
+		defer func() { <-s.writeLock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -59,7 +59,7 @@ func (s *Store) exec(ctx context.Context, statement string, args ...any) (change
 
 // row reads one row. Having none is ErrNotFound.
 func (s *Store) row(ctx context.Context, query string, args []any, into ...any) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	err := s.reader.QueryRowContext(ctx, query, args...).Scan(into...)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -74,7 +74,7 @@ type querier interface {
 
 // collect reads every row of a query, and has let go of the connection when it returns.
 func collect[T any](ctx context.Context, db querier, query string, args []any, scan func(*sql.Rows, *T) error) ([]T, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
@@ -139,7 +139,7 @@ func keyOrNull(text string) any {
 	return key(text)
 }
 
-// word lets a mistyped run id or status be compared with a text column, where it matches nothing.
-func word(text string) string {
+// validText lets a mistyped run id or status be compared with a text column, where it matches nothing.
+func validText(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

@@ -72,7 +72,7 @@ func (s *Store) Results(ctx context.Context, id, minion string) ci.Results {
 	return func(detailed func(ci.Result) bool) iter.Seq2[ci.Result, error] {
 		return func(yield func(ci.Result, error) bool) {
 			if err := s.walkResults(ctx, id, minion, detailed, yield); err != nil {
-				yield(ci.Result{}, failed("read a run's results", err))
+				yield(ci.Result{}, wrapError("read a run's results", err))
 			}
 		}
 	}
@@ -81,7 +81,7 @@ func (s *Store) Results(ctx context.Context, id, minion string) ci.Results {
 func (r storedResult) key() []any { return []any{r.finally, []byte(r.stage), r.step, []byte(r.minion)} }
 
 func (s *Store) walkResults(ctx context.Context, id, minion string, detailed func(ci.Result) bool, yield func(ci.Result, error) bool) error {
-	run, err := s.number(ctx, id)
+	run, err := s.runNumber(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (s *Store) walkResults(ctx context.Context, id, minion string, detailed fun
 		}
 		if len(page) < resultsPage {
 			// A run that was pruned meanwhile must not look like one with fewer results.
-			_, err := s.number(ctx, id)
+			_, err := s.runNumber(ctx, id)
 			return err
 		}
 	}
@@ -145,8 +145,8 @@ func (s *Store) wholeResult(ctx context.Context, run int64, r storedResult) (res
 	return result, unreadable(err)
 }
 
-// number gives the number by which other tables know a run.
-func (s *Store) number(ctx context.Context, id string) (run int64, err error) {
-	err = s.row(ctx, `SELECT seq FROM runs WHERE id = $1`, []any{word(id)}, &run)
+// runNumber gives the number by which other tables know a run.
+func (s *Store) runNumber(ctx context.Context, id string) (run int64, err error) {
+	err = s.row(ctx, `SELECT seq FROM runs WHERE id = $1`, []any{validText(id)}, &run)
 	return run, err
 }

@@ -18,16 +18,16 @@ const (
 // Get reads a run.
 func (s *Store) Get(ctx context.Context, id string) (run ci.Run, err error) {
 	var stored storedRun
-	if err = s.row(ctx, `SELECT head, fleet FROM runs WHERE id = $1`, []any{word(id)}, &stored.head, &stored.fleet); err == nil {
+	if err = s.row(ctx, `SELECT head, fleet FROM runs WHERE id = $1`, []any{validText(id)}, &stored.head, &stored.fleet); err == nil {
 		run, err = stored.decode()
 	}
-	return run, failed("read a run", err)
+	return run, wrapError("read a run", err)
 }
 
 // Peek reads whose a run is and where it stands, which costs the same for a fleet of any size.
 func (s *Store) Peek(ctx context.Context, id string) (caller string, status ci.Status, err error) {
-	err = s.row(ctx, `SELECT caller, status FROM runs WHERE id = $1`, []any{word(id)}, &caller, &status)
-	return caller, status, failed("read a run", err)
+	err = s.row(ctx, `SELECT caller, status FROM runs WHERE id = $1`, []any{validText(id)}, &caller, &status)
+	return caller, status, wrapError("read a run", err)
 }
 
 // Previous gives the run that finished last before this one did, among those with the same caller
@@ -40,15 +40,15 @@ func (s *Store) Previous(ctx context.Context, id string) (run ci.Run, err error)
 			WHERE name = ours.name AND caller = ours.caller AND dry_run = ours.dry_run
 				AND finished_at IS NOT NULL AND (finished_at, seq) < (ours.finished_at, ours.seq)
 			ORDER BY finished_at DESC, seq DESC LIMIT 1)
-		FROM runs AS ours WHERE id = $1)`, []any{word(id)}, &previous, &stored.head)
+		FROM runs AS ours WHERE id = $1)`, []any{validText(id)}, &previous, &stored.head)
 	if err == nil {
-		run, err = s.outline(ctx, previous, stored)
+		run, err = s.runWithoutFleet(ctx, previous, stored)
 	}
-	return run, failed("read a run", err)
+	return run, wrapError("read a run", err)
 }
 
-// outline gives a run without its minions and steps, even if its head is damaged.
-func (s *Store) outline(ctx context.Context, id string, stored storedRun) (ci.Run, error) {
+// runWithoutFleet gives a run without its minions and steps, even if its head is damaged.
+func (s *Store) runWithoutFleet(ctx context.Context, id string, stored storedRun) (ci.Run, error) {
 	run, err := stored.decodeHead()
 	if err != nil {
 		s.log.Warn("a stored run cannot be read", "run", id, "error", err)
@@ -93,16 +93,16 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 		return err
 	})
 	if err != nil {
-		return nil, "", failed("list runs", err)
+		return nil, "", wrapError("list runs", err)
 	}
 	runs = make([]ci.Run, 0, len(rows))
 	for i, r := range rows {
 		if i == limit || r.seq == 0 {
 			return runs, strconv.FormatInt(rows[i-1].seq, 10), nil
 		}
-		run, err := s.outline(ctx, r.id, r.storedRun)
+		run, err := s.runWithoutFleet(ctx, r.id, r.storedRun)
 		if err != nil {
-			return nil, "", failed("list runs", err)
+			return nil, "", wrapError("list runs", err)
 		}
 		runs = append(runs, run)
 	}
@@ -125,7 +125,7 @@ func (s *Store) conditions(filter Filter) (where string, args params, err error)
 		where += " AND name = " + args.add(key(filter.Name))
 	}
 	if filter.Status != "" {
-		where += " AND status = " + args.add(word(string(filter.Status)))
+		where += " AND status = " + args.add(validText(string(filter.Status)))
 	}
 	if filter.Minion != "" {
 		where += " AND " + s.position + "(minion_ids, " + args.add(string(appendMinionID(nil, filter.Minion))) + ") > 0"
@@ -143,7 +143,7 @@ func (s *Store) Prune(ctx context.Context, olderThan time.Duration) (int, error)
 				AND NOT EXISTS (SELECT 1 FROM outbox WHERE run = seq AND created_at > `+s.now+` - $2)
 			ORDER BY finished_at LIMIT 1`+s.skipLocked+`)`, olderThan.Milliseconds(), MessageLife.Milliseconds())
 		if deleted == 0 {
-			return pruned, failed("delete old runs", err)
+			return pruned, wrapError("delete old runs", err)
 		}
 	}
 }

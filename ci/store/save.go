@@ -8,7 +8,7 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// Update is a step forward of a run.
+// Update is what one Save changes in a run.
 type Update struct {
 	Run        *ci.Run     // nil leaves it as it is
 	Checkpoint []byte      // what a later owner resumes from; nil leaves it as it is
@@ -25,7 +25,7 @@ type Update struct {
 // After an error the same update may be saved again, also with more added at its end. If it did
 // commit, its journal records are there twice; if it also finished the run, the answer is ErrLeaseLost.
 func (s *Store) Save(ctx context.Context, lease Lease, update Update) (err error) {
-	defer func() { err = failed("save run "+lease.RunID, err) }()
+	defer func() { err = wrapError("save run "+lease.RunID, err) }()
 	// Encoding costs more than storing, so it is done before others have to wait.
 	var stored storedRun
 	if update.Run != nil {
@@ -46,10 +46,10 @@ func (s *Store) Save(ctx context.Context, lease Lease, update Update) (err error
 	}
 	finished := update.Run != nil && update.Run.Status.Finished()
 	if finished {
-		defer fire(s.erased)
+		defer s.erased.Store(true)
 	}
-	return s.announce(ctx, lease.RunID, func(ctx context.Context, tx *sql.Tx) error {
-		run, err := s.hold(ctx, tx, lease)
+	return s.writeAndNotify(ctx, lease.RunID, func(ctx context.Context, tx *sql.Tx) error {
+		run, err := s.lockLease(ctx, tx, lease)
 		if err != nil {
 			return err
 		}

@@ -24,13 +24,13 @@ var sqliteDialect = dialect{
 }
 
 const (
-	busyTimeout = "busy_timeout(5000)"
-	scrubDelay  = 2 * time.Second
+	busyTimeout      = "busy_timeout(5000)"
+	emptyLogInterval = 2 * time.Second
 )
 
 func (s *Store) openSQLite(ctx context.Context, name string) (err error) {
-	defer func() { err = failed("open the SQLite database "+name, err) }()
-	s.dialect, s.turn = sqliteDialect, make(chan struct{}, 1)
+	defer func() { err = wrapError("open the SQLite database "+name, err) }()
+	s.dialect, s.writeLock = sqliteDialect, make(chan struct{}, 1)
 	path, err := createFile(name)
 	if err != nil {
 		return err
@@ -59,8 +59,8 @@ func (s *Store) openSQLite(ctx context.Context, name string) (err error) {
 	if s.reader, err = s.connectSQLite(path, 4, "query_only(ON)"); err != nil {
 		return err
 	}
-	fire(s.erased) // the last process may have died before it could scrub
-	s.background(s.scrub)
+	s.erased.Store(true) // the last process may have died before it could empty the log
+	s.background(s.emptyLogAfterErasures)
 	return nil
 }
 
@@ -120,22 +120,23 @@ func (s *Store) connectSQLite(path string, connections int, pragmas ...string) (
 	return db, nil
 }
 
-// scrub empties the write-ahead log soon after a run ends. secure_delete zeroes the erased
+// emptyLogAfterErasures empties the write-ahead log soon after a run ends. secure_delete zeroes the erased
 // secrets, but the log keeps the earlier versions of their pages.
-func (s *Store) scrub(ctx context.Context) {
-	for ctx.Err() == nil {
+func (s *Store) emptyLogAfterErasures(ctx context.Context) {
+	for tick := time.Tick(emptyLogInterval); ; {
 		select {
 		case <-ctx.Done():
-		case <-s.erased:
-			if pause(ctx, scrubDelay) && s.withWriter(ctx, s.emptyLog) != nil {
-				fire(s.erased)
-			}
+			return
+		case <-tick:
+		}
+		if s.erased.Swap(false) && s.withWriter(ctx, s.emptyLog) != nil {
+			s.erased.Store(true)
 		}
 	}
 }
 
 func (s *Store) emptyLog(ctx context.Context) (err error) {
-	// Verdicts wait while this does, so it gives way to a long reader such as a backup.
+	// Verdicts wait while this does, so it does not wait for a long reader such as a backup.
 	if _, err := s.writer.ExecContext(ctx, "PRAGMA busy_timeout(20)"); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,8 +31,8 @@ var (
 // again does not help.
 var ErrUnreadable = errors.New("a row in the database is damaged")
 
-// patience bounds one operation, so that a database that has gone silent is an error, not a hang.
-const patience = 30 * time.Second
+// operationTimeout bounds one operation, so that a database that does not answer is an error, not a hang.
+const operationTimeout = 30 * time.Second
 
 // Config says where and how runs are kept.
 type Config struct {
@@ -49,9 +50,9 @@ type Config struct {
 type Store struct {
 	dialect
 	reader, writer *sql.DB
-	// turn is nil on PostgreSQL. SQLite has one writer, and a channel serves those who wait for it
+	// writeLock is nil on PostgreSQL. SQLite has one writer, and a channel serves those who wait for it
 	// in order, which database/sql's pool does not.
-	turn chan struct{}
+	writeLock chan struct{}
 
 	lease         time.Duration
 	maxUnfinished int
@@ -59,20 +60,20 @@ type Store struct {
 
 	watchers watchers
 	signals  chan struct{}
-	erased   chan struct{} // a run's sealed secrets were deleted
+	erased   atomic.Bool // a run's sealed secrets were deleted
 	cleanups []func() error
 	close    func() error
 }
 
 // dialect is the SQL that differs between the databases.
 type dialect struct {
-	now        string // the database's clock, in Unix milliseconds
-	jsonEach   string // the function that turns a JSON object into rows of key and value
-	position   string // the function that finds text in text
-	forUpdate  string // locks the selected rows
-	skipLocked string // locks the selected rows, leaving out those that are locked
-	queueUp    string // makes a transaction wait for others that have run this statement
-	notify     string // tells the other replicas $1, on commit
+	now              string // the database's clock, in Unix milliseconds
+	jsonEach         string // the function that turns a JSON object into rows of key and value
+	position         string // the function that finds text in text
+	forUpdate        string // locks the selected rows
+	skipLocked       string // locks the selected rows, leaving out those that are locked
+	serializeCreates string // makes a transaction wait for others that have run this statement
+	notify           string // tells the other replicas $1, on commit
 }
 
 // Open connects, and brings the database to this binary's format.
@@ -82,7 +83,6 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		maxUnfinished: cmp.Or(config.MaxUnfinished, 2000),
 		log:           cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		signals:       make(chan struct{}, 1),
-		erased:        make(chan struct{}, 1),
 	}
 	s.close = sync.OnceValue(func() (err error) {
 		for _, cleanup := range slices.Backward(s.cleanups) {
@@ -117,7 +117,7 @@ func (s *Store) LeaseTime() time.Duration { return s.lease }
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
 	var unfinished int
-	return failed("reach the database", s.row(ctx, `SELECT count(*) FROM leases`, nil, &unfinished))
+	return wrapError("reach the database", s.row(ctx, `SELECT count(*) FROM leases`, nil, &unfinished))
 }
 
 // background runs work until the store is closed.
@@ -132,8 +132,8 @@ func (s *Store) background(work func(context.Context)) {
 	})
 }
 
-// failed says what was being done when the database gave trouble. Refusals pass as they are.
-func failed(doing string, err error) error {
+// wrapError says what was being done when the database failed. Refusals pass as they are.
+func wrapError(doing string, err error) error {
 	if err == nil || slices.Contains([]error{ErrNotFound, ErrKeyReused, ErrTooMany, ErrLeaseLost}, err) {
 		return err
 	}

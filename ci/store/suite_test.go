@@ -76,7 +76,7 @@ func sqliteSite(t testing.TB) *site {
 // open gives one more replica, or on SQLite, which allows none, the first one again.
 func (d *site) open(t testing.TB) *Store {
 	t.Helper()
-	if d.first != nil && d.first.turn != nil {
+	if d.first != nil && d.first.writeLock != nil {
 		return d.first
 	}
 	s, err := Open(t.Context(), d.Config)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"sync"
-	"time"
 )
 
 // A topic is the id of a run that changed, or this one, which stands for Signals.
@@ -41,8 +40,8 @@ func (s *Store) Watch(id string) (changed <-chan struct{}, stop func()) {
 // for nothing, and serves one receiver.
 func (s *Store) Signals() <-chan struct{} { return s.signals }
 
-// announce is write for a change that others wait for.
-func (s *Store) announce(ctx context.Context, topic string, work func(context.Context, *sql.Tx) error) error {
+// writeAndNotify is write for a change that others wait for.
+func (s *Store) writeAndNotify(ctx context.Context, topic string, work func(context.Context, *sql.Tx) error) error {
 	committing := false
 	err := s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		err := work(ctx, tx)
@@ -60,40 +59,30 @@ func (s *Store) announce(ctx context.Context, topic string, work func(context.Co
 
 func (s *Store) wake(topic string) {
 	if topic == signalTopic {
-		fire(s.signals)
+		signal(s.signals)
 		return
 	}
 	s.watchers.Lock()
 	defer s.watchers.Unlock()
 	for c := range s.watchers.byRun[topic] {
-		fire(c)
+		signal(c)
 	}
 }
 
 func (s *Store) wakeAll() {
-	fire(s.signals)
+	signal(s.signals)
 	s.watchers.Lock()
 	defer s.watchers.Unlock()
 	for _, channels := range s.watchers.byRun {
 		for c := range channels {
-			fire(c)
+			signal(c)
 		}
 	}
 }
 
-func fire(c chan<- struct{}) {
+func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
-	}
-}
-
-// pause reports whether the time passed before the context ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
