@@ -354,8 +354,10 @@ components:
     RunStatus: {type: string, enum: [queued, running, passed, failed, error, canceled]}
     TargetType:
       type: string
-      description: Salt's matcher. `glob` by default, and `list` if the target is an array.
-      enum: [glob, list, pcre, grain, grain_pcre, pillar, pillar_pcre, pillar_exact, compound, compound_pillar_exact, nodegroup, ipcidr, range]
+      description: >-
+        Salt's matcher. `glob` by default, and `list` if the target is an array. Salt's `compound_pillar_exact`
+        is refused, because minions have no matcher for it.
+      enum: [glob, list, pcre, grain, grain_pcre, pillar, pillar_pcre, pillar_exact, compound, nodegroup, ipcidr, range]
 
     Problem:
       type: object

@@ -27,8 +27,11 @@ func (r *Request) checkTarget() *FieldError {
 	if !r.Kind.Targeted() {
 		return nil
 	}
+	if r.TargetType == "compound_pillar_exact" {
+		return refuse("target_type", `minions have no matcher for compound_pillar_exact, so none would take the job; use "compound" or "pillar_exact"`)
+	}
 	if err := oneOf("target_type", r.TargetType, "glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre",
-		"pillar_exact", "compound", "compound_pillar_exact", "nodegroup", "ipcidr", "range"); err != nil {
+		"pillar_exact", "compound", "nodegroup", "ipcidr", "range"); err != nil {
 		return err
 	}
 	r.Target = strings.TrimSpace(r.Target)
@@ -37,7 +40,7 @@ func (r *Request) checkTarget() *FieldError {
 		return refuse("target", "is missing or empty, and kind %s needs it; is a CI variable unset?", r.Kind)
 	case r.TargetType == "list":
 		return r.checkList()
-	case strings.HasPrefix(r.TargetType, "compound"):
+	case r.TargetType == "compound":
 		r.Target = strings.Join(strings.Fields(r.Target), " ")
 	case r.TargetType == "glob" && strings.Contains(globClass.ReplaceAllString(r.Target, ""), ","):
 		return refuse("target", `a glob with a comma matches nothing; for several ids set target_type to "list"`)

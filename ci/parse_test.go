@@ -79,6 +79,7 @@ func TestRefusedRequests(t *testing.T) {
 		{state + `, "kind": "orchestrate"`, "kind", `"orchestration"`},
 		{state + `, "kind": ""`, "kind", "must be one of"},
 		{state + `, "target_type": "grains"`, "target_type", `"grain"`},
+		{state + `, "target_type": "compound_pillar_exact"`, "target_type", "minions have no matcher for compound_pillar_exact"},
 		{state + `, "function": "a.b"`, "function", "state (the default)"},
 		{state + `, "kind": "highstate"`, "sls", "does not fit"},
 		{`"sls": "app"`, "target", "missing"},
