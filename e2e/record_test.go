@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/e2e/harness"
 	"github.com/saltproof/saltproof/e2e/lab"
 	"github.com/saltproof/saltproof/e2e/recorded"
@@ -27,6 +28,8 @@ func tap(t *testing.T, l *lab.Lab, c recorded.Case) (write func(harness.Run)) {
 	if !*record || harness.SharedLab.API == lab.Tornado {
 		return func(harness.Run) {}
 	}
+	// A step's own probes, and the call with which a subset finds its minions, are evidence.
+	orchestrates := c.Parsed().Kind == ci.KindOrchestration
 	salt := stranger(t, l)
 	sub := salt.Subscribe()
 	return func(run harness.Run) {
@@ -41,7 +44,10 @@ func tap(t *testing.T, l *lab.Lab, c recorded.Case) (write func(harness.Run)) {
 				harness.Must(t, err)
 				function := data.Get("fun").Str
 				if done = done || event.JID == last; !done && event.Kind != wire.Gap &&
-					function != "saltutil.find_job" && function != "sys.list_functions" && !strings.HasPrefix(function, "runner.jobs.") {
+					!strings.HasPrefix(function, "runner.jobs.") && (orchestrates || function != "saltutil.find_job" && function != "sys.list_functions") {
+					if function == "sys.list_functions" && event.Kind == wire.JobReturn {
+						data.Raw = strings.Replace(data.Raw, data.Get("return").Raw, "[]", 1)
+					}
 					stream = append(stream, recorded.Frame(event.Tag, data.Raw)...)
 				}
 			}

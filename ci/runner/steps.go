@@ -20,19 +20,11 @@ func (m *masterJob) gather(ctx context.Context) error {
 			m.trace.Observe(event)
 		}
 	}
-	wanted, patience := m.trace.Wanted(*m.ret), m.patience()
+	patience := m.patience()
 	return m.run(ctx, func(ctx context.Context) {
-		for _, jid := range wanted {
-			var cached wire.Job
-			err := m.x.patiently(ctx, patience, func() (err error) {
-				cached, _, err = m.x.lookUp(ctx, jid)
-				return err
-			})
-			if saltclient.KindOf(err) == saltclient.Unreachable {
-				break // the steps that are left stay unverified
-			}
-			m.do(ctx, func() { m.trace.Add(jid, cached) })
-		}
+		m.listJobs(ctx, patience)
+		m.lookUpWanted(ctx, patience)
+		m.confirmTargets(ctx)
 		var jobs []wire.Job
 		m.do(ctx, func() { jobs = m.trace.Passing(*m.ret) })
 		var sweeps sync.WaitGroup
@@ -43,6 +35,61 @@ func (m *masterJob) gather(ctx context.Context) error {
 		}
 		sweeps.Wait()
 	})
+}
+
+// listJobs finds the jobs whose events were lost. Without them a batch stays unverified.
+func (m *masterJob) listJobs(ctx context.Context, patience time.Duration) {
+	var kwargs map[string]any
+	m.do(ctx, func() {
+		if m.trace.NeedsListing(*m.ret) {
+			kwargs = m.trace.ListingKwargs(*m.ret)
+		}
+	})
+	if kwargs == nil {
+		return
+	}
+	var ret wire.Return
+	err := m.x.patiently(ctx, patience, func() (err error) {
+		ret, err = m.x.salt.Run(ctx, "jobs.list_jobs", kwargs)
+		return err
+	})
+	if listing, ok := wire.ListingOf(ret); err == nil && ok {
+		m.do(ctx, func() { m.trace.Listed(listing) })
+	}
+}
+
+func (m *masterJob) lookUpWanted(ctx context.Context, patience time.Duration) {
+	var wanted []string
+	for m.do(ctx, func() { wanted = m.trace.Wanted(*m.ret) }) && len(wanted) > 0 {
+		for _, jid := range wanted {
+			var cached wire.Job
+			err := m.x.patiently(ctx, patience, func() (err error) {
+				cached, _, err = m.x.lookUp(ctx, jid)
+				return err
+			})
+			if saltclient.KindOf(err) == saltclient.Unreachable {
+				return // the steps that are left stay unverified
+			}
+			m.do(ctx, func() { m.trace.Add(jid, cached) })
+		}
+	}
+}
+
+// confirmTargets asks the silent minions that the master guessed whether the target matches them.
+func (m *masterJob) confirmTargets(ctx context.Context) {
+	var jobs []wire.Job
+	m.do(ctx, func() { jobs = m.trace.Unconfirmed(*m.ret) })
+	for _, job := range jobs {
+		q := question{wait: 10 * time.Second, Command: saltclient.Command{
+			List: job.Minions, Function: "match." + job.TargetType, Kwargs: map[string]any{"tgt": job.Target},
+		}}
+		q.hear = func(ret wire.Return) {
+			if ret.Value.Raw == "false" && ret.Retcode != nil && *ret.Retcode == 0 {
+				m.do(ctx, func() { m.trace.Unmatched(job.JID, ret.Minion) })
+			}
+		}
+		_ = m.x.ask(ctx, q) // with no answer they stay silent
+	}
 }
 
 // sweep looks for minions that are still working on a step: Salt waits only for those it guessed.

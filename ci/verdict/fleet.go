@@ -22,8 +22,8 @@ func Fleet(req ci.Request, minions []ci.Minion) ci.Outcome {
 		o.End(ci.Error, unknown[0].Reason.Code.Because("The outcome on %s is unknown. %s", some(ids(unknown)), message(unknown[0].Reason)))
 	case len(minions) == 0 && !req.Allow.Empty:
 		o.End(ci.Failed, noMinions(req))
-	case o.Summary.Passed == 0 && !req.Allow.Empty && !slices.ContainsFunc(minions, unverified):
-		o.End(ci.Failed, ci.CodeNoMinions.Because("Every minion was tolerated and none passed, so nothing was proved. If that is intended, set allow.empty."))
+	case nonePassed(req, o) != nil:
+		o.End(ci.Failed, nonePassed(req, o))
 	case tooFew(req, o.Summary) != nil:
 		o.End(ci.Failed, tooFew(req, o.Summary))
 	default:
@@ -48,6 +48,13 @@ func noMinions(req ci.Request) *ci.Reason {
 		return ci.CodeNoMinions.Because("No minion took part, so nothing was proved.")
 	}
 	return ci.CodeNoMinions.Because("No minion matches the target %s. Check it, or set allow.empty if that is intended.", req.Target)
+}
+
+func nonePassed(req ci.Request, o ci.Outcome) *ci.Reason {
+	if o.Summary.Passed > 0 || req.Allow.Empty || slices.ContainsFunc(o.Minions, unverified) {
+		return nil
+	}
+	return ci.CodeNoMinions.Because("Every minion was tolerated and none passed, so nothing was proved. If that is intended, set allow.empty.")
 }
 
 func tooFew(req ci.Request, s ci.Summary) *ci.Reason {

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -20,12 +22,19 @@ var orchestrating = []string{"state.orchestrate", "state.orch", "state.sls"}
 type walk struct {
 	req      ci.Request
 	trace    *Trace
+	began    time.Time     // when the orchestration's jid was made
+	length   time.Duration // of its steps together
+	forgiven ci.Amount     // what each step may tolerate of allow.failures: all or nothing
 	taken    map[*start]bool
 	clock    clock
 	steps    []*ci.Step
 	results  []ci.Result
 	warnings []string
-	wanted   []string
+	failures map[string]bool // the minions on which allow.failures would be spent
+
+	wanted      []string
+	toList      []string // the functions of the steps that need the job cache's listing
+	unconfirmed []wire.Job
 }
 
 // IsOrchestration reports whether a runner's return holds states that ran on the master.
@@ -71,10 +80,16 @@ func Orchestration(req ci.Request, ret wire.Return, trace *Trace) (ci.Outcome, [
 		o.End(ci.Error, ci.CodeUnverified.Because("%s, is unverified. %s", stepLabel(*cause), message(cause.Reason)))
 	case len(untouched) > 0:
 		o.End(ci.Failed, ci.CodeMinionsFailed.Because("No step reached %s, which expect.minions names.", some(ids(untouched))))
+	case len(o.Minions) > 0 && nonePassed(req, o) != nil:
+		o.End(ci.Failed, nonePassed(req, o))
 	case tooFew(req, o.Summary) != nil:
 		o.End(ci.Failed, tooFew(req, o.Summary))
 	default:
 		o.End(ci.Passed, nil)
+	}
+	unknown := slices.ContainsFunc(o.Steps, func(s ci.Step) bool { return s.Planned || s.Status == ci.Unverified })
+	if o.Passed && len(o.Minions) == 0 && !unknown {
+		o.Warnings = append(o.Warnings, "The orchestration reached no minion: no salt.state or salt.function step ran on one.")
 	}
 	return o, w.results
 }
@@ -99,14 +114,32 @@ func (t *Trace) Passing(ret wire.Return) []wire.Job {
 	return jobs
 }
 
+// walkThrough judges the steps. allow.failures is for the whole run, so they are judged as if it
+// covered every failure, and again without it if it does not.
 func walkThrough(req ci.Request, ret wire.Return, trace *Trace) (*walk, *ci.Reason) {
 	if trace == nil {
 		trace = NewTrace(req, "")
 	}
-	w := &walk{req: req, trace: trace, taken: map[*start]bool{}}
+	if req.Allow.Failures.N == 0 {
+		return walkForgiving(req, ret, trace, ci.Amount{})
+	}
+	w, reason := walkForgiving(req, ret, trace, ci.Amount{N: 100, Percent: true})
+	if most := req.Allow.Failures.Of(len(w.outcome().Minions)); len(w.failures) > most {
+		w, reason = walkForgiving(req, ret, trace, ci.Amount{})
+		w.warnings = append(w.warnings, fmt.Sprintf("allow.failures %s is exceeded: it allows %d in all steps together, and %d did not pass: %s.",
+			req.Allow.Failures, most, len(w.failures), some(slices.Sorted(maps.Keys(w.failures)))))
+	}
+	return w, reason
+}
+
+func walkForgiving(req ci.Request, ret wire.Return, trace *Trace, forgiven ci.Amount) (*walk, *ci.Reason) {
+	w := &walk{req: req, trace: trace, forgiven: forgiven, taken: map[*start]bool{}, failures: map[string]bool{}}
 	steps, ok := stepsOf(ret.Value)
 	if !ok {
 		return w, ci.CodeRunnerFailed.Because("The orchestration gave no steps: %s", strings.TrimSpace(wire.Text(ret.Value)))
+	}
+	if w.began, _ = wire.TimeOfJID(ret.JID); trace.listing != nil {
+		w.length = lengthOf(steps)
 	}
 	return w, w.level(steps, 0, 0)
 }
@@ -117,26 +150,28 @@ func (w *walk) level(steps wire.Value, parent, depth int) *ci.Reason {
 		return whyNoStates(steps)
 	}
 	var siblings []*ci.Step
-	failedLast := 0
+	// Salt does not show requisites. It runs a step just after those that it needs, and only its own
+	// failures set off onfail, so the latest of those is taken before a step that was overruled.
+	failedLast, overruledLast := 0, 0
 	for _, s := range statesOf(steps) {
 		step := w.begin(s, parent)
 		switch {
 		case s.blocked():
 			step.Status, step.BlockedBy = ci.NotRun, blockers(s, siblings)
 			step.Reason = ci.CodeBlocked.Because("%s", s.comment)
+			failedLast = cmp.Or(w.rootOf(step), failedLast)
 		case s.succeeded() && s.skipped && !s.hasChanges() && s.jid == "":
 			step.Skipped = true
 		case s.pending() && w.req.DryRun() && onlyPlanned(s):
 			step.Planned = true
 		default:
-			step.AfterFailure = failedLast
+			step.AfterFailure = cmp.Or(failedLast, overruledLast)
 			w.judge(s, step, depth)
 		}
-		if step.Status == ci.Failed {
+		if step.Status == ci.Failed && (s.succeeded() || s.pending()) {
+			overruledLast, step.Overruled = step.Number, "Salt called this step a success. "+step.Reason.Message
+		} else if step.Status == ci.Failed {
 			failedLast = step.Number
-			if s.succeeded() || s.pending() {
-				step.Overruled = "Salt called this step a success. " + step.Reason.Message
-			}
 		}
 		siblings = append(siblings, step)
 	}
@@ -189,6 +224,17 @@ func blockers(s state, siblings []*ci.Step) []int {
 		}
 	}
 	return numbers
+}
+
+// rootOf gives the number of the failed step that a chain of blocked steps goes back to, or 0.
+func (w *walk) rootOf(step *ci.Step) int {
+	for step.Status == ci.NotRun && len(step.BlockedBy) > 0 {
+		step = w.steps[step.BlockedBy[0]-1]
+	}
+	if step.Status != ci.Failed {
+		return 0
+	}
+	return step.Number
 }
 
 // causeAmong finds the step that is to blame, the innermost one if it is nested, or nil.

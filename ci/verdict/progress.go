@@ -10,6 +10,12 @@ import (
 // watching: a step that looks Passed here is not yet proved.
 func (t *Trace) SoFar() ci.Outcome { return t.guess().outcome() }
 
+// Progress is SoFar with its results.
+func (t *Trace) Progress() (ci.Outcome, []ci.Result) {
+	w := t.guess()
+	return w.outcome(), w.results
+}
+
 // Unfinished shows how far an orchestration had got that will not be seen to return.
 func (t *Trace) Unfinished() (ci.Outcome, []ci.Result) {
 	w := t.guess()
@@ -43,49 +49,119 @@ func (t *Trace) guess() *walk {
 			Number: i + 1, ID: s.name, Function: "salt." + s.kind, Target: s.target, Status: ci.Running,
 			StartMS: float64(s.at.Sub(t.starts[0].at).Milliseconds()),
 		}
-		when := span{from: s.at}
-		if i+1 < len(t.starts) {
-			when.to = t.starts[i+1].at
-			step.DurationMS = float64(when.to.Sub(when.from).Milliseconds())
+		latest := i+1 == len(t.starts)
+		if !latest {
+			step.DurationMS = float64(t.starts[i+1].at.Sub(s.at).Milliseconds())
 		}
 		var minions []ci.Minion
-		for _, result := range t.resultsDuring(s, when) {
+		for _, result := range t.resultsOf(t.jobsOf(i)) {
 			result.Step = step.Number
 			w.results, minions = append(w.results, result), append(minions, result.Minion)
 		}
 		step.Summary = ci.Summarize(minions)
 		step.Changed = step.Summary.Changed > 0
-		if over := !when.to.IsZero() || !s.batch; over && step.Summary.Total > 0 && step.Summary.Pending == 0 {
+		if failed := only(minions, func(m ci.Minion) bool { return m.Status == ci.Failed }); len(failed) > 0 {
+			step.Status, step.Reason = ci.Failed, notPassedOn(failed)
+		} else if (!latest || !s.batch) && step.Summary.Total > 0 && step.Summary.Pending == 0 {
 			step.Status = ci.Passed
-			if step.Summary.Failed > 0 {
-				step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.Because("It failed on %d minions.", step.Summary.Failed)
-			}
 		}
 		w.steps = append(w.steps, step)
 	}
 	return w
 }
 
-// jobsOf gives the jobs that may be a step's, before it has said which are.
-func (t *Trace) jobsOf(s *start, when span) []*child {
-	search := stepSearch{start: s}
-	return slices.DeleteFunc(t.during(s.call, when), func(c *child) bool { return !s.batch && !s.subset && !search.sameTarget(c) })
+// jobsOf gives the jobs that are taken for the i-th step's, before it has said which are. They are
+// stored and may be killed, so it gives none where they could be someone else's on other minions.
+func (t *Trace) jobsOf(i int) []*child {
+	s, later := t.starts[i], t.starts[i+1:]
+	when := span{from: s.at}
+	if again := slices.IndexFunc(later, func(next *start) bool { return next.call == s.call && next.target == s.target }); again >= 0 {
+		when.to = later[again].at
+	}
+	jobs := t.candidates(s, when)
+	if len(jobs) == 0 {
+		return nil
+	}
+	// A step that runs in parallel may publish after the next has begun. After a gap that cannot be
+	// told from a job that came when the step was over.
+	next := slices.IndexFunc(later, func(next *start) bool { return next.at.After(jobs[0].at) })
+	if len(later) > 0 && next != 0 && t.lostBefore(s, jobs[0]) {
+		return nil
+	}
+	if next >= 0 {
+		when.to = later[next].at
+		jobs = t.candidates(s, when)
+	}
+	if s.subset > 0 && !t.isSubset(s, when, jobs) {
+		return nil
+	}
+	return jobs
 }
 
-// resultsDuring leaves out the minions that more than one such job reached.
-func (t *Trace) resultsDuring(s *start, when span) []ci.Result {
-	jobs := t.jobsOf(s, when)
-	var results []ci.Result
+// candidates gives the jobs with a step's call, on its target or on minions that its target was seen to hold.
+func (t *Trace) candidates(s *start, when span) []*child {
+	openers, jobs := only(t.during(subsetCall, when), s.targets), t.during(s.call, when)
+	holds := (*child).lists
+	switch {
+	case s.batch:
+		openers, jobs = t.batchJobs(s, when)
+		holds = (*child).returned // the master may list every minion for a target that it has to guess
+	case s.subset == 0:
+		openers = only(jobs, s.targets)
+	}
+	// Only the master knows what a nodegroup stands for, so it is ambiguous among two targets.
+	if len(openers) == 0 || slices.ContainsFunc(openers, func(c *child) bool { return c.target != openers[0].target }) ||
+		openers[0].target != s.target && t.lostBefore(s, openers[0]) {
+		return nil
+	}
+	if !s.batch && s.subset == 0 {
+		return openers
+	}
+	return only(jobs, func(c *child) bool {
+		opened := func(opener *child) bool {
+			return opener.user == c.user && opener.at.Before(c.at) &&
+				!slices.ContainsFunc(c.minions, func(id string) bool { return !holds(opener, id) })
+		}
+		return c.targetType == "list" && (s.batch || len(c.minions) <= s.subset) && slices.ContainsFunc(openers, opened)
+	})
+}
+
+// isSubset reports whether these jobs are the one job of a subset step. Salt picks its minions at
+// random, so a job on any of them looks the same. Salt publishes as soon as all have answered, and
+// where one has not, the job is known only when the step is over.
+func (t *Trace) isSubset(s *start, when span, jobs []*child) bool {
+	if len(jobs) != 1 || t.lostBefore(s, jobs[0]) {
+		return false
+	}
+	if !when.to.IsZero() && !t.interrupted(when) {
+		return true
+	}
+	opener := only(t.during(subsetCall, when), s.targets)[0]
+	return !slices.ContainsFunc(t.members(opener), func(id string) bool {
+		return !opener.returned(id) || !opener.returns[id].at.Before(jobs[0].at)
+	})
+}
+
+// lostBefore reports whether events may have been lost between an announcement and a job.
+func (t *Trace) lostBefore(s *start, job *child) bool {
+	return slices.ContainsFunc(t.gaps, func(gap span) bool { return !gap.from.Before(s.at) && gap.from.Before(job.at) })
+}
+
+// resultsOf leaves out the minions that more than one of the jobs reached.
+func (t *Trace) resultsOf(jobs []*child) (results []ci.Result) {
+	reaching := byMinion(jobs)
 	for _, job := range jobs {
-		for _, id := range job.minions {
-			if len(jobs) > 1 && len(reaching(id, jobs)) > 1 {
-				continue
+		for _, id := range t.members(job) {
+			stopped, wasStopped := t.stopped(job, id)
+			switch {
+			case len(reaching[id]) > 1:
+			case !job.returned(id):
+				results = append(results, ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}})
+			case wasStopped:
+				results = append(results, stopped)
+			default:
+				results = append(results, job.returns[id].Result)
 			}
-			answer, returned := job.returns[id]
-			if !returned {
-				answer.Minion = ci.Minion{ID: id, Status: ci.Pending}
-			}
-			results = append(results, answer.Result)
 		}
 	}
 	return results
@@ -97,12 +173,8 @@ func (t *Trace) Current() (jid string, working []string) {
 	if len(t.starts) == 0 {
 		return "", nil
 	}
-	last := t.starts[len(t.starts)-1]
-	for _, job := range t.jobsOf(last, span{from: last.at}) {
-		awaited := slices.DeleteFunc(slices.Clone(job.minions), func(id string) bool {
-			_, returned := job.returns[id]
-			return returned
-		})
+	for _, job := range t.jobsOf(len(t.starts) - 1) {
+		awaited := slices.DeleteFunc(t.members(job), job.returned)
 		if len(awaited) > 0 && jid != "" {
 			return "", nil
 		}

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,29 +11,28 @@ import (
 
 // minionStep judges a salt.state or salt.function step from its minions' own returns.
 func (w *walk) minionStep(s state, step *ci.Step) {
-	search := stepSearch{trace: w.trace, step: s, shown: s.changes.Get("ret").Map()}
-	search.start, search.when = w.trace.startOf(s, w.taken)
+	search := w.search(s)
 	if search.start != nil {
 		step.Target = search.start.target
 	}
 	if search.start != nil && search.start.ssh {
-		w.sshStep(s, step, &search)
+		w.sshStep(s, step, search)
 		return
 	}
-	search.find()
-	w.wanted = append(w.wanted, search.wanted...)
-	failed, unknown := w.settle(s, step, &search)
-	if search.start != nil && search.start.failhard && step.Status == ci.Failed {
-		w.warn(step, "failed with failhard: the steps after it, any clean-up too, never ran, and Salt does not list them")
-	}
+	w.unconfirmed = append(w.unconfirmed, search.unconfirmed...)
+	failed, unknown := w.settle(s, step, search)
+	w.warnOfMinions(step, search)
+	blamed := only(search.unmatched, func(id string) bool { return search.named[id] })
 	tested := slices.ContainsFunc(search.jobs, func(c *child) bool { return c.test })
 	switch {
 	case w.req.DryRun() && slices.ContainsFunc(search.jobs, func(c *child) bool { return c.listed && !c.test }):
 		step.Status, step.Reason = ci.Failed, ci.CodeDryRunIgnored.Because(
 			"It ran for real in a dry run: Salt published it without test=True. Remove test: False from the step.")
 	case len(failed) > 0:
-		step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.Because("It did not pass on %s. On %s: %s",
-			some(ids(failed)), failed[0].ID, message(failed[0].Reason))
+		step.Status, step.Reason = ci.Failed, notPassedOn(failed)
+	case step.Status == ci.Failed && len(blamed) > 0:
+		step.Reason = ci.CodeStateFailed.Because("Salt failed it for want of a return from %s, which its target does not match. "+
+			"The master guesses such a target from cached data: refresh that, turn minion_data_cache on, or set expect_minions: False.", some(blamed))
 	case step.Status != ci.Passed: // Salt's own failure stands
 	case tested && !w.req.DryRun() && step.Changed:
 		step.Status, step.Reason = ci.Failed, ci.CodeNotApplied.Because("Its changes were only planned: remove test: True from the step.")
@@ -47,6 +47,36 @@ func (w *walk) minionStep(s state, step *ci.Step) {
 	}
 }
 
+func notPassedOn(failed []ci.Minion) *ci.Reason {
+	return ci.CodeMinionsFailed.Because("It did not pass on %s. On %s: %s", some(ids(failed)), failed[0].ID, message(failed[0].Reason))
+}
+
+// warnOfMinions says where a step did less than it seems to have done.
+func (w *walk) warnOfMinions(step *ci.Step, search *stepSearch) {
+	if len(search.unmatched) > 0 {
+		w.warn(step, "was expected by Salt's cached data on minions that say that its target does not match them: "+some(search.unmatched))
+	}
+	start := search.start
+	if start == nil {
+		return
+	}
+	if start.failhard && step.Status == ci.Failed {
+		w.warn(step, "failed with failhard: the steps after it, any clean-up too, never ran, and Salt does not list them")
+	}
+	if step.Summary.Total < start.subset && search.doubt == "" {
+		w.warn(step, fmt.Sprintf("asked for a subset of %d minions and got %d", start.subset, step.Summary.Total))
+	}
+	if !start.missingIsFine || step.Status != ci.Passed {
+		return
+	}
+	for _, job := range search.jobs {
+		lost := only(slices.Sorted(maps.Keys(job.probed)), func(id string) bool { return search.results[id].Status == ci.NoReturn && !search.named[id] })
+		if len(lost) > 0 {
+			w.warn(step, "has expect_minions: False, which excused "+some(lost)+": up when the job ran, so it may have begun the job, but it never returned")
+		}
+	}
+}
+
 // settle records the step's minions, and gives those that did not pass and are not tolerated.
 func (w *walk) settle(s state, step *ci.Step, search *stepSearch) (failed, unknown []ci.Minion) {
 	order := slices.Sorted(maps.Keys(search.results))
@@ -56,6 +86,14 @@ func (w *walk) settle(s state, step *ci.Step, search *stepSearch) (failed, unkno
 		minions[i].Tolerated = step.Status == ci.Passed && saltTolerated(s, search, minions[i])
 	}
 	rules := w.req
+	rules.Allow.Failures = ci.Amount{}
+	failures, _ := tolerate(rules, slices.Clone(minions))
+	for _, m := range failures {
+		if m.Status != ci.NotRun {
+			w.failures[m.ID] = true
+		}
+	}
+	rules.Allow.Failures = w.forgiven
 	if step.Status != ci.Passed {
 		rules.Allow = ci.Allow{} // nothing rescues a step that Salt failed, so nothing is shown as tolerated
 	}
@@ -78,7 +116,7 @@ func (w *walk) settle(s state, step *ci.Step, search *stepSearch) (failed, unkno
 func saltTolerated(s state, search *stepSearch, m ci.Minion) bool {
 	shown, named := search.shown[m.ID]
 	switch {
-	case m.Status == ci.Passed || unverified(m):
+	case m.Status == ci.Passed || unverified(m) || m.Reason != nil && m.Reason.Code == ci.CodeStopped:
 		return false
 	case !named:
 		return m.Status == ci.NoReturn && search.start != nil && search.start.missingIsFine

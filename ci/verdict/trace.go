@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
@@ -16,14 +15,21 @@ import (
 // Child jobs do not name their parent, so it keeps every job that looks like one of the steps,
 // and which of them are the orchestration's own is settled when it ends.
 type Trace struct {
-	req       ci.Request
-	jid       string
-	starts    []*start
-	jobs      map[string]*child
-	byCall    map[string][]*child // has a key for every call that a step announced
-	gaps      []span
-	arguments []any
-	latest    time.Time // all times here are the master's
+	req         ci.Request
+	jid         string
+	dropDetails bool
+	starts      []*start
+	awaited     map[string]bool // the calls that steps announced
+	jobs        map[string]*child
+	byCall      map[string][]*child
+	controls    map[string]*control   // by their own jid
+	stops       map[string][]*control // by the jid that they stop
+	syndicOf    map[string]string     // by minion
+	commaIDs    map[string]bool       // minions whose id holds ", "
+	listing     *listing
+	gaps        []span
+	arguments   []any
+	latest      time.Time // all times here are the master's
 }
 
 // start is a step's announcement of what it is about to publish.
@@ -31,28 +37,17 @@ type start struct {
 	at                       time.Time
 	kind, name, target, call string
 	targetType               string
-	batch, subset, ssh       bool
+	subset                   int
+	batch, ssh               bool
 	missingIsFine, failhard  bool
 }
 
-// child is a job that may belong to a step.
-type child struct {
-	jid, target string
-	targetType  string
-	stragglers  []string // not on its list, and still working when the orchestration had ended
-	unswept     bool     // they could not be asked for
-	at          time.Time
-	listed      bool // its minions are known
-	cached      bool // the job cache has been asked
-	test        bool
-	minions     []string
-	missing     []string
-	returns     map[string]answer
-}
-
-type answer struct {
-	ci.Result
-	digest [sha256.Size]byte
+// targets reports whether a job may have been published to the step's target.
+func (s *start) targets(job *child) bool {
+	if s.targetType == "nodegroup" || strings.Contains(s.target, "N@") {
+		return job.targetType == "compound" // a nodegroup reaches the bus expanded
+	}
+	return job.target == s.target
 }
 
 // span is a stretch of time; with a zero end it is still open.
@@ -62,19 +57,40 @@ func (s span) holds(t time.Time) bool { return !t.Before(s.from) && (s.to.IsZero
 
 // NewTrace starts the trace of the orchestration with this orchestration_jid.
 func NewTrace(req ci.Request, jid string) *Trace {
-	return &Trace{req: req, jid: jid, jobs: map[string]*child{}, byCall: map[string][]*child{}}
+	return &Trace{
+		req: req, jid: jid, awaited: map[string]bool{}, jobs: map[string]*child{}, byCall: map[string][]*child{},
+		controls: map[string]*control{}, stops: map[string][]*control{}, syndicOf: map[string]string{}, commaIDs: map[string]bool{},
+	}
 }
 
-// Observe takes in any event, and reports whether it may concern the orchestration.
+// Observe takes in any event, and reports whether it may concern the orchestration. Those events,
+// gaps among them, are enough to build the trace again.
 func (t *Trace) Observe(event wire.Event) bool {
-	job := t.jobs[event.JID]
+	job, control := t.jobs[event.JID], t.controls[event.JID]
 	switch {
 	case event.Kind == wire.Gap:
 		t.gaps = append(t.gaps, span{from: t.latest})
+		return true
+	case event.Kind == wire.JobReturn && control != nil:
+		return t.hearControl(control, event)
+	case event.Kind == wire.JobReturn && job != nil && job.call == subsetCall && !t.announced(subsetCall):
+		job.returns[event.Minion] = answer{at: t.latest} // only that it answered matters, and the return is large
 		return false
 	case event.Kind == wire.JobReturn && job != nil:
 		if ret, ok := event.Return(); ok {
-			t.record(job, ret)
+			data, _ := event.Data()
+			t.record(job, ret, stampOf(data))
+		}
+		return true
+	case event.Kind == wire.JobStart && job != nil:
+		job.probed[event.Minion] = true
+		return true
+	case event.Kind == wire.SyndicJobNew && (job != nil || control != nil):
+		data, err := event.Data()
+		if err == nil && control != nil {
+			control.list(wire.NewJobOf(data).Minions)
+		} else if err == nil {
+			t.learnFromSyndic(job, event.Syndic(), wire.NewJobOf(data))
 		}
 		return true
 	case event.Kind == wire.JobNew || event.Kind == wire.StepStart && event.JID == t.jid:
@@ -82,7 +98,7 @@ func (t *Trace) Observe(event wire.Event) bool {
 		if err != nil {
 			return false
 		}
-		t.advance(data.Get("_stamp").Str)
+		t.advance(stampOf(data))
 		if event.Kind == wire.JobNew {
 			return t.consider(wire.NewJobOf(data))
 		}
@@ -92,9 +108,14 @@ func (t *Trace) Observe(event wire.Event) bool {
 	return false
 }
 
-func (t *Trace) advance(stamp string) {
-	at, err := time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(stamp, "+00:00"))
-	if err != nil {
+// stampOf gives the time at which an event was fired, or zero.
+func stampOf(data wire.Value) time.Time {
+	at, _ := time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(data.Get("_stamp").Str, "+00:00"))
+	return at
+}
+
+func (t *Trace) advance(at time.Time) {
+	if at.IsZero() {
 		return
 	}
 	t.latest = at
@@ -107,7 +128,7 @@ func (t *Trace) announce(data wire.Value) {
 	args := data.Get("args")
 	s := &start{
 		at: t.latest, kind: data.Get("type").Str, name: data.Get("name").String(), targetType: args.Get("tgt_type").Str,
-		batch: args.Get("batch").Exists(), subset: args.Get("subset").Exists(), ssh: args.Get("ssh").Bool(),
+		batch: args.Get("batch").Exists(), subset: int(args.Get("subset").Int()), ssh: args.Get("ssh").Bool(),
 	}
 	if s.kind != "state" && s.kind != "function" {
 		return
@@ -121,20 +142,23 @@ func (t *Trace) announce(data wire.Value) {
 	s.failhard = args.Get("failhard").Bool()
 	s.call = callOf(function, args.Get("arg"), args.Get("kwarg"))
 	t.starts, t.arguments = append(t.starts, s), append(t.arguments, args.Get("arg").Value(), args.Get("kwarg").Value())
-	t.await(s.call)
+	t.awaited[s.call] = true
 	if s.batch {
-		t.await(pingCall)
+		s.subset, t.awaited[pingCall] = 0, true
+	} else if s.subset > 0 {
+		t.awaited[subsetCall] = true
 	}
 }
 
-func (t *Trace) await(call string) {
-	if _, known := t.byCall[call]; !known {
-		t.byCall[call] = nil
-	}
+func (t *Trace) announced(call string) bool {
+	return slices.ContainsFunc(t.starts, func(s *start) bool { return s.call == call })
 }
 
-// pingCall is how a batch finds its minions.
-var pingCall = callOf("test.ping", wire.Value{}, wire.Value{})
+// The calls with which a batch and a subset find their minions.
+var (
+	pingCall   = callOf("test.ping", wire.Value{}, wire.Value{})
+	subsetCall = callOf("sys.list_functions", wire.Value{}, wire.Value{})
+)
 
 // callOf spells a function and its arguments the same way for an announcement and for a job.
 func callOf(function string, args, kwargs wire.Value) string {
@@ -165,45 +189,48 @@ func digestOf(value any) [sha256.Size]byte {
 
 func (t *Trace) consider(job wire.Job) bool {
 	call := callOf(job.Function, job.Args, wire.Value{})
-	if _, awaited := t.byCall[call]; !awaited {
-		return false
+	if !t.awaited[call] {
+		return t.considerControl(job, t.latest)
 	}
-	if t.jobs[job.JID] == nil { // newer batches publish every wave under one jid
-		t.jobs[job.JID] = &child{jid: job.JID, at: t.latest, returns: map[string]answer{}}
-		t.byCall[call] = append(t.byCall[call], t.jobs[job.JID])
-	}
-	t.jobs[job.JID].learn(job)
+	t.file(job.JID, call, t.latest).learn(job)
 	return true
 }
 
-func (c *child) learn(job wire.Job) {
-	c.target, c.targetType = cmp.Or(c.target, job.Target), cmp.Or(c.targetType, job.TargetType)
-	c.listed = c.listed || len(job.Minions) > 0
-	c.test = c.test || wire.Keyword(job.Args, "test").Bool()
-	c.minions = union(c.minions, job.Minions)
-	c.missing = union(c.missing, job.Missing)
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-func (t *Trace) record(job *child, ret wire.Return) {
-	if _, seen := job.returns[ret.Minion]; !seen {
-		job.returns[ret.Minion] = answer{Result: Minion(t.req, ret), digest: digestOf(ret.Value.Value())}
+// child gives the job with this jid, which it adds if it is new. Newer batches publish every wave
+// under one jid.
+func (t *Trace) child(jid string) *child {
+	if t.jobs[jid] == nil {
+		jid = strings.Clone(jid)
+		t.jobs[jid] = &child{
+			jid: jid, returns: map[string]answer{}, syndics: map[string]bool{}, probed: map[string]bool{}, unmatched: map[string]bool{},
+		}
 	}
+	return t.jobs[jid]
+}
+
+// file puts a job among those with its call, which are kept in order of time.
+func (t *Trace) file(jid, call string, at time.Time) *child {
+	c := t.child(jid)
+	if c.call == "" {
+		c.call, c.at = call, at
+		jobs := t.byCall[call]
+		i := len(jobs)
+		for i > 0 && jobs[i-1].at.After(at) {
+			i--
+		}
+		t.byCall[call] = slices.Insert(jobs, i, c)
+	}
+	return c
 }
 
 // Add takes in what the job cache holds under a jid that Wanted named, if only an empty job.
 func (t *Trace) Add(jid string, job wire.Job) {
-	if t.jobs[jid] == nil {
-		t.jobs[jid] = &child{jid: jid, returns: map[string]answer{}}
-	}
-	c := t.jobs[jid]
-	c.cached, t.arguments = true, append(t.arguments, job.Args.Value())
+	c := t.child(jid)
+	c.cached, c.inCache = true, c.inCache || len(job.Minions) > 0
+	t.arguments = append(t.arguments, job.Args.Value())
 	c.learn(job)
 	for _, ret := range job.Returns {
-		t.record(c, ret)
+		t.record(c, ret, time.Time{})
 	}
 }
 
@@ -212,7 +239,7 @@ func (t *Trace) Swept(jid string, working map[string]bool) {
 	c := t.jobs[jid]
 	c.unswept = working == nil
 	for id, still := range working {
-		if _, returned := c.returns[id]; still && !returned && !slices.Contains(c.minions, id) {
+		if still && !c.returned(id) && !c.lists(id) {
 			c.stragglers = append(c.stragglers, id)
 		}
 	}
@@ -220,7 +247,7 @@ func (t *Trace) Swept(jid string, working map[string]bool) {
 
 // during gives the jobs with this call that began in a span.
 func (t *Trace) during(call string, when span) []*child {
-	return slices.DeleteFunc(slices.Clone(t.byCall[call]), func(c *child) bool { return !when.holds(c.at) })
+	return only(t.byCall[call], func(c *child) bool { return when.holds(c.at) })
 }
 
 // interrupted reports whether events may have been lost in a span.

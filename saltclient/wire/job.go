@@ -122,7 +122,7 @@ func (j *Job) setTarget(target Value, targetType string) {
 	for _, id := range slices.Concat(j.Minions, j.Missing) {
 		known[id] = true
 	}
-	for id := range strings.SplitSeq(j.Target, ",") {
+	for _, id := range listedIDs(target) {
 		if !known[id] {
 			j.Missing = append(j.Missing, id)
 		}

@@ -37,7 +37,7 @@ var needs = []need{
 	{function: "state.orchestrate", runner: true, required: true, purpose: "orchestrations"},
 	{function: "state.soft_kill", runner: true, purpose: "canceling an orchestration"},
 	{function: "jobs.list_job", runner: true, required: true, purpose: "returns that the event stream lost"},
-	{function: "jobs.list_jobs", runner: true, purpose: "finding an orchestration after a crash", idle: map[string]any{"search_function": nothing}},
+	{function: "jobs.list_jobs", runner: true, purpose: "finding an orchestration, and its batches, after a crash", idle: map[string]any{"search_function": nothing}},
 	{function: "jobs.master", runner: true, purpose: "noticing that an orchestration has died"},
 	{function: "fileserver.update", runner: true, purpose: "refresh", idle: map[string]any{"backend": nothing}},
 	{function: "git_pillar.update", runner: true, purpose: "refresh", idle: map[string]any{"repo": nothing}},

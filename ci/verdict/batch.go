@@ -1,0 +1,130 @@
+package verdict
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// A batch pings its target, then publishes waves: jobs with a list target, for the minions that
+// answered. Only the ping lists the minions that should take part.
+
+// batchJobs gives the jobs that may be an announced batch's opening ping and its waves.
+func (t *Trace) batchJobs(s *start, when span) (pings, waves []*child) {
+	pings = only(t.during(pingCall, when), s.targets)
+	// The waves of a test.ping step have the same call as its opening ping, which comes first.
+	return pings, only(t.during(s.call, when), func(c *child) bool {
+		return c.targetType == "list" && (len(pings) == 0 || c != pings[0])
+	})
+}
+
+func (s *stepSearch) findBatch() {
+	pings, waves := s.trace.batchJobs(s.start, s.when)
+	switch {
+	case !s.trace.interrupted(s.when):
+		if len(pings) == 0 && (len(s.named) > 0 || !s.start.missingIsFine) {
+			s.doubt = "It ran in batches, and the ping that lists its minions was not seen."
+		}
+	case !slices.ContainsFunc(pings, func(c *child) bool { return c.inListing }):
+		s.doubt = "It ran in batches, the event stream broke meanwhile, and jobs.list_jobs did not give its jobs."
+	case !s.lookUp(slices.Concat(pings, s.touching(waves, pings))):
+		s.doubt = "It ran in batches, the event stream broke meanwhile, and the job cache did not give all of its jobs."
+	}
+	s.judgeBatch(pings, waves)
+}
+
+// touching gives the waves for any of the step's minions, so that no other job is looked up.
+func (s *stepSearch) touching(waves, pings []*child) []*child {
+	ours := func(id string) bool {
+		return s.named[id] || slices.ContainsFunc(pings, func(ping *child) bool { return ping.returned(id) })
+	}
+	return only(waves, func(c *child) bool {
+		return slices.ContainsFunc(c.minions, ours) || slices.ContainsFunc(c.sentTo, ours)
+	})
+}
+
+// lookUp wants jobs from the job cache, and reports whether it has given them all.
+func (s *stepSearch) lookUp(jobs []*child) bool {
+	for _, job := range jobs {
+		s.want(job.jid)
+	}
+	return !slices.ContainsFunc(jobs, func(c *child) bool { return !c.inCache })
+}
+
+func (s *stepSearch) judgeBatch(pings, waves []*child) {
+	s.lists = pings
+	reaching := byMinion(waves)
+	for _, ping := range pings {
+		for _, id := range ping.unknownIDs() {
+			s.results[id] = Unknown(id)
+		}
+		for _, id := range s.trace.members(ping) {
+			s.results[id] = Absent(id, ci.CodeSilent.Because("It did not answer the batch's opening ping, so Salt left it out: "+
+				"check that its salt-minion runs and reaches the master."))
+			if ping.returned(id) && !s.named[id] {
+				s.unnamed(id, reaching[id])
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.named)) {
+		job := s.waveOf(id, reaching[id])
+		if job == nil {
+			s.results[id] = s.hearsay(id)
+			s.doubt = cmp.Or(s.doubt, "It ran in batches, and its jobs were not seen or cannot be told from others that look the same.")
+			continue
+		}
+		if s.results[id] = s.returnIn(job, id); !slices.Contains(s.jobs, job) {
+			s.jobs = append(s.jobs, job)
+		}
+	}
+}
+
+// byMinion gives the jobs that reached each minion.
+func byMinion(jobs []*child) map[string][]*child {
+	reaching := map[string][]*child{}
+	for _, job := range jobs {
+		for _, id := range union(job.minions, slices.Collect(maps.Keys(job.returns))) {
+			reaching[id] = append(reaching[id], job)
+		}
+	}
+	return reaching
+}
+
+// unnamed judges a minion that was up and that Salt's account of a batch leaves out. The account
+// of a failed step leaves out unchanged minions too.
+func (s *stepSearch) unnamed(id string, waves []*child) {
+	switch {
+	case len(waves) == 0 && s.doubt == "" && (!s.needsListing || !s.step.succeeded()):
+		s.results[id] = ci.Result{Minion: ci.Minion{ID: id, Status: ci.NotRun, Reason: ci.CodeBlocked.Because("The batches ended before its turn.")}}
+	case len(waves) == 0:
+		s.results[id] = Absent(id, ci.CodeUnverified.Because("Salt does not name it, and whether its turn came is not known."))
+	case len(waves) == 1 && !s.step.succeeded() && !s.step.pending():
+		s.results[id] = s.returnIn(waves[0], id)
+	default:
+		s.results[id] = Absent(id, ci.CodeUnverified.Because("Salt does not name it, and a job that looks like this step's reached it."))
+	}
+}
+
+// waveOf picks the step's own among the waves that reached a minion. Unless the one wave is tied to
+// the step by its announcement, it trusts only a return that is the very one that Salt shows. Of
+// several such it takes one only if they are alike in all that is judged, when the choice is free.
+func (s *stepSearch) waveOf(id string, waves []*child) *child {
+	if len(waves) > 1 || s.start == nil {
+		waves = only(waves, func(c *child) bool { return !s.contradicts(c, id) })
+	}
+	if len(waves) == 0 {
+		return nil
+	}
+	first := waves[0].returns[id]
+	differs := func(c *child) bool {
+		other, returned := c.returns[id]
+		return !returned || len(s.trace.stops[c.jid]) > 0 || c.test != waves[0].test ||
+			other.digest != first.digest || other.Status != first.Status || !sameRetcode(other.Retcode, first.Retcode)
+	}
+	if len(waves) > 1 && slices.ContainsFunc(waves, differs) {
+		return nil
+	}
+	return waves[0]
+}

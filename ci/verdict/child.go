@@ -1,0 +1,152 @@
+package verdict
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// child is a job that may belong to a step.
+type child struct {
+	jid, call, function, user string
+	target, targetType        string
+	at                        time.Time
+	test                      bool
+
+	listed  bool     // its minions are known
+	minions []string // sorted: the master's list and each syndic's
+	missing []string
+	sentTo  []string        // its list target, as the job cache's listing has it
+	syndics map[string]bool // those whose lists came; true if one's own id is on its list
+	returns map[string]answer
+
+	inListing bool // the job cache's listing has it
+	cached    bool // the job cache has been asked
+	inCache   bool // and had it
+
+	probed     map[string]bool // who answered a probe for it; true if it had the job
+	unmatched  map[string]bool // who says that its target does not match
+	stragglers []string        // not on its list, and still working when the orchestration had ended
+	unswept    bool            // they could not be asked for
+}
+
+// answer is a judged return.
+type answer struct {
+	ci.Result
+	digest  [sha256.Size]byte
+	at      time.Time // zero for one from the job cache
+	trimmed bool
+	second  bool // it replaced another return under the same id, which may be the one that Salt shows
+}
+
+func (c *child) learn(job wire.Job) {
+	c.function, c.user = cmp.Or(c.function, strings.Clone(job.Function)), cmp.Or(c.user, strings.Clone(job.User))
+	c.target, c.targetType = cmp.Or(c.target, job.Target), cmp.Or(c.targetType, job.TargetType)
+	c.listed = c.listed || len(job.Minions) > 0
+	c.test = c.test || wire.Keyword(job.Args, "test").Bool()
+	c.minions = union(c.minions, job.Minions)
+	c.missing = union(c.missing, job.Missing)
+}
+
+func (c *child) lists(id string) bool {
+	_, found := slices.BinarySearch(c.minions, id)
+	return found
+}
+
+func (c *child) returned(id string) bool {
+	_, ok := c.returns[id]
+	return ok
+}
+
+// members gives the minions that a job listed or that answered it, sorted. The master lists a
+// syndic's key like a minion's. It is left out only with a sign that the syndic passed the job on,
+// since its silence is all that shows of a syndic that is down.
+func (t *Trace) members(c *child) []string {
+	passedOn := map[string]bool{}
+	for _, id := range c.minions {
+		if syndic, ok := t.syndicOf[id]; ok && syndic != id {
+			passedOn[syndic] = true
+		}
+	}
+	listed := slices.DeleteFunc(slices.Clone(c.minions), func(id string) bool {
+		onOwnList, listCame := c.syndics[id]
+		return (listCame || passedOn[id]) && !onOwnList
+	})
+	return union(listed, slices.Collect(maps.Keys(c.returns)))
+}
+
+func (t *Trace) learnFromSyndic(c *child, syndic string, job wire.Job) {
+	c.syndics[syndic] = c.syndics[syndic] || slices.Contains(job.Minions, syndic)
+	c.minions = union(c.minions, job.Minions)
+	for _, id := range job.Minions {
+		t.syndicOf[id] = syndic
+	}
+}
+
+// unknownIDs gives the ids in a job's list target that neither the master nor a syndic knows.
+func (c *child) unknownIDs() []string {
+	return slices.DeleteFunc(slices.Clone(c.missing), c.lists)
+}
+
+// record keeps one return of each minion. Two machines can share an id, so a failure replaces a
+// pass. The job cache's return replaces an event's that Salt trimmed.
+func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
+	next := answer{Result: Minion(t.req, ret), digest: digestOf(ret.Value.Value()), at: at, trimmed: isTrimmed(ret.Value)}
+	if t.dropDetails {
+		next.Detail = ci.Detail{}
+	}
+	switch kept, seen := job.returns[ret.Minion]; {
+	case !seen:
+	case kept.Status == ci.Passed && next.Status == ci.Failed:
+		next.second = true
+	case kept.trimmed && !next.trimmed && at.IsZero() && sameRetcode(kept.Retcode, next.Retcode):
+		next.at, next.second = kept.at, kept.second
+	default:
+		return
+	}
+	job.returns[ret.Minion] = next
+	if strings.Contains(ret.Minion, ", ") {
+		t.commaIDs[ret.Minion] = true
+	}
+}
+
+// isTrimmed reports whether Salt cut something out of a value to fit max_event_size.
+func isTrimmed(v wire.Value) bool { return strings.Contains(v.Raw, `"VALUE_TRIMMED"`) }
+
+func sameRetcode(a, b *int) bool { return a == b || a != nil && b != nil && *a == *b }
+
+// DropDetails makes the trace keep its jobs' results without their Detail. Those are the results
+// with both an ID and a JID; the method Detail gives it back.
+func (t *Trace) DropDetails() { t.dropDetails = true }
+
+// Detail gives the Detail of a job's result, if this is the return that the result was judged from.
+func (t *Trace) Detail(ret wire.Return) (ci.Detail, bool) {
+	job := t.jobs[ret.JID]
+	if job == nil {
+		return ci.Detail{}, false
+	}
+	if kept := job.returns[ret.Minion]; kept.digest != digestOf(ret.Value.Value()) || !sameRetcode(kept.Retcode, ret.Retcode) {
+		return ci.Detail{}, false
+	}
+	return Minion(t.req, ret).Detail, true
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// only gives the items that pass a test, in a new slice.
+func only[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,139 @@
+package verdict
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// listing is what the job cache lists: the only way to find a job whose events were lost.
+type listing struct {
+	at   time.Time // on the master; zero if it did not say
+	jobs []*child  // oldest first
+}
+
+// NeedsListing reports whether events of a step may have been lost, so that its batches, or a stop
+// of its job, can be found only by the runner jobs.list_jobs.
+func (t *Trace) NeedsListing(ret wire.Return) bool {
+	w, _ := walkThrough(t.req, ret, t)
+	return t.listing == nil && len(w.toList) > 0
+}
+
+// ListingKwargs gives the keyword arguments for jobs.list_jobs. They keep its answer small, which
+// has to fit max_event_size.
+func (t *Trace) ListingKwargs(ret wire.Return) map[string]any {
+	w, _ := walkThrough(t.req, ret, t)
+	kwargs := map[string]any{"search_function": strings.Join(union(append(w.toList, "test.ping"), stopFunctions), ",")}
+	if began, ok := wire.TimeOfJID(ret.JID); ok {
+		kwargs["start_time"] = began.Format(time.DateTime)
+	}
+	return kwargs
+}
+
+// Listed takes in what jobs.list_jobs gave. Wanted then names those of its jobs that are needed.
+func (t *Trace) Listed(l wire.Listing) {
+	t.listing = &listing{at: l.At}
+	for _, job := range l.Jobs {
+		at, ok := wire.TimeOfJID(job.JID)
+		if !ok {
+			continue
+		}
+		if t.controls[job.JID] == nil && t.considerControl(job, at) {
+			t.controls[job.JID].answersLost = true
+		}
+		c := t.file(job.JID, callOf(job.Function, job.Args, wire.Value{}), at)
+		c.inListing, c.sentTo = true, job.Minions
+		job.Minions = nil // the listing has the target, not the master's list
+		c.learn(job)
+		t.listing.jobs = append(t.listing.jobs, c)
+	}
+}
+
+// windowsOf gives the stretches of time in which a step with no announcement may have run. The
+// master's time zone is unknown, so there is one for each zone that puts the whole orchestration
+// between the making of its jid and the listing. Mostly that is one.
+func (w *walk) windowsOf(step state) (windows []span) {
+	began, ok := step.began()
+	if !ok || w.trace.listing == nil || w.began.IsZero() {
+		return nil
+	}
+	sinceFirst := time.Duration(w.clock.lastMS * float64(time.Millisecond))
+	earliest := w.began.Add(sinceFirst)
+	from := earliest.Add(untilTimeOfDay(earliest, began))
+	for ; !from.Add(w.length - sinceFirst).After(w.trace.listing.at); from = from.Add(zoneStep) {
+		windows = append(windows, span{from, from.Add(step.took())})
+	}
+	return windows
+}
+
+// lengthOf gives the time from the start of an orchestration's first step to the end of its last.
+func lengthOf(steps wire.Value) (length time.Duration) {
+	var c clock
+	for _, s := range statesOf(steps) {
+		length = max(length, time.Duration(c.since(s.startTime)*float64(time.Millisecond))+s.took())
+	}
+	return length
+}
+
+// findUnannounced handles a step with no jid whose announcement was missed, so that its target and
+// arguments are unknown. If minions answered it, it was a batch. Its own jobs are among those that
+// the job cache lists for its time, so it is proved where no choice among those changes the verdict.
+func (s *stepSearch) findUnannounced() {
+	const lost = "It names no job, and its events were not seen."
+	if len(s.windows) == 0 || len(s.named) == 0 {
+		s.doubt = lost
+		return
+	}
+	meanwhile := only(s.trace.listing.jobs, func(c *child) bool {
+		return slices.ContainsFunc(s.windows, func(when span) bool { return when.holds(c.at) })
+	})
+	calls := only(meanwhile, func(c *child) bool { return c.targetType == "list" && slices.Contains(s.functions(), c.function) })
+	waves := s.touching(calls, nil)
+	if len(waves) == 0 || !s.lookUp(waves) {
+		s.doubt = lost + " The job cache did not give its jobs."
+		return
+	}
+	pings, found := s.openingPings(meanwhile, waves)
+	if !found || len(pings) == 0 {
+		s.doubt = lost + " The job cache did not give the ping that lists its minions."
+		return
+	}
+	same := func(c *child) bool {
+		return slices.Equal(s.trace.members(c), s.trace.members(pings[0])) && slices.Equal(c.unknownIDs(), pings[0].unknownIDs())
+	}
+	if len(only(pings, same)) < len(pings) {
+		s.doubt = lost + " The ping that lists its minions cannot be told from others in the job cache."
+		return
+	}
+	// A failed step leaves its unchanged minions out, so the ping may show more waves to look up.
+	waves = slices.DeleteFunc(s.touching(calls, pings), func(c *child) bool { return c == pings[0] })
+	if !s.lookUp(waves) {
+		s.doubt = lost + " The job cache did not give its jobs."
+	}
+	s.judgeBatch(pings, waves)
+}
+
+// openingPings gives the pings that may have opened a batch with some of these waves: those of the
+// same user that came before a wave for each minion that Salt names, and that reached them all.
+func (s *stepSearch) openingPings(jobs, waves []*child) (pings []*child, found bool) {
+	reaching := byMinion(waves)
+	pings = only(jobs, func(ping *child) bool {
+		for id := range s.named {
+			if ping.call != pingCall || !slices.ContainsFunc(reaching[id], func(c *child) bool { return c.user == ping.user && c.at.After(ping.at) }) {
+				return false
+			}
+		}
+		return true
+	})
+	found = s.lookUp(pings)
+	return only(pings, func(ping *child) bool {
+		for id := range s.named {
+			if !ping.lists(id) && !ping.returned(id) {
+				return false
+			}
+		}
+		return true
+	}), found
+}

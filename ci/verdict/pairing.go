@@ -1,0 +1,123 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// zoneStep is what all time zones differ by a multiple of. A step's start is a time of day in the
+// master's zone and an event's is UTC, so the two can be compared only within it.
+const zoneStep = 15 * time.Minute
+
+// untilTimeOfDay gives how long after an instant a time of day first comes in some zone.
+func untilTimeOfDay(from, timeOfDay time.Time) time.Duration {
+	return (timeOfDay.Sub(timeOfDay.Truncate(zoneStep)) - from.Sub(from.Truncate(zoneStep)) + zoneStep) % zoneStep
+}
+
+func (s state) began() (time.Time, bool) {
+	at, err := time.Parse("15:04:05.999999", s.startTime)
+	return at, err == nil
+}
+
+func (s state) took() time.Duration { return time.Duration(s.durationMS * float64(time.Millisecond)) }
+
+// announcementsOf gives the announcements that may be a step's, in order, and when the step ended.
+// There are several only where it was retried, or ran in parallel with steps of the same name.
+func (w *walk) announcementsOf(step state) (found []*start, end time.Time) {
+	began, ok := step.began()
+	if !ok {
+		return nil, end
+	}
+	lag := func(s *start) time.Duration { return untilTimeOfDay(began, s.at) }
+	found = only(w.trace.starts, func(s *start) bool {
+		return !w.taken[s] && "salt."+s.kind == step.function && s.name == step.name && lag(s) <= step.took()
+	})
+	if len(found) == 0 {
+		return nil, end
+	}
+	first := slices.MinFunc(found, func(a, b *start) int { return cmp.Compare(lag(a), lag(b)) })
+	during := span{first.at, first.at.Add(step.took() - lag(first))}
+	return only(found, func(s *start) bool { return during.holds(s.at) }), during.to
+}
+
+// search pairs a step with its announcement, and finds its evidence. Parallel steps announce
+// themselves in any order, so the one is taken whose jobs agree best with Salt's account of the step.
+func (w *walk) search(step state) *stepSearch {
+	account := accountOf(step, w.trace.commaIDs, w.req.Expect.Minions)
+	starts, end := w.announcementsOf(step)
+	if len(starts) == 0 {
+		return w.find(&stepSearch{account: account, windows: w.windowsOf(step)})
+	}
+	searches := make([]*stepSearch, len(starts))
+	for i, s := range starts {
+		searches[i] = w.find(&stepSearch{account: account, start: s, when: span{s.at, end}})
+	}
+	best := slices.MinFunc(searches, func(a, b *stepSearch) int {
+		return cmp.Or(a.conflicts()-b.conflicts(), cmp.Compare(a.idle(), b.idle()))
+	})
+	// Its own announcement may be lost, and those that were seen be a parallel step's.
+	if best.needsListing && len(best.wanted) == 0 && best.conflicts() > 0 {
+		if alone := w.find(&stepSearch{account: account, windows: w.windowsOf(step)}); alone.conflicts() == 0 {
+			return alone
+		}
+	}
+	if strings.HasPrefix(step.comment, retriedPrefix) { // only the last attempt counts
+		for _, later := range searches {
+			if later.start.call == best.start.call && later.start.target == best.start.target {
+				best = later
+			}
+		}
+	}
+	w.taken[best.start] = true
+	return best
+}
+
+func (w *walk) find(s *stepSearch) *stepSearch {
+	s.trace = w.trace
+	if s.start == nil || !s.start.ssh {
+		s.find()
+	}
+	w.wanted = append(w.wanted, s.wanted...)
+	if s.needsListing {
+		w.toList = append(w.toList, s.functions()...)
+	}
+	return s
+}
+
+// conflicts counts the signs that the announcement is another step's. A failure is no such sign.
+func (s *stepSearch) conflicts() (n int) {
+	if s.doubt != "" {
+		n++
+	}
+	if s.start != nil && s.step.jid != "" && !s.start.mayPublish(s.trace.jobs[s.step.jid]) {
+		n++
+	}
+	for id, result := range s.results {
+		if unverified(result.Minion) || result.Status == ci.NotRun || result.JID != "" && s.contradicts(s.trace.jobs[result.JID], id) {
+			n++
+		}
+	}
+	return n
+}
+
+// mayPublish reports whether an announcement fits the job that a step names, which may be unknown.
+func (s *start) mayPublish(job *child) bool {
+	return !s.batch && (job == nil || job.call == "" || job.call == s.call && (s.subset > 0 || s.targets(job)))
+}
+
+// idle gives how far the step's end is from the last return of its jobs.
+func (s *stepSearch) idle() time.Duration {
+	var last time.Time
+	for _, job := range s.jobs {
+		for _, answer := range job.returns {
+			if answer.at.After(last) {
+				last = answer.at
+			}
+		}
+	}
+	return s.when.to.Sub(last).Abs()
+}

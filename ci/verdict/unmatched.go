@@ -1,0 +1,64 @@
+package verdict
+
+import (
+	"slices"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// askable lists the target types that the master matches against cached data, and that a minion
+// has a function match.TYPE for.
+var askable = []string{"grain", "grain_pcre", "pillar", "pillar_pcre", "ipcidr", "compound"}
+
+// isExact reports whether the master matches such a target by ids alone.
+func isExact(targetType string) bool {
+	return slices.Contains([]string{"", "glob", "pcre", "list"}, targetType)
+}
+
+// Unconfirmed gives the steps' jobs for which the master guessed minions that never showed the job.
+// Each has those minions, which can be asked whether its target matches them.
+func (t *Trace) Unconfirmed(ret wire.Return) []wire.Job {
+	w, _ := walkThrough(t.req, ret, t)
+	return w.unconfirmed
+}
+
+// Unmatched takes in that a minion is up, and says that the target of a job that Unconfirmed gave
+// does not match it.
+func (t *Trace) Unmatched(jid, minion string) {
+	if job := t.jobs[jid]; job != nil {
+		job.unmatched[minion] = true
+	}
+}
+
+// dropUnmatched takes out the silent minions that deny the target, and notes those still to be asked.
+// The work may itself change grains or pillar, so no denial counts from a minion that had the job
+// or answered another with the same target.
+func (s *stepSearch) dropUnmatched() {
+	for _, job := range s.lists {
+		silent := only(job.minions, func(id string) bool {
+			reason := s.results[id].Reason
+			return reason != nil && reason.Code == ci.CodeSilent && !job.probed[id] && !slices.Contains(s.trace.req.Expect.Minions, id)
+		})
+		if len(silent) == 0 || !slices.Contains(askable, job.targetType) {
+			continue
+		}
+		for _, other := range s.trace.jobs {
+			if other.target == job.target && other.targetType == job.targetType {
+				silent = slices.DeleteFunc(silent, other.returned)
+			}
+		}
+		question := wire.Job{JID: job.jid, Target: job.target, TargetType: job.targetType}
+		for _, id := range silent {
+			if job.unmatched[id] {
+				s.unmatched = append(s.unmatched, id)
+				delete(s.results, id)
+			} else {
+				question.Minions = append(question.Minions, id)
+			}
+		}
+		if len(question.Minions) > 0 {
+			s.unconfirmed = append(s.unconfirmed, question)
+		}
+	}
+}

@@ -1,0 +1,5 @@
+deploy:
+  salt.state:
+    - tgt: web*
+    - sls: locked_column
+    - allow_fail: 2

@@ -1,0 +1,5 @@
+deploy:
+  salt.state:
+    - tgt: web*
+    - sls: job_dies
+    - expect_minions: False

@@ -1,0 +1,5 @@
+deploy:
+  salt.state:
+    - tgt: web*
+    - sls: ok
+    - subset: {{ pillar.subset }}
