@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -69,4 +70,20 @@ check:
 	}
 	expect(`{"kind": "function", "function": "test.true", "silence": "12s",
 		"target_type": "compound", "target": "web1 or G@role:db"}`, map[string]string{"web1": "passed"}) // it names web2 too
+}
+
+// An argument that looks like a keyword is sent under its name, which a minion has to tell first.
+func TestAMinionThatIsSlowToNameArguments(t *testing.T) {
+	t.Parallel()
+	l := harness.Borrow(t)
+	tr := newTrial(t, l, harness.Options{})
+	const echo = `{kind: function, function: test.echo, args: ["a=b"], target: web1, silence: %s}`
+	harness.Must(t, l.Freeze("web1"))
+	patient := tr.SubmitAsync(fmt.Sprintf(echo, "4m"))
+	// While this one waits out its silence, the other is kept waiting for as long.
+	if run := tr.Submit(fmt.Sprintf(echo, "12s")).Run(); run.Passed || !strings.Contains(tr.File(run.ID, "report.txt"), "silen") {
+		t.Errorf("the silence is not named as the cause: %+v", run)
+	}
+	harness.Must(t, l.Thaw("web1"))
+	tr.WaitFor(patient, "passed")
 }

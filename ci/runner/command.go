@@ -63,7 +63,7 @@ func stateKwargs(req ci.Request) map[string]any {
 
 // nameArguments protects a positional string such as "A=b cmd", which a minion would take for a
 // keyword, by passing it and those after it under the names that the function gives them.
-func (r *Runner) nameArguments(ctx context.Context, command saltclient.Command) (saltclient.Command, error) {
+func (r *Runner) nameArguments(ctx context.Context, command saltclient.Command, silence time.Duration) (saltclient.Command, error) {
 	first := slices.IndexFunc(command.Args, func(arg any) bool {
 		text, _ := arg.(string)
 		return wire.LooksLikeKeyword(text)
@@ -72,11 +72,13 @@ func (r *Runner) nameArguments(ctx context.Context, command saltclient.Command) 
 		return command, nil
 	}
 	var names []string
-	q := question{Command: command, wait: 10 * time.Second}
+	answered := false
+	q := question{Command: command, wait: silence}
 	q.Function, q.Args, q.Kwargs = "sys.argspec", []any{command.Function}, nil
 	asking, enough := context.WithCancel(ctx)
 	defer enough()
 	q.hear = func(ret wire.Return) {
+		answered = true
 		if spec := ret.Value.Map()[command.Function]; spec.Exists() && names == nil {
 			names = append([]string{}, wire.Strings(spec.Get("args"))...)
 			enough()
@@ -84,6 +86,10 @@ func (r *Runner) nameArguments(ctx context.Context, command saltclient.Command) 
 	}
 	if err := r.ask(asking, q); names == nil && err != nil {
 		return command, err
+	}
+	if !answered {
+		return command, reasonError{ci.CodeSilent.Because("No minion of the target said within %s what the arguments of %s are called. "+
+			"Nothing was run: check that the target's minions are up, or raise silence.", silence, command.Function)}
 	}
 	kwargs := map[string]any{}
 	maps.Copy(kwargs, command.Kwargs)

@@ -24,7 +24,7 @@ func (p *plan) runOnMinions(ctx context.Context, s *stage) error {
 		command.Function, command.Args, command.Kwargs = call(requestOf(p.req, s.Kind))
 		if !resumed {
 			marked, err := p.mark(ctx, s, to, func() (err error) {
-				command, err = p.x.nameArguments(ctx, command)
+				command, err = p.x.nameArguments(ctx, command, p.req.SilenceLimit())
 				return err
 			})
 			if !marked {

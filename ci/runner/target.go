@@ -13,8 +13,9 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// pingSilence is how long a minion has to answer a ping that someone is waiting for.
-const pingSilence = 8 * time.Second
+// pingSilence is how long a minion has to answer a ping that someone is waiting for. One HTTP
+// request may need two pings, and the client gives up on a request that is quiet for 50 s.
+const pingSilence = 20 * time.Second
 
 // Resolve gives every minion that the request's target may reach, sorted. Where the master can
 // only guess, the minions themselves are asked, and a guessed one that is down stays in.
