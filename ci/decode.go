@@ -2,16 +2,15 @@ package ci
 
 import (
 	"bytes"
-	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
-	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/saltproof/saltproof/ci/document"
 )
 
 const maxDepth = 64
@@ -57,125 +56,37 @@ func readTree(data []byte) (any, *FieldError) {
 
 // decode fills a request from a tree, by the json tags of its fields.
 func decode(object map[string]any, r *Request) *FieldError {
-	return fill(reflect.ValueOf(r).Elem(), object, "")
-}
-
-func fill(dst reflect.Value, value any, path string) *FieldError {
-	if raw, ok := dst.Addr().Interface().(*json.RawMessage); ok {
-		*raw, _ = json.Marshal(value) // it was read from JSON
+	type fields Request             // without UnmarshalJSON, which is not strict
+	data, _ := json.Marshal(object) // it was read from JSON
+	switch m := document.Decode(data, (*fields)(r)); {
+	case m == nil:
 		return nil
-	}
-	if value == nil {
-		return refuse(path, "must not be null; leave it out instead")
-	}
-	if dst.Kind() == reflect.Pointer {
-		dst.Set(reflect.New(dst.Type().Elem()))
-		dst = dst.Elem()
-	}
-	if quantity, ok := dst.Addr().Interface().(encoding.TextUnmarshaler); ok {
-		if err := quantity.UnmarshalText(fmt.Append(nil, value)); err != nil {
-			return refuse(path, "%v", err)
-		}
-		return nil
-	}
-	switch dst.Kind() {
-	case reflect.Struct:
-		return fillStruct(dst, value, path)
-	case reflect.Slice:
-		return fillSlice(dst, value, path)
-	case reflect.Map:
-		object, ok := value.(map[string]any)
-		if !ok {
-			return refuse(path, "must be an object, not %s", typeOf(value))
-		}
-		if len(object) > 0 {
-			dst.Set(reflect.ValueOf(object))
-		}
-	case reflect.Bool:
-		flag, ok := value.(bool)
-		if !ok {
-			return refuse(path, "must be true or false, without quotes, not %s", typeOf(value))
-		}
-		dst.SetBool(flag)
-	case reflect.Int:
-		number, _ := value.(json.Number)
-		count, err := strconv.ParseUint(string(number), 10, 31)
-		if err != nil {
-			return refuse(path, "must be a count such as 3, without quotes")
-		}
-		dst.SetInt(int64(count))
+	case m.Known != nil:
+		return refuse(under(m.Path, m.Key), "unknown field; %s", suggestField(m.Key, m.Path, m.Known))
+	case m.Reason != nil:
+		return refuse(m.Path, "%v", m.Reason)
+	case m.Got == 'n':
+		return refuse(m.Path, "must not be null; leave it out instead")
+	case m.Want == reflect.Int:
+		return refuse(m.Path, "must be a count such as 3, without quotes")
 	default:
-		text, ok := value.(string)
-		if !ok {
-			return refuse(path, "must be a string, in quotes, not %s", typeOf(value))
-		}
-		dst.SetString(text)
+		return refuse(m.Path, "must be %s, not %s", wantedNames[m.Want], kindNames[m.Got])
 	}
-	return nil
 }
 
-func fillSlice(dst reflect.Value, value any, path string) *FieldError {
-	items, ok := value.([]any)
-	switch {
-	case !ok:
-		return refuse(path, "must be an array, not %s", typeOf(value))
-	case len(items) == 0:
-		return nil
-	case dst.Type() == reflect.TypeOf(items):
-		dst.Set(reflect.ValueOf(items))
-		return nil
+var (
+	wantedNames = map[reflect.Kind]string{
+		reflect.Struct: "an object", reflect.Map: "an object", reflect.Slice: "an array",
+		reflect.Bool: "true or false, without quotes", reflect.String: "a string, in quotes",
 	}
-	dst.Set(reflect.MakeSlice(dst.Type(), len(items), len(items)))
-	for i, item := range items {
-		if err := fill(dst.Index(i), item, at(path, i)); err != nil {
-			return err
-		}
+	kindNames = map[jsontext.Kind]string{
+		'"': "a string", '0': "a number", 't': "a boolean", 'f': "a boolean", '[': "an array", '{': "an object", 'n': "null",
 	}
-	return nil
-}
-
-func fillStruct(dst reflect.Value, value any, path string) *FieldError {
-	object, ok := value.(map[string]any)
-	if !ok {
-		return refuse(path, "must be an object, not %s", typeOf(value))
-	}
-	fields := fieldsOf(dst.Type())
-	for _, name := range sortedKeys(object) {
-		index, known := fields[name]
-		if !known {
-			return refuse(under(path, name), "unknown field; %s", suggestField(name, path, sortedKeys(fields)))
-		}
-		if err := fill(dst.Field(index), object[name], under(path, name)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// fieldsOf gives the position of each of a struct's fields by its JSON name.
-func fieldsOf(t reflect.Type) map[string]int {
-	fields := make(map[string]int, t.NumField())
-	for i := range t.NumField() {
-		name, _, _ := strings.Cut(t.Field(i).Tag.Get("json"), ",")
-		fields[name] = i
-	}
-	return fields
-}
+)
 
 func typeOf(value any) string {
-	switch value.(type) {
-	case string:
-		return "a string"
-	case json.Number:
-		return "a number"
-	case bool:
-		return "a boolean"
-	case []any:
-		return "an array"
-	case map[string]any:
-		return "an object"
-	}
-	return "null"
+	data, _ := json.Marshal(value) // it was read from JSON
+	return kindNames[jsontext.Value(data).Kind()]
 }
 
 // under names a key of the object at path. A key can be any text, so an odd one is quoted and cut.

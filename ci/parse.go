@@ -33,7 +33,11 @@ func ParseRequest(data []byte) (Request, error) {
 	if problem != nil {
 		return Request{}, problem
 	}
-	return req, nil
+	// Stored and read back, an empty list is no list. A resumed run must see the same request.
+	var stored Request
+	data, _ = json.Marshal(req) // it was read from JSON
+	err := json.Unmarshal(data, &stored)
+	return stored, err
 }
 
 // UnmarshalJSON reads a request that was checked before, and may be masked. Numbers stay as written.

@@ -3,7 +3,6 @@ package ci
 import (
 	"encoding/json"
 	"errors"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -162,11 +161,11 @@ func TestAnSLSNameCarriesNothingElse(t *testing.T) {
 
 func TestEveryLimitedFieldExists(t *testing.T) {
 	for field := range fits {
-		fields := fieldsOf(reflect.TypeFor[Request]())
+		object := map[string]any{field: nil}
 		if nested, ok := strings.CutPrefix(field, "expect."); ok {
-			field, fields = nested, fieldsOf(reflect.TypeFor[Expect]())
+			object = map[string]any{"expect": map[string]any{nested: nil}}
 		}
-		if _, ok := fields[field]; !ok {
+		if err := decode(object, new(Request)); err != nil && strings.Contains(err.Message, "unknown field") {
 			t.Errorf("no field is called %s", field)
 		}
 	}

@@ -27,8 +27,8 @@ type file struct {
 
 // lists are the settings that only the file can give.
 type lists struct {
-	Callers       []auth.Caller `json:"callers"`
-	MaskPatterns  []string      `json:"mask_patterns"`
+	Callers       []caller `json:"callers"`
+	MaskPatterns  []string `json:"mask_patterns"`
 	SlackWebhooks []struct {
 		Name    string   `json:"name"`
 		URL     string   `json:"url"`
@@ -36,6 +36,9 @@ type lists struct {
 		Runs    []string `json:"runs"`
 	} `json:"slack_webhooks"`
 }
+
+// caller lacks the UnmarshalJSON of auth.Caller, whose errors say neither where a key is nor what was meant.
+type caller auth.Caller
 
 func (f file) source(values map[string]string, prefix string) source {
 	return source{
@@ -74,79 +77,41 @@ func (f *file) parse(data []byte) error {
 		return errors.New(`must hold settings, one "name: value" on each line`)
 	}
 
-	fields := fieldsOf(reflect.TypeFor[lists]())
 	plain := valuesOf(ServiceFlags{})
 	maps.Copy(plain, valuesOf(ClientFlags{}))
 	delete(plain, "config")
-	for key := range plain {
-		fields[key] = plainType
+	plainKeys := slices.Sorted(maps.Keys(plain))
+	for _, key := range plainKeys {
+		switch value := top[key].(type) {
+		case nil:
+		case map[string]any, []any:
+			return fmt.Errorf("%s must be %s", key, describe(reflect.String))
+		default:
+			f.plain[key] = fmt.Sprint(value)
+		}
+		delete(top, key)
 	}
-	// A heading whose entries are all commented out is harmless here, unlike inside a caller.
-	for key, v := range top {
-		if v == nil && fields[key] != nil {
-			delete(top, key)
+	for key, value := range top {
+		// A heading whose entries are all commented out is an empty list here, unlike inside a caller.
+		if value == nil {
+			top[key] = []any{}
 		}
 	}
-	if err := checkKeys(top, fields, ""); err != nil {
-		return err
-	}
-	for key := range plain {
-		if v, given := top[key]; given {
-			f.plain[key] = fmt.Sprint(v)
-		}
-	}
-	return json.Unmarshal(data, &f.lists)
-}
-
-var (
-	plainType  = reflect.TypeFor[any]()         // a plain setting, which any scalar can give
-	valuesType = reflect.TypeFor[auth.Values]() // one scalar or a list of them
-)
-
-// checkKeys refuses unknown keys and wrong types at any depth. encoding/json can too, but it
-// ignores case, and says neither where a key is nor what was meant.
-func checkKeys(object map[string]any, fields map[string]reflect.Type, prefix string) error {
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		t, known := fields[key]
-		if !known {
-			return unknownKey(prefix, key, slices.Sorted(maps.Keys(fields)))
-		}
-		if err := checkValue(object[key], t, prefix+key); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkValue(value any, t reflect.Type, path string) error {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	var fits bool
-	switch v := value.(type) {
-	case nil:
-		return fmt.Errorf("%s has no value; give one, or leave it out", path)
-	case map[string]any:
-		if t.Kind() == reflect.Struct {
-			return checkKeys(v, fieldsOf(t), path+".")
-		}
-		fits = t.Kind() == reflect.Map
-	case []any:
-		fits = t.Kind() == reflect.Slice
-		for i := 0; fits && t != valuesType && i < len(v); i++ {
-			if err := checkValue(v[i], t.Elem(), fmt.Sprintf("%s[%d]", path, i)); err != nil {
-				return err
-			}
-		}
+	data, _ = json.Marshal(top) // it was read from JSON
+	switch m := document.Decode(data, &f.lists); {
+	case m == nil:
+		return nil
+	case m.Known != nil && m.Path == "":
+		return unknownKey("", m.Key, slices.Sorted(slices.Values(append(m.Known, plainKeys...))))
+	case m.Known != nil:
+		return unknownKey(m.Path+".", m.Key, m.Known)
+	case m.Reason != nil:
+		return fmt.Errorf("%s: %w", m.Path, m.Reason)
+	case m.Got == 'n':
+		return fmt.Errorf("%s has no value; give one, or leave it out", m.Path)
 	default:
-		_, isText := v.(string)
-		_, isBool := v.(bool)
-		fits = t == plainType || t == valuesType || isText && t.Kind() == reflect.String || isBool && t.Kind() == reflect.Bool
+		return fmt.Errorf("%s must be %s", m.Path, describe(m.Want))
 	}
-	if !fits {
-		return fmt.Errorf("%s must be %s", path, describe(t))
-	}
-	return nil
 }
 
 func unknownKey(prefix, key string, known []string) error {
@@ -160,18 +125,8 @@ func unknownKey(prefix, key string, known []string) error {
 	return fmt.Errorf("unknown key %q; the known ones are %s", prefix+key, strings.Join(known, ", "))
 }
 
-func fieldsOf(t reflect.Type) map[string]reflect.Type {
-	fields := map[string]reflect.Type{}
-	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields[name] = field.Type
-		}
-	}
-	return fields
-}
-
-func describe(t reflect.Type) string {
-	switch t.Kind() {
+func describe(kind reflect.Kind) string {
+	switch kind {
 	case reflect.Slice:
 		return "a list, such as [a, b]"
 	case reflect.Struct, reflect.Map:

@@ -48,7 +48,6 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 		Syndic:        l.choice("salt_syndic", "false", "true") == "true",
 		Listen:        l.listen(),
 		URL:           l.baseURL(l.find("url")),
-		Callers:       l.file.Callers,
 		Database:      l.database(),
 		MaskPatterns:  l.maskPatterns(),
 		Webhooks:      l.webhooks(),
@@ -57,6 +56,9 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 		Lease:         l.duration("lease", 0),
 		UncertainWait: l.duration("uncertain_wait", 0),
 		MaxUnfinished: l.count("max_unfinished"),
+	}
+	for _, c := range l.file.Callers {
+		s.Callers = append(s.Callers, auth.Caller(c))
 	}
 	s.TLSCertFile, s.TLSKeyFile = l.pair("tls_cert_file", "tls_key_file")
 	s.secretKey = l.secretKey(s.Database)
