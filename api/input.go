@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
 	"slices"
@@ -100,11 +101,8 @@ func accepted(header http.Header) format {
 	}
 	best, bestWeight := runJSON, 0.0
 	for _, item := range items(header, "Accept") {
-		mediaType, _, _ := strings.Cut(item, ";")
-		weight := 1.0
-		if _, q, weighted := strings.Cut(item, ";q="); weighted {
-			weight, _ = strconv.ParseFloat(q, 64)
-		}
+		mediaType, params, _ := mime.ParseMediaType(item) // a broken item matches no offer
+		weight, _ := strconv.ParseFloat(cmp.Or(params["q"], "1"), 64)
 		if mediaType == "*/*" {
 			weight *= 0.999 // a named type beats a wildcard of the same weight
 		}

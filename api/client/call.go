@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math/rand/v2"
 	"mime"
 	"net/http"
 	"net/http/httptrace"
@@ -19,6 +18,8 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"github.com/cenkalti/backoff/v7"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 	// stream's heartbeat.
 	stallLimit = 50 * time.Second
 	firstPause = 200 * time.Millisecond
-	maxPause   = 3 * time.Second
+	maxPause   = 2400 * time.Millisecond // 3 s with its jitter
 )
 
 var errStalled = fmt.Errorf("nothing arrived for %s", stallLimit)
@@ -66,10 +67,12 @@ type call struct {
 	mayHaveActed bool // some attempt was sent, and the service did not refuse it
 }
 
-// do repeats a call until it is answered or patience runs out.
+// do repeats a call until it is answered or patience runs out. backoff.Retry does not fit: it counts
+// from before the first attempt, and makes no last one at the limit.
 func (c *Client) do(ctx context.Context, call *call) error {
 	var giveUp time.Time
-	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: maxPause, Multiplier: 2, RandomizationFactor: 0.25}
+	for {
 		err := c.attempt(ctx, call)
 		again, ok := errors.AsType[*setback](err)
 		if !ok || c.config.Patience == 0 {
@@ -85,7 +88,7 @@ func (c *Client) do(ctx context.Context, call *call) error {
 		if left <= 0 {
 			return fmt.Errorf("gave up after %s: %w", c.config.Patience, err)
 		}
-		if err := sleep(ctx, min(left, max(again.retryAfter, pause/2+rand.N(pause/2)))); err != nil {
+		if err := sleep(ctx, min(left, max(again.retryAfter, pauses.NextBackOff()))); err != nil {
 			return err
 		}
 	}

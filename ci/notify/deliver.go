@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/slack-go/slack"
 
 	"github.com/saltproof/saltproof/ci"
@@ -37,11 +38,7 @@ var errNoNews = errors.New("nothing to tell")
 func (n *Notifier) deliverAll(ctx context.Context, webhook Webhook) {
 	lingering, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	go func() {
-		<-ctx.Done()
-		pause(lingering, grace)
-		stop()
-	}()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
 	for failing := false; ctx.Err() == nil; {
 		m, found, err := n.store.TakeMessage(lingering, webhook.Name, hold)
 		if err != nil && !failing && ctx.Err() == nil {
@@ -49,7 +46,10 @@ func (n *Notifier) deliverAll(ctx context.Context, webhook Webhook) {
 		}
 		failing = err != nil
 		if !found || n.deliver(lingering, webhook, m) {
-			pause(ctx, n.pace)
+			select {
+			case <-time.After(n.pace):
+			case <-ctx.Done():
+			}
 		}
 	}
 }
@@ -76,7 +76,7 @@ func (n *Notifier) deliver(ctx context.Context, webhook Webhook, m store.Message
 		n.remove(ctx, m)
 		n.attempts.WithLabelValues(webhook.Name, dropped).Inc()
 	default:
-		wait := max(backoff(n.pace, m.Attempt), answer.retryAfter)
+		wait := max(retryWait(n.pace, m.Attempt), answer.retryAfter)
 		log.Warn("could not tell Slack; trying again", "error", err, "wait", wait.String())
 		// Also at shutdown. If this fails, the message comes back when its hold runs out.
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
@@ -87,14 +87,14 @@ func (n *Notifier) deliver(ctx context.Context, webhook Webhook, m store.Message
 	return true
 }
 
-// backoff doubles with each attempt, up to 256 times the first wait.
-func backoff(first time.Duration, attempt int) time.Duration { return first << min(attempt-1, 8) }
+// retryWait doubles with each attempt, up to 256 times the first wait. The count is the outbox's,
+// because the next attempt may be another replica's.
+func retryWait(first time.Duration, attempt int) time.Duration { return first << min(attempt-1, 8) }
 
-// remove insists, since a message that stays in the outbox is sent again.
+// remove retries until ctx ends, since a message that stays in the outbox is sent again.
 func (n *Notifier) remove(ctx context.Context, m store.Message) {
-	for n.store.DeleteMessage(ctx, m) != nil && ctx.Err() == nil {
-		pause(ctx, n.pace)
-	}
+	_, _ = backoff.Retry(ctx, func() (any, error) { return nil, n.store.DeleteMessage(ctx, m) },
+		backoff.WithBackOff(backoff.NewConstantBackOff(n.pace)), backoff.WithMaxElapsedTime(0))
 }
 
 func (n *Notifier) compose(ctx context.Context, m store.Message) (*slack.WebhookMessage, error) {
@@ -119,11 +119,4 @@ func (n *Notifier) compose(ctx context.Context, m store.Message) (*slack.Webhook
 		causes = []report.Cause{{Title: run.Reason.Message}}
 	}
 	return newMessage(run, causes, n.link(run)), nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -33,7 +33,7 @@ func TestRetriesKeepTheOrder(t *testing.T) {
 		}
 	}
 	contains(t, s.file("log"), "answered 429 rate_limited", "answered 500 rollup_error", "answered 503", "without an HTTP answer")
-	equal(t, backoff(time.Second, 1000), 256*time.Second)
+	equal(t, retryWait(time.Second, 1000), 256*time.Second)
 }
 
 func TestRefusalsAreNotRetried(t *testing.T) {
