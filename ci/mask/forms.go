@@ -4,10 +4,18 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 )
+
+func allForms(secrets []string) (forms []string) {
+	for _, secret := range slices.Compact(slices.Sorted(slices.Values(secrets))) {
+		forms = append(forms, formsOf(secret)...)
+	}
+	return forms
+}
 
 // formsOf gives the spellings in which a secret turns up in Salt's output.
 func formsOf(secret string) []string {

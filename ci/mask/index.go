@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -11,68 +12,82 @@ const headLength = 4
 
 // index finds any number of secrets in one pass over a text.
 type index struct {
-	maybe  *[1 << 13]bool // by a head's hash; spares nearly every map lookup
-	byHead map[uint32][]string
-	short  []string
+	forms    []string      // sorted, so that many with one prefix cost only a binary search
+	maybe    [1 << 13]bool // by a head's hash; spares nearly every search
+	hasShort bool
 }
 
 // span is a part of a text to hide.
 type span struct{ start, end int }
 
-func newIndex(secrets map[string]bool) *index {
-	x := &index{maybe: new([1 << 13]bool), byHead: map[uint32][]string{}}
-	seen := map[string]bool{"": true}
-	for secret := range secrets {
-		for _, form := range formsOf(secret) {
-			switch {
-			case seen[form]:
-			case len(form) < headLength:
-				x.short = append(x.short, form)
-			default:
-				head := headOf(form)
-				x.maybe[hash(head)], x.byHead[head] = true, append(x.byHead[head], form)
-			}
-			seen[form] = true
+func (s span) in(text string) string { return text[s.start:s.end] }
+
+func newIndex(forms []string) *index {
+	slices.Sort(forms)
+	x := &index{forms: slices.Compact(forms)}
+	for _, form := range x.forms {
+		if len(form) >= headLength {
+			x.maybe[hashOfHead(form)] = true
+		} else if form != "" {
+			x.hasShort = true
 		}
 	}
 	return x
 }
 
-func headOf(s string) uint32 {
+func hashOfHead(s string) uint32 {
 	_ = s[3]
-	return uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
+	return (uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24) * 2654435761 >> 19
 }
 
-func hash(head uint32) uint32 { return head * 2654435761 >> 19 }
-
-// find appends every occurrence, overlapping ones too, so that no part of any secret is left.
+// find appends the longest occurrence at every position, so that no part of any secret is left.
 func (x *index) find(spans []span, text string) []span {
-	maybe := x.maybe
-	if maybe == nil {
-		return spans
-	}
 	for i := 0; i+headLength <= len(text); i++ {
-		if head := headOf(text[i : i+headLength]); maybe[hash(head)] {
-			for _, form := range x.byHead[head] {
-				if strings.HasPrefix(text[i:], form) {
-					spans = append(spans, span{i, i + len(form)})
+		if x.maybe[hashOfHead(text[i:i+headLength])] {
+			if length := x.longestPrefix(text[i:]); length > 0 {
+				spans = append(spans, span{i, i + length})
+			}
+		}
+	}
+	if x.hasShort {
+		spans = x.findShort(spans, text)
+	}
+	return spans
+}
+
+// longestPrefix gives the length of the longest form that text begins with, short ones aside.
+func (x *index) longestPrefix(text string) int {
+	for len(text) >= headLength {
+		i, found := slices.BinarySearch(x.forms, text)
+		if found {
+			return len(text)
+		} else if i == 0 {
+			break
+		}
+		// A form that text begins with sorts before text, so the nearest one there begins with it too.
+		nearest, shared := x.forms[i-1], 0
+		if strings.HasPrefix(text, nearest) {
+			shared = len(nearest)
+		}
+		for shared < len(nearest) && nearest[shared] == text[shared] {
+			shared++
+		}
+		text = text[:shared]
+	}
+	return 0
+}
+
+func (x *index) findShort(spans []span, text string) []span {
+	var before rune
+	for start, c := range text {
+		for end := start + 1; end < start+headLength && end <= len(text) && !isWordCharacter(before); end++ {
+			if after, _ := utf8.DecodeRuneInString(text[end:]); !isWordCharacter(after) {
+				if _, found := slices.BinarySearch(x.forms, text[start:end]); found {
+					spans = append(spans, span{start, end})
 				}
 			}
 		}
-	}
-	for _, word := range x.short {
-		for from := 0; ; from++ {
-			i := strings.Index(text[from:], word)
-			if i < 0 {
-				break
-			}
-			from += i
-			before, _ := utf8.DecodeLastRuneInString(text[:from])
-			after, _ := utf8.DecodeRuneInString(text[from+len(word):])
-			if !isWordCharacter(before) && !isWordCharacter(after) {
-				spans = append(spans, span{from, from + len(word)})
-			}
-		}
+		before = c
 	}
 	return spans
 }

@@ -76,7 +76,7 @@ func (m *Masker) coverFor(key string) string {
 
 // isSecretNumber spares short numbers, so that an exit code stays a number whatever the secrets are.
 func (m *Masker) isSecretNumber(number string) bool {
-	return len(number) >= headLength && m.mask(number, false) == Masked
+	return len(number) >= headLength && m.mask(number, 0) == Masked
 }
 
 // stringAt reads the JSON string that opens at start, and gives the position after it.

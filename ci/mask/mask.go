@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -26,21 +24,20 @@ type Masker struct {
 	patterns  []*regexp.Regexp
 	showDiffs bool
 
-	index    atomic.Pointer[index] // replaced, never changed, so that masking takes no lock
-	learning sync.Mutex
-	secrets  map[string]bool
+	requested *secretSet // from requests and jobs' arguments; looked for everywhere
+	commands  *secretSet // from the commands in all results so far; looked for in outcomes, which quote them
+	nearby    indexes    // in a copy made by also: further secrets, for one result or outcome
 }
 
 // New makes a masker that knows the secrets of a request, of its finally, and of any further
 // decoded JSON values, such as the arguments of a job that something else started.
 func New(patterns []*regexp.Regexp, req ci.Request, more ...any) *Masker {
-	m := &Masker{patterns: patterns, showDiffs: req.ShowDiffs, secrets: map[string]bool{}}
-	m.index.Store(&index{})
+	m := &Masker{patterns: patterns, showDiffs: req.ShowDiffs, requested: &secretSet{}, commands: &secretSet{}}
 	var found []string
 	for r := &req; r != nil; r = r.Finally {
 		found = secretsIn(append(found, r.Secrets...), []any{r.Pillar, r.Args, r.Kwargs, decoded(r.Expect.Returns)}, false)
 	}
-	m.add(secretsIn(found, more, false))
+	m.requested.add(secretsIn(found, more, false))
 	return m
 }
 
@@ -53,18 +50,12 @@ func decoded(raw json.RawMessage) (value any) {
 }
 
 // Learn adds the secrets in a decoded JSON value.
-func (m *Masker) Learn(value any) { m.add(secretsIn(nil, value, false)) }
+func (m *Masker) Learn(value any) { m.requested.add(secretsIn(nil, value, false)) }
 
-func (m *Masker) add(secrets []string) {
-	m.learning.Lock()
-	defer m.learning.Unlock()
-	before := len(m.secrets)
-	for _, secret := range secrets {
-		m.secrets[secret] = true
-	}
-	if len(m.secrets) > before {
-		m.index.Store(newIndex(m.secrets))
-	}
+// also gives a masker that knows further secrets.
+func (m Masker) also(nearby indexes) *Masker {
+	m.nearby = nearby
+	return &m
 }
 
 // Request gives a masked copy. What identifies the work stays: SLS names, the function, listed
@@ -137,6 +128,15 @@ func (m *Masker) tree(value any, secret bool) any {
 
 // Result masks a result in place. It drops diffs unless the request shows them, and clips long text.
 func (m *Masker) Result(r *ci.Result) {
+	var found []string
+	for i := range r.States {
+		found = secretsInCommands(found, r.States[i].ID, r.States[i].Name)
+	}
+	if found != nil {
+		// Not the other minions' too: where each has its own password, they would slow every result.
+		m.commands.add(found)
+		m = m.also(indexes{newIndex(allForms(found))})
+	}
 	r.Reason = m.reason(r.Reason)
 	r.Warnings = m.warnings(r.Warnings)
 	r.Return = m.json(r.Return)
@@ -148,7 +148,12 @@ func (m *Masker) Result(r *ci.Result) {
 }
 
 // Outcome masks an outcome in place, as Result does. Statuses, codes and minion ids stay.
+// Mask the results first: an outcome can quote a secret that only a result names.
 func (m *Masker) Outcome(o *ci.Outcome) {
+	for _, s := range o.Steps {
+		m.commands.add(secretsInCommands(nil, s.ID, s.Name))
+	}
+	m = m.also(m.commands.indexes())
 	o.Reason = m.reason(o.Reason)
 	o.Warnings = m.warnings(o.Warnings)
 	for i := range o.Minions {

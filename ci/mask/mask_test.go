@@ -130,10 +130,10 @@ func TestChanges(t *testing.T) {
 
 func TestDiffsInComments(t *testing.T) {
 	for comment, want := range map[string]string{
-		"Changes would have been made:\n--- \n+++ \n@@ -1,2 +1,2 @@\n pw=x\n-a\n+b\n\\ No newline\nDone": "Changes would have been made:\n" + diffHidden + "\nDone",
-		"  diff:\n      @@ -1 +1 @@\n      -a\n       pw=x\n      @@ -9 +9 @@\n      +b\n  mode: 644":    "  diff:\n      " + diffHidden + "\n  mode: 644",
-		"File /a is set to be changed\nPredicted diff:\n\r\t\t- pw=x\n\r\t\t+ pw=y":                      "File /a is set to be changed\nPredicted diff: " + diffHidden,
-		`{'diff': '@@ -1 +1 @@\n pw=x'}`: "{'diff': '" + diffHidden,
+		"Changes would have been made:\n--- \n+++ \n@@ -1,2 +1,2 @@\n id=x\n-a\n+b\n\\ No newline\nDone": "Changes would have been made:\n" + diffHidden + "\nDone",
+		"  diff:\n      @@ -1 +1 @@\n      -a\n       id=x\n      @@ -9 +9 @@\n      +b\n  mode: 644":    "  diff:\n      " + diffHidden + "\n  mode: 644",
+		"File /a is set to be changed\nPredicted diff:\n\r\t\t- id=x\n\r\t\t+ id=y":                      "File /a is set to be changed\nPredicted diff: " + diffHidden,
+		`{'diff': '@@ -1 +1 @@\n id=x'}`: "{'diff': '" + diffHidden,
 	} {
 		for showDiffs, want := range map[bool]string{false: want, true: comment} {
 			r := ci.Result{Detail: ci.Detail{States: []ci.State{{Comment: comment}}}}

@@ -10,36 +10,24 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// Text masks known secrets, the configured patterns, URL credentials and private keys.
-func (m *Masker) Text(text string) string { return m.mask(text, hasCue(text)) }
+// Text masks known secrets, the configured patterns, and what has a secret's name or shape.
+func (m *Masker) Text(text string) string { return m.mask(text, cuesIn(text)) }
 
 // output prepares text from Salt for showing. Clipping comes last, or it could cut a secret in two.
 func (m *Masker) output(text string, limit int) string {
-	cued := hasCue(text)
-	if cued && !m.showDiffs {
+	cued := cuesIn(text)
+	if cued.has(cueAt|cueLine) && !m.showDiffs {
 		text = dropDiffs(text)
 	}
 	return clip(m.mask(text, cued), limit)
 }
 
-// Text without one of these bytes holds no URL credentials, diff, PRIVATE KEY or colour code.
-// Most text has none, and so never meets a regular expression.
-var cues = [256]bool{'@': true, '\n': true, 'V': true, ansi.ESC: true}
-
-func hasCue(text string) bool {
-	for i := range len(text) {
-		if cues[text[i]] {
-			return true
-		}
-	}
-	return false
-}
-
-func (m *Masker) mask(text string, cued bool) string {
+func (m *Masker) mask(text string, cued cues) string {
 	masked := hide(text, m.find(text, cued))
-	if cued && strings.IndexByte(masked, ansi.ESC) >= 0 {
+	if cued.has(cueColour) {
 		// Colour codes can split a secret, as grep's do, and the reports strip them.
 		plain := ansi.Strip(text)
+		cued |= cuesIn(plain)
 		if hidden := hide(plain, m.find(plain, cued)); hidden != plain && hidden != ansi.Strip(masked) {
 			return hide(hidden, m.find(hidden, cued))
 		}
@@ -49,18 +37,21 @@ func (m *Masker) mask(text string, cued bool) string {
 
 var privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(-----END [A-Z0-9 ]*-----|$)`)
 
-func (m *Masker) find(text string, cued bool) []span {
-	spans := m.index.Load().find(nil, text)
+func (m *Masker) find(text string, cued cues) []span {
+	spans := m.nearby.find(m.requested.indexes().find(nil, text), text)
 	for _, pattern := range m.patterns {
 		spans = matches(spans, pattern, text)
 	}
-	if cued {
+	if cued.has(cueAt) {
 		spans = urlCredentials(spans, text)
-		if strings.Contains(text, "PRIVATE KEY") {
-			spans = matches(spans, privateKey, text)
-		}
 	}
-	return spans
+	if cued.has(cueDash) && strings.Contains(text, "PRIVATE KEY") {
+		spans = matches(spans, privateKey, text)
+	}
+	if cued.has(cueSeparator | cueDash) {
+		spans = namedSecrets(spans, text, isSecretInOutput)
+	}
+	return shapedSecrets(spans, text, cued)
 }
 
 func matches(spans []span, pattern *regexp.Regexp, text string) []span {

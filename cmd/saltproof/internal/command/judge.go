@@ -119,10 +119,10 @@ func (c *judgeCmd) judge(stdin io.Reader) (run ci.Run, results []ci.Result, err 
 	}
 	masker := mask.New(patterns, run.Request)
 	run.Request = masker.Request(run.Request)
-	masker.Outcome(&run.Outcome)
 	for i := range results {
 		masker.Result(&results[i])
 	}
+	masker.Outcome(&run.Outcome)
 	return run, results, nil
 }
 

@@ -1,0 +1,4 @@
+migrate:
+  salt.state:
+    - tgt: web1
+    - sls: secrets.printed_alone
