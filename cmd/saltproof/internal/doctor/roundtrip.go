@@ -5,15 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/saltproof/saltproof/saltclient"
-	"github.com/saltproof/saltproof/saltclient/wire"
-)
-
-const (
-	firstAnswer = 30 * time.Second // as long as a run waits, by default, for a sign of life
-	nextAnswer  = 5 * time.Second
 )
 
 // roundTrip follows one harmless job as a run would: publish, events, job cache.
@@ -23,60 +16,44 @@ func (e *exam) roundTrip(ctx context.Context, target string) {
 		e.mend.events = saltclient.KindOf(err) == saltclient.Denied
 		return
 	}
-	jid := saltclient.NewJID()
-	events := e.salt.Subscribe(jid)
-	defer events.Close()
-	expected, err := e.salt.Publish(ctx, saltclient.Command{JID: jid, Target: target, Function: "saltutil.find_job", Args: []any{nothing}})
-	if errors.Is(err, saltclient.ErrNoMatch) {
-		e.note(failure, "minions", "none matches %q: accept their keys with salt-key, or give another --target", target)
-		return
-	} else if err != nil {
+	job, err := e.probe(ctx, saltclient.Command{Target: target})
+	if err != nil && !errors.Is(err, saltclient.ErrNoMatch) {
 		e.note(failure, "minions", "%v", err)
 		return
 	}
-
-	heard, answered := await(ctx, events, expected)
-	if !heard {
-		e.note(failure, "events", "the stream is open, but job %s never showed on it: a proxy before salt-api must not buffer /events", jid)
+	if err == nil && !job.heard {
+		e.note(failure, "events", "the stream is open, but job %s never showed on it: a proxy before salt-api must not buffer /events", job.jid)
 		return
 	}
-	e.note(ok, "events", "job %s showed on the stream", jid)
-	silent := slices.DeleteFunc(slices.Clone(expected), func(id string) bool { return answered[id] })
-	slices.Sort(silent)
-	switch {
-	case len(answered) == 0:
-		e.note(failure, "minions", "none of %d answered in %s: check that salt-minion runs and reaches the master", len(expected), firstAnswer)
-		return
+	if err == nil {
+		e.note(ok, "events", "job %s showed on the stream", job.jid)
+	}
+	if e.minions(target, job, e.syndics(ctx)) {
+		e.duplicateIDs(ctx, job)
+		e.jobCache(ctx, job.jid)
+	}
+}
+
+// minions says who answered the job, and reports whether anyone did.
+func (e *exam) minions(target string, job answers, syndics []string) bool {
+	// The master lists a syndic's key like a minion's, but only a salt-minion beside it would answer.
+	silent := slices.DeleteFunc(job.silent(), func(id string) bool { return slices.Contains(syndics, id) })
+	switch answered := len(job.returns); {
+	case answered+len(silent) == 0:
+		e.note(failure, "minions", "none matches %q: accept their keys with salt-key, or give another --target", target)
+	case answered == 0:
+		e.note(failure, "minions", "none of %d answered in %s: check that salt-minion runs and reaches the master", len(silent), firstAnswer)
 	case len(silent) > 0:
 		e.note(warning, "minions", "%d of %d did not answer, and will fail any run that targets them: %s",
-			len(silent), len(expected), strings.Join(silent[:min(len(silent), 20)], " "))
+			len(silent), answered+len(silent), firstOf(silent))
 	default:
-		e.note(ok, "minions", "%d answered", len(answered))
+		e.note(ok, "minions", "%d answered", answered)
 	}
-	e.jobCache(ctx, jid)
+	return len(job.returns) > 0
 }
 
-func await(ctx context.Context, events *saltclient.Subscription, expected []string) (heard bool, answered map[string]bool) {
-	answered = map[string]bool{}
-	patience := time.NewTimer(firstAnswer)
-	for len(answered) < max(len(expected), 1) {
-		select {
-		case <-events.Ready():
-		case <-patience.C:
-			return heard, answered
-		case <-ctx.Done():
-			return heard, answered
-		}
-		for _, event := range events.Take() {
-			heard = heard || event.Kind != wire.Gap
-			if event.Kind == wire.JobReturn {
-				answered[event.Minion] = true
-				patience.Reset(nextAnswer)
-			}
-		}
-	}
-	return heard, answered
-}
+// firstOf keeps a line readable on a large fleet.
+func firstOf(ids []string) string { return strings.Join(ids[:min(len(ids), 20)], " ") }
 
 func (e *exam) jobCache(ctx context.Context, jid string) {
 	// A return's event fires before the cache is written, and each look takes the master a moment.
