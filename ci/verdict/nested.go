@@ -128,9 +128,10 @@ func (c call) eachMinion(v wire.Value, judge func(wire.Value) *ci.Reason) (doubt
 		return c.failed("gave no minion's answer: %s", wire.Text(v))
 	}
 	answered := false
+	mayBeMissing := ci.CompileGlobs(c.allow.Missing)
 	for id, answer := range v.ForEach {
 		if saysNoReturn(answer) {
-			if ci.Matches(c.allow.Missing, id.Str) {
+			if mayBeMissing.Match(id.Str) {
 				c.warn(c.name() + " has no answer from " + id.Str + ", which allow.missing tolerates")
 				continue
 			}
@@ -237,8 +238,9 @@ func listedJob(c call, v wire.Value) *ci.Reason {
 	job := c.inner(listed.Function, argumentsOf(listed.Args))
 	job.tookMS = 0
 	answers := v.Get("Result").Map()
+	mayBeMissing := ci.CompileGlobs(c.allow.Missing)
 	for _, id := range listed.Minions {
-		if !answers[id].Exists() && !listed.IsRunner() && !ci.Matches(c.allow.Missing, id) {
+		if !answers[id].Exists() && !listed.IsRunner() && !mayBeMissing.Match(id) {
 			return c.noReturn(id)
 		}
 	}
@@ -254,8 +256,9 @@ func listedJob(c call, v wire.Value) *ci.Reason {
 // results at any depth.
 func resultsWithin(c call, v wire.Value) *ci.Reason {
 	if rows := withoutOutputter(v); rows.IsObject() {
+		mayBeMissing := ci.CompileGlobs(c.allow.Missing)
 		for id, answer := range rows.ForEach {
-			if saysNoReturn(answer) && !ci.Matches(c.allow.Missing, id.Str) {
+			if saysNoReturn(answer) && !mayBeMissing.Match(id.Str) {
 				return c.noReturn(id.Str)
 			}
 		}
