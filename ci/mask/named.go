@@ -3,6 +3,7 @@ package mask
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // syntax is how a text ties a value to a name.
@@ -164,7 +165,7 @@ func bareValue(text string) string {
 // whole gives all that is to be hidden, which for some values goes beyond their first word.
 func (n named) whole(text string) span {
 	hasFields := n.syntax == label && (isCookie(n.name) || n.afterKind && strings.Contains(strings.TrimRight(n.in(text), "="), "="))
-	if n.quoted || !hasFields && !n.takesLine() {
+	if n.quoted || !hasFields && !n.takesLine(text) {
 		return n.span
 	}
 	rest := restOfLine
@@ -181,8 +182,11 @@ var (
 )
 
 // takesLine reports whether it is a line of a configuration file, where a value with spaces needs no quotes.
-func (n named) takesLine() bool {
-	return n.beginsLine && (n.syntax == setting || n.syntax == label && (n.name == "password" || strings.HasSuffix(n.name, "passphrase")))
+func (n named) takesLine(text string) bool {
+	mayHaveSpaces := strings.HasSuffix(n.name, "password") || strings.HasSuffix(n.name, "passphrase")
+	// A capital begins a message about a state, as in "set_password: Command failed".
+	isMessage := strings.Contains(n.name, ".") || n.name != "password" && unicode.IsUpper(rune(text[n.start])) && !isNoWord(n.in(text))
+	return n.beginsLine && (n.syntax == setting || n.syntax == label && mayHaveSpaces && !isMessage)
 }
 
 // isSecretInRequest takes a caller's naming at its word.
@@ -215,5 +219,5 @@ func isSecretInOutput(n named, text string) bool {
 	if !isLast && strings.Contains(n.name, ".") {
 		return false // an SLS and a state, as in "vault.token: renew-it (cmd.run) failed"
 	}
-	return isNoWord(value) || n.takesLine() || isLast && (n.beginsLine || isHeader(n.name) || strings.HasSuffix(strings.ToLower(n.name), "password"))
+	return isNoWord(value) || n.takesLine(text) || isLast && (n.beginsLine || isHeader(n.name) || strings.HasSuffix(strings.ToLower(n.name), "password"))
 }

@@ -40,7 +40,7 @@ func TestNamedSecrets(t *testing.T) {
 		`https://h/x?access_token=«abc»&page=2`, `Server=db;Password=«a;b»;User Id=app`,
 		`cmd_|-migrate_|-run --password=«horse»_|-run`, `'A=b\npass=«horse»\nC=d'`,
 		`{"password": "«horse»", "api_key":"«x»", "port": 5}`, `{'db_pass': '«horse»'}`, `{\"token\": \"«horse»\"}`, `'password' => '«horse»',`,
-		`password= «horse»`, `env['TOKEN'] = '«horse»'`, "[db]\npassword = «correct horse» # why\nuser = app", "db:\n  password: «correct horse»\n  - api_key: «horse»\n",
+		`password= «horse»`, `db_password: «correct horse»`, `env['TOKEN'] = '«horse»'`, "[db]\npassword = «correct horse» # why\nuser = app", "db:\n  password: «correct horse»\n  - api_key: «horse»\n",
 		`echo "password: «horse»" > f`, `login with password: «hunter2» failed`, `rootpw: «$6$salt$Xy1z9Q»`,
 		`curl -H "Authorization: Bearer «abc»" -H 'X-Api-Key: «abc»' -H PRIVATE-TOKEN:«abc1» https://h`,
 		"> authorization: token «abc»\r\n> X-Vault-Token: «abc»\r\n> Cookie: «a=b; c=d»\r\n> Accept: */*",
