@@ -30,16 +30,16 @@ func runID(c echo.Context) string {
 	return id
 }
 
-// bearer admits tokens and nothing else, so no cookie or link ever reaches a route that changes something.
-func (s *Server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
+// requireToken admits tokens and nothing else, so no cookie or link ever reaches a route that changes something.
+func (s *Server) requireToken(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		words := strings.Fields(strings.Join(c.Request().Header.Values(echo.HeaderAuthorization), " "))
 		if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
-			return refuse(http.StatusUnauthorized, "unauthorized", "send one header `Authorization: Bearer TOKEN`; is the token's variable set?").noting("no token")
+			return refuse(http.StatusUnauthorized, "unauthorized", "send one header `Authorization: Bearer TOKEN`; is the token's variable set?").withNote("no token")
 		}
 		id, err := s.auth.Authenticate(c.Request().Context(), words[1])
 		if issuer, ok := errors.AsType[*auth.IssuerError](err); ok {
-			return refuse(http.StatusServiceUnavailable, "issuer_unavailable", "the id token cannot be checked while its issuer is unreachable; try again").noting(issuer.Error())
+			return refuse(http.StatusServiceUnavailable, "issuer_unavailable", "the id token cannot be checked while its issuer is unreachable; try again").withNote(issuer.Error())
 		}
 		if err != nil {
 			return s.badToken(c, err)
@@ -49,18 +49,18 @@ func (s *Server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// badToken comes only after a token has failed, so the brake never touches a good caller, even
-// one behind the same proxy as a guesser.
+// badToken comes only after a token has failed, so a good caller is never throttled, even
+// one behind the same proxy as someone who guesses tokens.
 func (s *Server) badToken(c echo.Context, cause error) *problem {
-	if !s.brake.strike(c.Request().RemoteAddr, time.Now()) {
-		return refuse(http.StatusUnauthorized, "unauthorized", "%v", cause).noting(cause.Error())
+	if !s.throttle.countBadToken(c.Request().RemoteAddr, time.Now()) {
+		return refuse(http.StatusUnauthorized, "unauthorized", "%v", cause).withNote(cause.Error())
 	}
-	pause(c.Request().Context(), brakeDelay)
-	return refuse(http.StatusTooManyRequests, "too_many_bad_tokens", "too many bad tokens came from this address; as for this one, %v", cause).noting(cause.Error())
+	pause(c.Request().Context(), throttleDelay)
+	return refuse(http.StatusTooManyRequests, "too_many_bad_tokens", "too many bad tokens came from this address; as for this one, %v", cause).withNote(cause.Error())
 }
 
-// visitor admits readers of pages: by a signed link, a token or a session.
-func (s *Server) visitor(next echo.HandlerFunc) echo.HandlerFunc {
+// requireReader admits readers of pages: by a signed link, a token or a session.
+func (s *Server) requireReader(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		id, err := s.auth.OpenLink(c.Param("id"), c.QueryParam("sig"))
 		if err == nil {
@@ -69,7 +69,7 @@ func (s *Server) visitor(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		// A proxy in front may add credentials of its own, of another scheme.
 		if strings.HasPrefix(strings.ToLower(c.Request().Header.Get(echo.HeaderAuthorization)), "bearer") {
-			return s.bearer(next)(c)
+			return s.requireToken(next)(c)
 		}
 		if cookie, err := c.Cookie(sessionCookie); err == nil {
 			if id, ok := s.auth.OpenSession(cookie.Value); ok {
@@ -79,19 +79,19 @@ func (s *Server) visitor(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		switch {
 		case c.QueryParams().Has("sig"):
-			return refuse(http.StatusUnauthorized, "unauthorized", "%v, at %s/login", err, s.baseURL(c)).noting("bad link")
+			return refuse(http.StatusUnauthorized, "unauthorized", "%v, at %s/login", err, s.baseURL(c)).withNote("bad link")
 		case c.Path() == "/":
 			return c.Redirect(http.StatusSeeOther, "login")
 		case c.Path() == "/runs/:id":
 			return c.Redirect(http.StatusSeeOther, "../login")
 		}
 		// Downloads are never redirected: curl --fail takes that for success.
-		return refuse(http.StatusUnauthorized, "unauthorized", "sign in at %s/login, or use the run's signed link", s.baseURL(c)).noting("no session")
+		return refuse(http.StatusUnauthorized, "unauthorized", "sign in at %s/login, or use the run's signed link", s.baseURL(c)).withNote("no session")
 	}
 }
 
-// visible gives another caller's run the same answer as one that does not exist.
-func (s *Server) visible(next echo.HandlerFunc) echo.HandlerFunc {
+// requireVisibleRun gives another caller's run the same answer as one that does not exist.
+func (s *Server) requireVisibleRun(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		id := c.Param("id")
 		if uuid.Validate(id) != nil {
@@ -103,7 +103,7 @@ func (s *Server) visible(next echo.HandlerFunc) echo.HandlerFunc {
 			return storeProblem(err)
 		}
 		if !identity(c).Sees(id, owner) {
-			return noSuchRun().noting("the run belongs to " + owner)
+			return noSuchRun().withNote("the run belongs to " + owner)
 		}
 		c.Set(ownerKey, owner)
 		return next(c)

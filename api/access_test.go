@@ -120,8 +120,8 @@ func TestTheBrakeSparesGoodCallersAtTheSameAddress(t *testing.T) {
 	r := newRig(t)
 	runToken := r.try("web", "POST /v1/runs", named("passed")).want(200)
 	guesses := 0
-	r.eventually("the brake is on", func() bool { guesses++; return r.try("guess", "GET /v1/runs", "").status == 429 })
-	if guesses <= brakeBurst {
+	r.eventually("guesses are throttled", func() bool { guesses++; return r.try("guess", "GET /v1/runs", "").status == 429 })
+	if guesses <= throttleBurst {
 		t.Errorf("it came on after %d bad tokens", guesses)
 	}
 	r.try("db", "GET /v1/runs", "").want(200)
@@ -130,13 +130,13 @@ func TestTheBrakeSparesGoodCallersAtTheSameAddress(t *testing.T) {
 }
 
 func TestTheBrakeCountsByNetworkAndForgives(t *testing.T) {
-	var b brake
+	var b throttle
 	now := time.Now()
-	for range brakeBurst {
-		b.strike("[2001:db8::1]:1", now)
+	for range throttleBurst {
+		b.countBadToken("[2001:db8::1]:1", now)
 	}
-	if !b.strike("[2001:db8::2]:2", now) || b.strike("[2001:db8:1::1]:1", now) || b.strike("[2001:db8::1]:1", now.Add(2*brakeRecovery)) {
-		t.Error("want the same /64 braked, another not, and the first forgiven in time")
+	if !b.countBadToken("[2001:db8::2]:2", now) || b.countBadToken("[2001:db8:1::1]:1", now) || b.countBadToken("[2001:db8::1]:1", now.Add(2*throttleRecovery)) {
+		t.Error("want the same /64 throttled, another not, and the first forgiven in time")
 	}
 }
 

@@ -23,7 +23,7 @@ func (s *Server) cancel(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	// A CI job that is being killed may not live to read the answer.
+	// A CI job that is being killed may end before it reads the answer.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Request().Context()), readTimeout)
 	defer cancel()
 	// The run is read first, so that 200 means that this request came too late to matter.

@@ -70,14 +70,14 @@ func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 	r.try("", "GET /readyz", "").want(503, "database, salt-api").without(".internal")
 	r.try("", "GET /healthz", "").want(200)
 
-	for range 10 * brakeBurst {
-		r.server.brake.strike("127.0.0.1:1", time.Now().Add(time.Hour)) // so that none is forgiven meanwhile
+	for range 10 * throttleBurst {
+		r.server.throttle.countBadToken("127.0.0.1:1", time.Now().Add(time.Hour)) // so that none is forgiven meanwhile
 	}
-	var braked sync.WaitGroup
+	var throttled sync.WaitGroup
 	for _, line := range guarded {
-		braked.Go(func() { r.try("guess", line, "") })
+		throttled.Go(func() { r.try("guess", line, "") })
 	}
-	braked.Wait()
+	throttled.Wait()
 
 	if unseen := r.contract.Unseen(); len(unseen) > 0 {
 		t.Errorf("never answered:\n%s", strings.Join(unseen, "\n"))

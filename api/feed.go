@@ -24,18 +24,18 @@ type feeds struct {
 type feed struct {
 	followers int
 	stop      context.CancelFunc
-	coming    *news // guarded by feeds.mu
+	coming    *eventBatch // guarded by feeds.mu
 
 	done chan struct{} // closed once run or err is set
 	run  ci.Run
 	err  error
 }
 
-// news is a link in a chain that each follower walks at its own pace, so a slow one delays nobody.
-type news struct {
+// eventBatch is a node of a linked list that each follower reads at its own speed, so a slow one delays nobody.
+type eventBatch struct {
 	ready  chan struct{} // closed once the rest is set
 	events []ci.Event
-	next   *news // nil at the end of the run
+	next   *eventBatch // nil at the end of the run
 }
 
 const (
@@ -43,13 +43,13 @@ const (
 	readTimeout = 30 * time.Second
 )
 
-// follow gives a run's feed and the news still to come. Earlier events are in the store.
-func (fs *feeds) follow(id string) (f *feed, coming *news, leave func()) {
+// follow gives a run's feed and its next batch of events. Earlier events are in the store.
+func (fs *feeds) follow(id string) (f *feed, coming *eventBatch, leave func()) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	if f = fs.byRun[id]; f == nil {
 		ctx, stop := context.WithCancel(context.Background())
-		f = &feed{stop: stop, coming: &news{ready: make(chan struct{})}, done: make(chan struct{})}
+		f = &feed{stop: stop, coming: &eventBatch{ready: make(chan struct{})}, done: make(chan struct{})}
 		fs.byRun[id] = f
 		go fs.watch(ctx, id, f)
 	}
@@ -64,12 +64,12 @@ func (fs *feeds) follow(id string) (f *feed, coming *news, leave func()) {
 	}
 }
 
-// watch outlasts trouble with the database: the run goes on, and so does the wait for it.
+// watch retries after a database error: the run goes on, and so does the wait for it.
 func (fs *feeds) watch(ctx context.Context, id string, f *feed) {
 	changed, stop := fs.store.Watch(id)
 	defer stop()
 	var after int64
-	for troubled := false; ctx.Err() == nil; {
+	for failing := false; ctx.Err() == nil; {
 		events, run, err := fs.read(ctx, id, after)
 		if run.Status.Finished() || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrUnreadable) {
 			f.run, f.err = run, err
@@ -78,17 +78,17 @@ func (fs *feeds) watch(ctx context.Context, id string, f *feed) {
 			return
 		}
 		if err != nil {
-			if !troubled && ctx.Err() == nil {
+			if !failing && ctx.Err() == nil {
 				fs.log.Warn("cannot read a run that requests wait for; they go on waiting", "run", id, "error", err)
 			}
-			troubled = true
+			failing = true
 			pause(ctx, retryPause)
 			continue
 		}
-		troubled = false
+		failing = false
 		if len(events) > 0 {
 			after = events[len(events)-1].Seq
-			fs.publish(f, events, &news{ready: make(chan struct{})})
+			fs.publish(f, events, &eventBatch{ready: make(chan struct{})})
 		}
 		pause(ctx, feedPace)
 		select {
@@ -116,7 +116,7 @@ func (fs *feeds) read(ctx context.Context, id string, after int64) (events []ci.
 	return events, run, nil
 }
 
-func (fs *feeds) publish(f *feed, events []ci.Event, next *news) {
+func (fs *feeds) publish(f *feed, events []ci.Event, next *eventBatch) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	n := f.coming

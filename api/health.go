@@ -16,22 +16,22 @@ func (s *Server) healthz(c echo.Context) error {
 	return c.JSON(http.StatusOK, map[string]string{"status": "ok"})
 }
 
-// readiness is remembered for a moment, so that strangers cannot use /readyz to load the master.
+// readiness is remembered for a moment, so that unauthenticated clients cannot use /readyz to load the master.
 type readiness struct {
 	mu    sync.Mutex
 	until time.Time
 	away  []string
 }
 
-// readyz says what is away. Why is in the log, since anyone may ask.
+// readyz says what is unavailable. Why is in the log, since anyone may ask.
 func (s *Server) readyz(c echo.Context) error {
-	if away := s.unready(context.WithoutCancel(c.Request().Context())); len(away) > 0 {
+	if away := s.unavailable(context.WithoutCancel(c.Request().Context())); len(away) > 0 {
 		return refuse(http.StatusServiceUnavailable, "not_ready", "unavailable: %s", strings.Join(away, ", "))
 	}
 	return s.healthz(c)
 }
 
-func (s *Server) unready(ctx context.Context) []string {
+func (s *Server) unavailable(ctx context.Context) []string {
 	r := &s.readiness
 	r.mu.Lock()
 	defer r.mu.Unlock()

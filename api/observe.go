@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// metrics are open to strangers, so no label holds anything that a caller chose.
+// metrics need no token, so no label holds anything that a caller chose.
 type metrics struct {
 	requests *prometheus.CounterVec
 	duration *prometheus.HistogramVec
@@ -96,5 +96,5 @@ func (s *Server) audit(c echo.Context, action string, attrs ...any) {
 	record := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
 	record.Add("action", action, "identity", identity(c), "address", c.Request().RemoteAddr, "run", runID(c))
 	record.Add(attrs...)
-	_ = s.log.Handler().Handle(c.Request().Context(), record) // a failing log has nowhere to say so
+	_ = s.log.Handler().Handle(c.Request().Context(), record) // a failure of the log cannot be logged
 }

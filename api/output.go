@@ -39,11 +39,11 @@ const htmlType = "text/html; charset=utf-8"
 
 func (s *Server) sendRun(c echo.Context, status int, f format, run ci.Run) error {
 	results := s.store.Results(c.Request().Context(), run.ID, c.QueryParam("minion"))
-	return send(c, status, f.contentType, func(w io.Writer) error { return f.render(w, s.served(c, run), results) })
+	return send(c, status, f.contentType, func(w io.Writer) error { return f.render(w, s.withLinks(c, run), results) })
 }
 
-// served adds the links, and makes the lists that the contract promises never null.
-func (s *Server) served(c echo.Context, run ci.Run) ci.Run {
+// withLinks adds the links, and makes the lists that the contract promises never null.
+func (s *Server) withLinks(c echo.Context, run ci.Run) ci.Run {
 	base := s.baseURL(c)
 	self := base + "/v1/runs/" + run.ID
 	run.Links = map[string]string{"self": self, "verdict": self + "/verdict", "events": self + "/events", "page": s.auth.Link(base, run)}

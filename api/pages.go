@@ -75,7 +75,7 @@ func (s *Server) runPage(c echo.Context) error {
 	if identity(c).Via == auth.ViaLink {
 		options.Query = url.Values{"sig": {c.QueryParam("sig")}}.Encode()
 	}
-	run, results := s.served(c, run), s.store.Results(ctx, run.ID, minion)
+	run, results := s.withLinks(c, run), s.store.Results(ctx, run.ID, minion)
 	return send(c, http.StatusOK, htmlType, func(w io.Writer) error {
 		if minion != "" {
 			return report.MinionPage(w, run, results, minion, options)

@@ -31,7 +31,7 @@ func refuse(status int, code, format string, args ...any) *problem {
 	return &problem{Title: http.StatusText(status), Status: status, Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-func (p *problem) noting(note string) *problem {
+func (p *problem) withNote(note string) *problem {
 	p.note = note
 	return p
 }
@@ -50,9 +50,9 @@ func storeProblem(err error) *problem {
 		return noSuchRun()
 	}
 	if errors.Is(err, store.ErrUnreadable) {
-		return refuse(http.StatusInternalServerError, "internal", "the run is damaged in the database; see the service's log").noting(err.Error())
+		return refuse(http.StatusInternalServerError, "internal", "the run is damaged in the database; see the service's log").withNote(err.Error())
 	}
-	return refuse(http.StatusServiceUnavailable, "database_unavailable", "the database is unavailable; try again, and see the service's log").noting(err.Error())
+	return refuse(http.StatusServiceUnavailable, "database_unavailable", "the database is unavailable; try again, and see the service's log").withNote(err.Error())
 }
 
 func saltProblem(err error) error {
@@ -82,7 +82,7 @@ func problemOf(err error) *problem {
 	case errors.Is(err, echo.ErrMethodNotAllowed):
 		return refuse(http.StatusMethodNotAllowed, "no_route", "this route does not take that method; the Allow header says which it does")
 	}
-	return refuse(http.StatusInternalServerError, "internal", "the service failed; its log has the cause").noting(err.Error())
+	return refuse(http.StatusInternalServerError, "internal", "the service failed; its log has the cause").withNote(err.Error())
 }
 
 // errDrop ends a request without a status, for when every status would mislead.
@@ -93,7 +93,7 @@ var errDrop = errors.New("connection dropped")
 func (s *Server) answerError(err error, c echo.Context) {
 	p, gone := problemOf(err), c.Request().Context().Err() != nil
 	if gone && p.Status < http.StatusInternalServerError {
-		s.recordProblem(c, p) // hanging up does not escape the audit
+		s.recordProblem(c, p) // a client that disconnects is still audited
 	}
 	if gone || c.Response().Committed || errors.Is(err, errDrop) {
 		if !gone {

@@ -12,24 +12,24 @@ import (
 func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
 	e := s.echo
 
-	e.POST("/v1/runs", s.submit, s.bearer, params())
-	e.GET("/v1/runs", s.list, s.bearer, params(listParams...))
-	e.GET("/v1/runs/:id", s.get, s.bearer, params("wait"), s.visible)
-	e.GET("/v1/runs/:id/verdict", s.verdict, s.bearer, params(), s.visible)
-	e.GET("/v1/runs/:id/events", s.events, s.bearer, params(), s.visible)
-	e.POST("/v1/runs/:id/cancel", s.cancel, s.bearer, params("force"), s.visible)
-	e.GET("/v1/minions", s.minions, s.bearer, params("target", "target_type"))
+	e.POST("/v1/runs", s.submit, s.requireToken, params())
+	e.GET("/v1/runs", s.list, s.requireToken, params(listParams...))
+	e.GET("/v1/runs/:id", s.get, s.requireToken, params("wait"), s.requireVisibleRun)
+	e.GET("/v1/runs/:id/verdict", s.verdict, s.requireToken, params(), s.requireVisibleRun)
+	e.GET("/v1/runs/:id/events", s.events, s.requireToken, params(), s.requireVisibleRun)
+	e.POST("/v1/runs/:id/cancel", s.cancel, s.requireToken, params("force"), s.requireVisibleRun)
+	e.GET("/v1/minions", s.minions, s.requireToken, params("target", "target_type"))
 
-	e.GET("/", s.listPage, s.visitor, params(listParams...))
+	e.GET("/", s.listPage, s.requireReader, params(listParams...))
 	e.GET("/login", s.loginPage, params())
 	e.POST("/login", s.login, s.sameOrigin(), params())
 	e.POST("/logout", s.logout, s.sameOrigin(), params())
-	e.GET("/runs/:id", s.runPage, s.visitor, params("sig", "minion"), s.visible)
-	e.GET("/runs/:id/events", s.events, s.visitor, params("sig"), s.visible)
+	e.GET("/runs/:id", s.runPage, s.requireReader, params("sig", "minion"), s.requireVisibleRun)
+	e.GET("/runs/:id/events", s.events, s.requireReader, params("sig"), s.requireVisibleRun)
 
 	for _, f := range formats {
-		e.GET("/v1/runs/:id/"+f.file, s.download(f), s.bearer, params(f.params...), s.visible)
-		e.GET("/runs/:id/"+f.file, s.download(f), s.visitor, params(append([]string{"sig"}, f.params...)...), s.visible)
+		e.GET("/v1/runs/:id/"+f.file, s.download(f), s.requireToken, params(f.params...), s.requireVisibleRun)
+		e.GET("/runs/:id/"+f.file, s.download(f), s.requireReader, params(append([]string{"sig"}, f.params...)...), s.requireVisibleRun)
 	}
 
 	probes := []string{http.MethodGet, http.MethodHead}

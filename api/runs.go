@@ -78,7 +78,7 @@ func (s *Server) list(c echo.Context) error {
 		return err
 	}
 	for i, run := range page.Runs {
-		page.Runs[i] = s.served(c, run)
+		page.Runs[i] = s.withLinks(c, run)
 	}
 	return c.JSON(http.StatusOK, page)
 }

@@ -1,4 +1,4 @@
-// Package api is the HTTP face of saltproof: the routes of openapi.yaml, and the web pages.
+// Package api is the HTTP interface of saltproof: the routes of openapi.yaml, and the web pages.
 package api
 
 import (
@@ -67,7 +67,7 @@ type Server struct {
 	echo    *echo.Echo
 
 	feeds     feeds
-	brake     brake
+	throttle  throttle
 	readiness readiness
 }
 

@@ -52,7 +52,7 @@ func (s *Server) submit(c echo.Context) error {
 	return nil
 }
 
-// admit reads a request and holds it to the caller's rules. It stores and publishes nothing.
+// admit reads a request and checks it against the caller's rules. It stores and publishes nothing.
 func (s *Server) admit(c echo.Context) (runner.Submission, error) {
 	id := identity(c)
 	submission := runner.Submission{Caller: id.Caller}
@@ -70,22 +70,22 @@ func (s *Server) admit(c echo.Context) (runner.Submission, error) {
 		return submission, err
 	}
 	if err = id.MaySubmit(submission.Request); err == nil && id.Limited() {
-		err = s.pin(c.Request().Context(), id, &submission)
+		err = s.fixFleet(c.Request().Context(), id, &submission)
 	}
 	if err != nil {
 		p := problemOf(err)
-		return submission, p.noting(mask.New(nil, submission.Request).Text(cmp.Or(p.note, p.Detail)))
+		return submission, p.withNote(mask.New(nil, submission.Request).Text(cmp.Or(p.note, p.Detail)))
 	}
 	return submission, nil
 }
 
 func documentError(err error) error { return invalid("", "%v", err) }
 
-// pin fixes the minions that the work may reach, so that a grain which changes after the check
+// fixFleet records the minions that the work may reach, so that a grain which changes after the check
 // changes nothing.
-func (s *Server) pin(ctx context.Context, id auth.Identity, submission *runner.Submission) (err error) {
+func (s *Server) fixFleet(ctx context.Context, id auth.Identity, submission *runner.Submission) (err error) {
 	if submission.IdempotencyKey != "" {
-		// A retry must find its run even if Salt is away by now, or the target has drifted.
+		// A retry must find its run even if Salt is unreachable by now, or the target matches other minions.
 		known, err := s.store.HasKey(ctx, id.Caller, submission.IdempotencyKey)
 		if err != nil {
 			return storeProblem(err)
@@ -112,7 +112,7 @@ func (s *Server) fleet(ctx context.Context, id auth.Identity, field string, req 
 	}
 	if err := id.MayReach(field, minions); err != nil {
 		beyond := slices.DeleteFunc(slices.Clone(minions), id.Reaches)
-		return nil, problemOf(err).noting(fmt.Sprintf("the target reaches %d beyond the limit: %s", len(beyond), strings.Join(beyond[:min(len(beyond), 10)], " ")))
+		return nil, problemOf(err).withNote(fmt.Sprintf("the target reaches %d beyond the limit: %s", len(beyond), strings.Join(beyond[:min(len(beyond), 10)], " ")))
 	}
 	return list(minions), nil // nil would mean no limit
 }

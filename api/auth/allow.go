@@ -72,10 +72,10 @@ func grants(globs []string, name string) bool {
 
 // MaySubmit checks all of a request but where its target leads: see Limited.
 func (id Identity) MaySubmit(req ci.Request) error {
-	if err := id.unconfined(); err != nil {
+	if err := id.checkNotOneRun(); err != nil {
 		return err
 	}
-	if err := id.writable(); err != nil || id.admin {
+	if err := id.checkMayWrite(); err != nil || id.admin {
 		return err
 	}
 	for prefix, r := "", &req; r != nil; prefix, r = prefix+"finally.", r.Finally {

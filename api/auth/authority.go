@@ -60,7 +60,7 @@ func NewToken() (token, sha256hex string) {
 // Authenticate finds the bearer of a static token, a run token or an OIDC id token. An error is
 // fit to show to the bearer, and is the token's fault unless it is an *IssuerError.
 func (a *Authority) Authenticate(ctx context.Context, token string) (Identity, error) {
-	if caller, _ := a.holder(token); caller != nil {
+	if caller, _ := a.callerWithToken(token); caller != nil {
 		return caller.identity(ViaToken), nil
 	}
 	if sealed, ok := strings.CutPrefix(token, runTokenPrefix); ok {
@@ -74,17 +74,17 @@ func (a *Authority) Authenticate(ctx context.Context, token string) (Identity, e
 
 var errUnknownToken = errors.New("the token belongs to no caller; check it against token_sha256 in the service's configuration")
 
-// holder compares with every hash, so that the time taken tells nothing.
-func (a *Authority) holder(token string) (holder *known, sum digest) {
+// callerWithToken compares with every hash, so that the time taken tells nothing.
+func (a *Authority) callerWithToken(token string) (callerWithToken *known, sum digest) {
 	sum = sha256.Sum256([]byte(token))
 	for _, caller := range *a.callers.Load() {
 		for _, own := range caller.digests {
 			if subtle.ConstantTimeCompare(own[:], sum[:]) == 1 {
-				holder = caller
+				callerWithToken = caller
 			}
 		}
 	}
-	return holder, sum
+	return callerWithToken, sum
 }
 
 func (a *Authority) named(name string) *known {

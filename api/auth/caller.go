@@ -98,8 +98,8 @@ func compile(token string, callers []Caller) ([]*known, error) {
 		}
 		names[caller.Name] = true
 		for _, sum := range k.digests {
-			if holder, taken := holders[sum]; taken {
-				return nil, fmt.Errorf("caller %q: one of its tokens already belongs to %q; make another with `saltproof token`", caller.Name, holder)
+			if callerWithToken, taken := holders[sum]; taken {
+				return nil, fmt.Errorf("caller %q: one of its tokens already belongs to %q; make another with `saltproof token`", caller.Name, callerWithToken)
 			}
 			holders[sum] = caller.Name
 		}

@@ -20,7 +20,7 @@ const (
 type Identity struct {
 	Caller  string // empty for a link, which anyone may hold
 	Via     string
-	Subject string            // an id token's sub, also on a run token that it earned
+	Subject string            // an id token's sub, also on a run token issued for it
 	Claims  map[string]string // those of an id token that say which job it was
 
 	run     string // if set, the only run that it reaches
@@ -45,10 +45,10 @@ func (id Identity) LogValue() slog.Value {
 	return slog.GroupValue(attrs...)
 }
 
-// Refusal is a rule that stands in a caller's way.
+// Refusal is a rule that denies a caller's request.
 type Refusal struct {
 	Rule    string // such as allow.sls
-	Field   string // of the request, if one is to blame
+	Field   string // of the request, if one caused the refusal
 	Message string
 }
 
@@ -59,16 +59,16 @@ func (id Identity) refuse(rule, field, format string, args ...any) *Refusal {
 	return &Refusal{rule, field, fmt.Sprintf("caller %q may not %s (%s)", id.Caller, fmt.Sprintf(format, args...), rule)}
 }
 
-// unconfined refuses the bearer of a credential for one run.
-func (id Identity) unconfined() error {
+// checkNotOneRun refuses the bearer of a credential for one run.
+func (id Identity) checkNotOneRun() error {
 	if id.run != "" || id.Caller == "" {
 		return &Refusal{Rule: ViaRunToken, Message: "a run token only follows and cancels its own run; use the caller's token"}
 	}
 	return nil
 }
 
-// writable refuses what a browser sends unasked, and what gets pasted into chats.
-func (id Identity) writable() error {
+// checkMayWrite refuses sessions, which a browser sends by itself, and links, which people share.
+func (id Identity) checkMayWrite() error {
 	if id.Via == ViaSession || id.Via == ViaLink {
 		return &Refusal{Rule: "read_only", Message: "a session or a link changes nothing; send a token"}
 	}
@@ -89,7 +89,7 @@ func (id Identity) Sees(runID, owner string) bool {
 
 // MayCancel checks the cancelling of a run that it Sees.
 func (id Identity) MayCancel(owner string) error {
-	if err := id.writable(); err != nil {
+	if err := id.checkMayWrite(); err != nil {
 		return err
 	}
 	if id.Caller != owner && !id.admin && !id.allow.CancelAllRuns {
@@ -100,7 +100,7 @@ func (id Identity) MayCancel(owner string) error {
 
 // Lists gives the caller whose runs a list is to hold, given the one asked for. Empty is everyone.
 func (id Identity) Lists(asked string) (string, error) {
-	if err := id.unconfined(); err != nil {
+	if err := id.checkNotOneRun(); err != nil {
 		return "", err
 	}
 	if id.seesAll() {

@@ -61,7 +61,7 @@ func (i *issuer) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if !time.Now().Before(i.next) {
-		client := &http.Client{Timeout: issuerTimeout, Transport: paced{rate.NewLimiter(1, 10)}}
+		client := &http.Client{Timeout: issuerTimeout, Transport: pacedTransport{rate.NewLimiter(1, 10)}}
 		// Others wait for this answer, so it must not end with one caller's connection.
 		provider, err := oidc.NewProvider(oidc.ClientContext(context.WithoutCancel(ctx), client), i.url)
 		switch i.failure = err; {
@@ -80,12 +80,12 @@ func (i *issuer) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {
 	return i.verifier, nil
 }
 
-// paced keeps forged tokens, each of which makes go-oidc fetch the keys again, from flooding the
+// pacedTransport keeps forged tokens, each of which makes go-oidc fetch the keys again, from flooding the
 // issuer. It delays and never refuses, because Jenkins changes its key under the same id.
-type paced struct{ limiter *rate.Limiter }
+type pacedTransport struct{ limiter *rate.Limiter }
 
-func (p paced) RoundTrip(req *http.Request) (*http.Response, error) {
-	if !protected(req.URL) {
+func (p pacedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if !isSecureURL(req.URL) {
 		return nil, errors.New("keys must come over https")
 	}
 	if err := p.limiter.Wait(req.Context()); err != nil {

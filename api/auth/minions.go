@@ -29,7 +29,7 @@ func (id Identity) MayReach(field string, minions []string) error {
 
 // MayPing checks a request to see which minions are up. The answer is to hold only those that it Reaches.
 func (id Identity) MayPing(req ci.Request) error {
-	if err := id.unconfined(); err != nil || id.admin {
+	if err := id.checkNotOneRun(); err != nil || id.admin {
 		return err
 	}
 	if refusal := id.checkTarget(req); refusal != nil {

@@ -43,7 +43,7 @@ var (
 
 func (o *OIDC) validate() error {
 	issuer, err := url.Parse(o.Issuer)
-	if err != nil || issuer.Host == "" || !protected(issuer) {
+	if err != nil || issuer.Host == "" || !isSecureURL(issuer) {
 		return errors.New("oidc.issuer must be an https URL, exactly as in the tokens' iss claim")
 	}
 	if o.Audience == "" {
@@ -67,8 +67,8 @@ func allFit(pattern *regexp.Regexp, values []string) bool {
 	return !slices.ContainsFunc(values, func(value string) bool { return !pattern.MatchString(value) })
 }
 
-// protected reports whether keys fetched from there can be trusted to be the issuer's.
-func protected(u *url.URL) bool {
+// isSecureURL reports whether keys fetched from there can be trusted to be the issuer's.
+func isSecureURL(u *url.URL) bool {
 	address, _ := netip.ParseAddr(u.Hostname())
 	return u.Scheme == "https" || u.Scheme == "http" && (address.IsLoopback() || u.Hostname() == "localhost")
 }
@@ -88,7 +88,7 @@ func (o *OIDC) matches(claims map[string]string) bool {
 	return strings.HasPrefix(claims["ref"], "refs/tags/")
 }
 
-// claimedIssuer reads iss without believing it, only to choose among the configured issuers.
+// claimedIssuer reads iss without verifying it, only to choose among the configured issuers.
 func claimedIssuer(token string) (issuer string, isJWT bool) {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {

@@ -112,7 +112,7 @@ func TestAnIssuerMayBeDownOrChangeItsKey(t *testing.T) {
 
 func TestKeysAreNotFetchedInTheClear(t *testing.T) {
 	// A limiter that admits nothing, so that this fails without connecting anywhere.
-	_, err := paced{rate.NewLimiter(0, 0)}.RoundTrip(httptest.NewRequest(http.MethodGet, "http://ci.example/keys", nil))
+	_, err := pacedTransport{rate.NewLimiter(0, 0)}.RoundTrip(httptest.NewRequest(http.MethodGet, "http://ci.example/keys", nil))
 	if err == nil || !strings.Contains(err.Error(), "https") {
 		t.Errorf("got %v", err)
 	}

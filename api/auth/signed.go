@@ -25,7 +25,7 @@ const runTokenPrefix = "sprun_"
 
 var urlSafe = base64.RawURLEncoding
 
-// sign vouches for some facts until a time. The first fact is the purpose, so that one kind of
+// sign signs some facts, valid until a time. The first fact is the purpose, so that one kind of
 // credential never passes for another.
 func (a *Authority) sign(until time.Time, facts ...string) string {
 	mac := hmac.New(sha256.New, a.key)
@@ -33,7 +33,7 @@ func (a *Authority) sign(until time.Time, facts ...string) string {
 	return fmt.Sprintf("%d.%s", until.Unix(), urlSafe.EncodeToString(mac.Sum(nil)))
 }
 
-func (a *Authority) vouched(signature string, facts ...string) bool {
+func (a *Authority) validSignature(signature string, facts ...string) bool {
 	digits, _, _ := strings.Cut(signature, ".")
 	seconds, err := strconv.ParseInt(digits, 10, 64)
 	until := time.Unix(seconds, 0)
@@ -48,7 +48,7 @@ func (a *Authority) Link(baseURL string, run ci.Run) string {
 
 // OpenLink checks the sig parameter of a link.
 func (a *Authority) OpenLink(runID, signature string) (Identity, error) {
-	if runID == "" || !a.vouched(signature, ViaLink, runID) {
+	if runID == "" || !a.validSignature(signature, ViaLink, runID) {
 		return Identity{}, errors.New("the link has expired or is not for this run; sign in to see the run")
 	}
 	return Identity{Via: ViaLink, run: runID}, nil
@@ -71,7 +71,7 @@ func (a *Authority) openRunToken(sealed string) (Identity, error) {
 	body, signature, _ := strings.Cut(sealed, ".")
 	data, err := urlSafe.DecodeString(body)
 	var grant runGrant
-	if err != nil || !a.vouched(signature, ViaRunToken, body) || json.Unmarshal(data, &grant) != nil {
+	if err != nil || !a.validSignature(signature, ViaRunToken, body) || json.Unmarshal(data, &grant) != nil {
 		return Identity{}, errors.New("the run token has expired or was not made by this service; use the caller's token")
 	}
 	if a.named(grant.Caller) == nil {
@@ -81,9 +81,9 @@ func (a *Authority) openRunToken(sealed string) (Identity, error) {
 }
 
 // SignIn trades a static token for a read-only session that ends when that token is withdrawn.
-// An id token earns none: its five minutes would become hours.
+// An id token gets no session: its five minutes would become hours.
 func (a *Authority) SignIn(token string) (id Identity, session string, err error) {
-	caller, sum := a.holder(token)
+	caller, sum := a.callerWithToken(token)
 	if caller == nil {
 		return Identity{}, "", errUnknownToken
 	}
@@ -95,7 +95,7 @@ func (a *Authority) OpenSession(session string) (Identity, bool) {
 	name, signature, _ := strings.Cut(session, ":")
 	if caller := a.named(name); caller != nil {
 		for _, sum := range caller.digests {
-			if a.vouched(signature, ViaSession, name, string(sum[:])) {
+			if a.validSignature(signature, ViaSession, name, string(sum[:])) {
 				return caller.identity(ViaSession), true
 			}
 		}

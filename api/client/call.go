@@ -32,7 +32,7 @@ const (
 
 var errStalled = fmt.Errorf("nothing arrived for %s", stallLimit)
 
-// Refusal is the service's own no.
+// Refusal is an error answer from the service itself, and not from a proxy.
 type Refusal struct {
 	Status int    `json:"-"`
 	Title  string `json:"title"`
@@ -43,16 +43,16 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("the service answered %d: %s", r.Status, cmp.Or(r.Detail, r.Title, http.StatusText(r.Status)))
 }
 
-// setback is a failure that another attempt may not meet.
-type setback struct {
+// retryableError is a failure that another attempt may not meet.
+type retryableError struct {
 	error
 	retryAfter time.Duration
 }
 
-func (s *setback) Unwrap() error { return s.error }
+func (s *retryableError) Unwrap() error { return s.error }
 
-func isSetback(err error) bool {
-	_, ok := errors.AsType[*setback](err)
+func isRetryable(err error) bool {
+	_, ok := errors.AsType[*retryableError](err)
 	return ok
 }
 
@@ -62,7 +62,7 @@ type call struct {
 	header       http.Header
 	body         []byte
 	types        []string                           // the media types that the service answers it with
-	read         func(http.Header, io.Reader) error // called anew on each attempt; an error is a setback
+	read         func(http.Header, io.Reader) error // called anew on each attempt; its error is retryable
 
 	mayHaveActed bool // some attempt was sent, and the service did not refuse it
 }
@@ -74,7 +74,7 @@ func (c *Client) do(ctx context.Context, call *call) error {
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: maxPause, Multiplier: 2, RandomizationFactor: 0.25}
 	for {
 		err := c.attempt(ctx, call)
-		again, ok := errors.AsType[*setback](err)
+		again, ok := errors.AsType[*retryableError](err)
 		if !ok || c.config.Patience == 0 {
 			return err
 		}
@@ -97,8 +97,8 @@ func (c *Client) do(ctx context.Context, call *call) error {
 func (c *Client) attempt(parent context.Context, call *call) error {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
-	watchdog := time.AfterFunc(stallLimit, func() { stop(errStalled) })
-	defer watchdog.Stop()
+	stallTimer := time.AfterFunc(stallLimit, func() { stop(errStalled) })
+	defer stallTimer.Stop()
 
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
@@ -117,7 +117,7 @@ func (c *Client) attempt(parent context.Context, call *call) error {
 		err = c.noAnswer(err)
 	} else {
 		defer resp.Body.Close()
-		err = c.answer(call, resp, watched{resp.Body, watchdog})
+		err = c.answer(call, resp, stallReader{resp.Body, stallTimer})
 		_, refused := errors.AsType[*Refusal](err)
 		call.mayHaveActed = call.mayHaveActed || !refused && (resp.StatusCode < 300 || resp.StatusCode >= 500)
 	}
@@ -137,7 +137,7 @@ func (c *Client) noAnswer(err error) error {
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return fmt.Errorf("%s does not speak TLS; check SALTPROOF_URL", c.config.URL)
 	}
-	return &setback{error: fmt.Errorf("no answer from %s: %w", c.config.URL, err)}
+	return &retryableError{error: fmt.Errorf("no answer from %s: %w", c.config.URL, err)}
 }
 
 func (c *Client) answer(call *call, resp *http.Response, body io.Reader) error {
@@ -145,7 +145,7 @@ func (c *Client) answer(call *call, resp *http.Response, body io.Reader) error {
 	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	if status/100 == 2 && slices.Contains(call.types, mediaType) {
 		if err := call.read(resp.Header, body); err != nil {
-			return &setback{error: fmt.Errorf("reading the answer from %s: %w", c.config.URL, err)}
+			return &retryableError{error: fmt.Errorf("reading the answer from %s: %w", c.config.URL, err)}
 		}
 		return nil
 	}
@@ -168,17 +168,17 @@ func (c *Client) answer(call *call, resp *http.Response, body io.Reader) error {
 		return err
 	}
 	seconds, _ := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16)
-	return &setback{error: err, retryAfter: time.Duration(seconds) * time.Second}
+	return &retryableError{error: err, retryAfter: time.Duration(seconds) * time.Second}
 }
 
-// watched holds a watchdog off for as long as bytes arrive.
-type watched struct {
+// stallReader restarts the stall timer at each read.
+type stallReader struct {
 	io.Reader
-	watchdog *time.Timer
+	stallTimer *time.Timer
 }
 
-func (w watched) Read(p []byte) (int, error) {
-	w.watchdog.Reset(stallLimit)
+func (w stallReader) Read(p []byte) (int, error) {
+	w.stallTimer.Reset(stallLimit)
 	return w.Reader.Read(p)
 }
 

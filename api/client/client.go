@@ -1,4 +1,4 @@
-// Package client calls the service from Go. It rides out proxies and restarts, and believes only
+// Package client calls the service from Go. It retries through proxy errors and restarts, and accepts only
 // answers that are plainly the service's own.
 package client
 
@@ -23,7 +23,7 @@ type Config struct {
 	// once. Too short fails a pipeline on a restart of the service; too long hides a wrong URL.
 	Patience time.Duration
 
-	// Retrying, if set, hears of the first setback of each call.
+	// Retrying, if set, is called with the first retryable error of each call.
 	Retrying func(error)
 }
 
@@ -41,7 +41,7 @@ func New(config Config) (*Client, error) {
 		IdleConnTimeout:     30 * time.Second,
 	}
 	if config.CAFile != "" {
-		roots, err := trust(config.CAFile)
+		roots, err := loadRoots(config.CAFile)
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +57,7 @@ func New(config Config) (*Client, error) {
 // Close drops idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-func trust(path string) (*x509.CertPool, error) {
+func loadRoots(path string) (*x509.CertPool, error) {
 	pem, err := os.ReadFile(path)
 	if err == nil {
 		pem, err = document.Text(pem)

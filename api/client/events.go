@@ -29,7 +29,7 @@ func (c *Client) Follow(ctx context.Context, id string, show func(ci.Event)) err
 		})
 	}
 	for {
-		if err := c.attempt(ctx, stream); !isSetback(err) {
+		if err := c.attempt(ctx, stream); !isRetryable(err) {
 			return err
 		}
 		if err := sleep(ctx, time.Second); err != nil {

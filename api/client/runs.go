@@ -84,7 +84,7 @@ func (c *Client) Wait(ctx context.Context, id string) (run ci.Run, err error) {
 	for {
 		next := time.Now().Add(firstPause)
 		err = c.attempt(ctx, runCall(http.MethodGet, runPath(id, "?wait="+pollTime.String()), id, &run))
-		if isSetback(err) {
+		if isRetryable(err) {
 			// A proxy may cut every long request. Only a failure of short ones uses up patience.
 			run, err = c.Get(ctx, id)
 		}
