@@ -30,7 +30,7 @@ type Cause struct {
 	Changed []string  // states that made changes on those minions all the same
 }
 
-// Causes gives what counts against a run, the most telling first. It leaves out what was tolerated.
+// Causes gives what counts against a run, the most informative first. It leaves out what was tolerated.
 func Causes(run ci.Run, results ci.Results) ([]Cause, error) {
 	m, err := newModel(run, results)
 	if err != nil {
@@ -63,7 +63,7 @@ func (s *causeSet) add(c Cause, minion string, step int) {
 	exact := strings.Join([]string{string(c.Status), c.Stage, c.Title, c.Detail}, "\x00")
 	known := s.byText[exact]
 	if known == nil {
-		general := steady(anonymous(exact, minion))
+		general := replaceVolatile(replaceMinionID(exact, minion))
 		if known = s.byText[general]; known == nil {
 			if len(s.List) == maxCauses {
 				s.Omitted++
@@ -151,7 +151,7 @@ func union(known, more []string) []string {
 
 // causeHeading is "FAILED on 3, same cause".
 func causeHeading(c Cause, tolerated bool) string {
-	heading := shout(c.Status)
+	heading := upperStatus(c.Status)
 	if tolerated {
 		heading = "TOLERATED"
 	}
@@ -167,8 +167,8 @@ func causeHeading(c Cause, tolerated bool) string {
 	return heading
 }
 
-// quietHeading is for where there is bold type, and so no need for capitals.
-func quietHeading(c Cause, tolerated bool) string {
+// lowerCaseHeading is for where there is bold type, and so no need for capitals.
+func lowerCaseHeading(c Cause, tolerated bool) string {
 	if len(c.Minions) == 0 && c.Where() == "" && !tolerated {
 		return "Cause"
 	}

@@ -46,7 +46,7 @@ func sentence(s string) string { return clip(inline(s), 2*maxLine) }
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "    ")
 
 // excerpt gives at most limit printable lines of output: its start, where Salt puts a render
-// error, and more of its end, where a command says why it gave up.
+// error, and more of its end, where a command prints its error.
 func excerpt(s string, limit int) string {
 	lines := strings.Split(strings.TrimLeft(strings.TrimRightFunc(lineEnds.Replace(s), unicode.IsSpace), "\n"), "\n")
 	if len(lines) > limit {
@@ -56,7 +56,7 @@ func excerpt(s string, limit int) string {
 		lines = append(append(lines[:head:head], gap), tail...)
 	}
 	for i, line := range lines {
-		// Line by line, so that an unterminated escape sequence cannot swallow the rest.
+		// Line by line, so that an unterminated escape sequence cannot remove the lines after it.
 		lines[i] = strings.TrimRight(clip(inline(clip(line, 8*maxLine)), maxLine), " ")
 	}
 	return strings.Clone(strings.Join(lines, "\n"))
@@ -67,8 +67,8 @@ var logMarkers = strings.NewReplacer(
 	"##[", "## [", "##vso[", "## vso[", // GitHub's older form and Azure, anywhere in a line
 )
 
-// harmless keeps a CI system from reading a line of its log as a command.
-func harmless(line string) string {
+// escapeCILog keeps a CI system from reading a line of its log as a command.
+func escapeCILog(line string) string {
 	if strings.HasPrefix(strings.TrimSpace(line), "::") {
 		line = strings.Replace(line, "::", ": :", 1)
 	}

@@ -12,8 +12,8 @@ import (
 // maxRetry keeps the retry line well within what a shell takes as one argument.
 const maxRetry = 30_000
 
-// pastRetrying are the failures that a second try would not mend, or might make worse.
-var pastRetrying = []ci.Code{ci.CodeUnverified, ci.CodeOutcomeUnknown, ci.CodeChanged, ci.CodeNotIdempotent}
+// notRetryable are the failures that a second try would not mend, or might make worse.
+var notRetryable = []ci.Code{ci.CodeUnverified, ci.CodeOutcomeUnknown, ci.CodeChanged, ci.CodeNotIdempotent}
 
 // list is a remark, and the minions that it is about.
 type list struct {
@@ -34,21 +34,21 @@ func (p *part) minionsWhere(keep func(ci.Minion) bool) (ids []string) {
 func (p *part) Tally() string { return tally(p.Outcome, p.Request) }
 
 // Verdict is the line that ends a report.
-func (p *part) Verdict() string { return verdictLine(p.Outcome, p.Request) + p.aftermath }
+func (p *part) Verdict() string { return verdictLine(p.Outcome, p.Request) + p.finallyNote }
 
 // Retry gives the client's flags for the minions that still need the work. It advises nothing
 // where the work may have been done, or may be going on: after an error, a cancel or a lost return.
 // Nor does it where a narrower target would only get round one of the request's checks.
 func (p *part) Retry() string {
 	ids := p.minionsWhere(func(m ci.Minion) bool {
-		return m.Status != ci.Passed && !m.Tolerated && (m.Reason == nil || !slices.Contains(pastRetrying, m.Reason.Code))
+		return m.Status != ci.Passed && !m.Tolerated && (m.Reason == nil || !slices.Contains(notRetryable, m.Reason.Code))
 	})
 	if len(ids) == 0 || p.IsFinally || p.Status != ci.Failed || !p.Request.Kind.Targeted() || p.neverBegan() {
 		return ""
 	}
 	target := strings.Join(ids, ",")
 	// A list that cannot be printed exactly would retry other minions than it claims to.
-	if len(target) > maxRetry || harmless(inline(target)) != target || strings.Count(target, ",") >= len(ids) {
+	if len(target) > maxRetry || escapeCILog(inline(target)) != target || strings.Count(target, ",") >= len(ids) {
 		return ""
 	}
 	if strings.HasPrefix(target, "-") {

@@ -74,7 +74,7 @@ func changeList(r ci.Result, dryRun bool) (key string, text func() string) {
 			all.WriteString(s.Comment + "\x00" + string(s.Changes) + "\x00")
 		}
 	}
-	return anonymous(all.String(), r.ID), func() string {
+	return replaceMinionID(all.String(), r.ID), func() string {
 		var plan strings.Builder
 		for i, s := range changed {
 			if plan.Len() >= planBytes {

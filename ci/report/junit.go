@@ -13,7 +13,7 @@ import (
 )
 
 // GitLab refuses a file of 30 MB. Each kind of suite is written only while the file is under its
-// mark, so that passing minions never crowd out a failure.
+// mark, so that passing minions never take the space of a failure.
 const (
 	maxStateCases = 20_000 // in a run with more states, the passing ones are folded
 	passingMark   = 12 << 20
@@ -168,7 +168,7 @@ func (j *junit) verdict() {
 	if j.leftOut > 0 {
 		why := fmt.Sprintf("%s did not fit in this file; %d of them did not pass.", plural(j.leftOut, "more result"), j.leftRed)
 		if j.leftRed > 0 {
-			s.add("results left out", 0, trouble(nil, false, why, ""))
+			s.add("results left out", 0, failureElement(nil, false, why, ""))
 		} else {
 			s.add("results left out", 0, skipped(why))
 		}
@@ -179,7 +179,7 @@ func (j *junit) verdict() {
 		s.add("verdict", 0, nil)
 	case run.Status != ci.Passed && (!j.red || run.Status != ci.Failed || reason.Code == ci.CodeTooFewMinions):
 		title, rest := reasonText(reason)
-		s.add("verdict", 0, trouble(reason, false, title, rest))
+		s.add("verdict", 0, failureElement(reason, false, title, rest))
 	}
 	if s.Tests > 0 {
 		j.write(s, lastMark+1<<20)

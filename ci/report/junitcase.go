@@ -79,8 +79,8 @@ var didFail = []ci.Code{
 	ci.CodeNotApplied, ci.CodeRunnerFailed, ci.CodeDryRunIgnored, ci.CodeMinionsFailed, ci.CodeStepFailed,
 }
 
-// trouble is the outcome of what did not pass. The body repeats the message, since GitLab shows only the body.
-func trouble(reason *ci.Reason, tolerated bool, title, output string) *outcome {
+// failureElement is the outcome of what did not pass. The body repeats the message, since GitLab shows only the body.
+func failureElement(reason *ci.Reason, tolerated bool, title, output string) *outcome {
 	body := joined("\n", title, excerpt(output, junitLines))
 	if tolerated {
 		return &outcome{XMLName: xml.Name{Local: "skipped"}, Message: "Tolerated: " + title, Body: "Tolerated: " + body}
@@ -110,7 +110,7 @@ func (s *suite) addResult(r ci.Result, tolerated, folded bool) {
 		switch {
 		case state.Status == ci.Failed:
 			title, output := stateFailure(state)
-			s.add(label(state), state.DurationMS, trouble(&ci.Reason{Code: ci.CodeStateFailed}, tolerated, title, output))
+			s.add(label(state), state.DurationMS, failureElement(&ci.Reason{Code: ci.CodeStateFailed}, tolerated, title, output))
 		case state.Status != ci.Passed:
 			s.add(label(state), 0, skipped("Not run: "+short(state.Comment)))
 		case folded:
@@ -129,7 +129,7 @@ func (s *suite) addResult(r ci.Result, tolerated, folded bool) {
 	}
 	if r.Status != ci.Passed && !statesExplain(r) {
 		title, output := resultFailure(r)
-		s.add("result", 0, trouble(r.Reason, tolerated, title, output))
+		s.add("result", 0, failureElement(r.Reason, tolerated, title, output))
 	}
 }
 
@@ -140,7 +140,7 @@ func (s *suite) addStep(name string, step ci.Step, tolerated bool) {
 		o = skipped(joined(": ", "Not run", stepNote(step)))
 	case step.Status != ci.Passed:
 		title, rest := reasonText(cmp.Or(step.Reason, ci.CodeStepFailed.Because("The step did not pass.")))
-		o = trouble(step.Reason, tolerated || step.Tolerated, title, joined("\n", rest, stepNote(step)))
+		o = failureElement(step.Reason, tolerated || step.Tolerated, title, joined("\n", rest, stepNote(step)))
 	case step.Skipped:
 		o = skipped("Its conditions said that it was not needed.")
 	case step.Planned:

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// volatile matches what differs between two tellings of one failure. Other numbers are kept:
+// volatile matches what differs between two occurrences of one failure. Other numbers are kept:
 // a 404 and a 503 are two causes.
 var volatile = regexp.MustCompile(strings.Join([]string{
 	`\d{4}[-/]\d\d[-/]\d\d`, `\d\d?:\d\d:\d\d([.,]\d+)?`, `\b\d{10,}(\.\d+)?`, // dates, times, epochs and jids
@@ -16,8 +16,8 @@ var volatile = regexp.MustCompile(strings.Join([]string{
 	`0x[0-9a-f]{8,}`, `tmp\.?\w{6,}`,
 }, "|"))
 
-// steady replaces what is volatile. The pattern is slow, so it sees only the lines that it could match.
-func steady(text string) string {
+// replaceVolatile replaces what is volatile. The pattern is slow, so it sees only the lines that it could match.
+func replaceVolatile(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		if strings.ContainsAny(line, "0123456789") || strings.Contains(line, "tmp") {
@@ -27,8 +27,8 @@ func steady(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// anonymous replaces a minion's own id, and its host name, wherever they stand as a whole word.
-func anonymous(text, id string) string {
+// replaceMinionID replaces a minion's own id, and its host name, wherever they stand as a whole word.
+func replaceMinionID(text, id string) string {
 	host, _, _ := strings.Cut(id, ".")
 	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	for _, name := range filled([]string{id, host}) {

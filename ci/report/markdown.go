@@ -20,7 +20,7 @@ func Markdown(w io.Writer, run ci.Run, results ci.Results) error {
 		return err
 	}
 	d := &markdown{room: maxMarkdown}
-	d.add("## " + mark(run.Status) + " " + shout(run.Status) + ": " + requestHeading(run.Request))
+	d.add("## " + mark(run.Status) + " " + upperStatus(run.Status) + ": " + requestHeading(run.Request))
 	d.add(joined(" · ", m.Main.Tally(), took(run)))
 	if run.Request.DryRun() {
 		d.add("> **Dry run.** Salt was asked what it would change, not to change it.")
@@ -31,7 +31,7 @@ func Markdown(w io.Writer, run ci.Run, results ci.Results) error {
 	d.part(m.Main)
 	if m.Finally != nil {
 		d.room += maxMarkdown / 4
-		d.add("## Finally, " + requestHeading(m.Finally.Request) + ": " + loud(word(m.Finally.Status)))
+		d.add("## Finally, " + requestHeading(m.Finally.Request) + ": " + upperIfFailing(word(m.Finally.Status)))
 		d.add(m.Finally.Tally())
 		d.part(m.Finally)
 	}
@@ -48,7 +48,7 @@ func Markdown(w io.Writer, run ci.Run, results ci.Results) error {
 	return err
 }
 
-// markdown collects blocks while there is room, so that none is ever cut open.
+// markdown collects blocks while there is room, so that none is ever cut in the middle.
 type markdown struct {
 	blocks []string
 	room   int
@@ -99,7 +99,7 @@ func (d *markdown) part(p *part) {
 	if len(p.Minions) > 0 && len(p.Minions) <= smallFleet {
 		table := "| Minion | Result | Details |\n|---|---|---|"
 		for _, m := range p.Minions {
-			table += fmt.Sprintf("\n| %s | %s | %s |", cellPipes.Replace(code(m.ID)), loud(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request))
+			table += fmt.Sprintf("\n| %s | %s | %s |", cellPipes.Replace(code(m.ID)), upperIfFailing(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request))
 		}
 		d.add("### Minions", table)
 	}
@@ -125,7 +125,7 @@ func (d *markdown) cause(c Cause, tolerated bool) {
 	if c.Detail == "" {
 		told = prose(c.Title)
 	}
-	d.add("### "+quietHeading(c, tolerated), codes(c.Minions), told, bullets(notes))
+	d.add("### "+lowerCaseHeading(c, tolerated), codes(c.Minions), told, bullets(notes))
 }
 
 func (d *markdown) groups(heading string, set groupSet) {
@@ -192,7 +192,7 @@ func fence(s string) string {
 	edge := ticks(s, 3)
 	lines := []string{edge + "text"}
 	for line := range strings.Lines(s) {
-		lines = append(lines, harmless(strings.TrimSuffix(line, "\n")))
+		lines = append(lines, escapeCILog(strings.TrimSuffix(line, "\n")))
 	}
 	return " " + strings.Join(append(lines, edge), "\n ")
 }

@@ -40,9 +40,9 @@ type part struct {
 	Timeline  []row
 	Applied   []string // minions on which the work itself passed
 
-	aftermath string            // what the verdict line adds about finally
-	explained map[string]bool   // minions with a result that did not pass
-	stepCodes map[int][]ci.Code // why each step's results did not pass
+	finallyNote string            // what the verdict line adds about finally
+	explained   map[string]bool   // minions with a result that did not pass
+	stepCodes   map[int][]ci.Code // why each step's results did not pass
 }
 
 func newModel(run ci.Run, results ci.Results) (*model, error) {
@@ -77,7 +77,7 @@ func outlineOf(run ci.Run) *model {
 	m := &model{Run: run, Main: newPart(run.Outcome, run.Request, false)}
 	if run.Finally != nil {
 		m.Finally = newPart(*run.Finally, *cmp.Or(run.Request.Finally, &ci.Request{}), true)
-		m.Main.aftermath = aftermath(run)
+		m.Main.finallyNote = finallyNote(run)
 	}
 	return m
 }
@@ -141,7 +141,7 @@ func (p *part) needsDetail(r ci.Result) bool {
 
 func (p *part) add(r ci.Result) {
 	if !p.Status.Finished() {
-		p.catchUp(r)
+		p.addNewerResult(r)
 	}
 	if r.Status != ci.Passed && r.Status != ci.NotRun && r.Status.Finished() {
 		p.addFailure(r)
@@ -165,8 +165,8 @@ func (p *part) add(r ci.Result) {
 	}
 }
 
-// catchUp takes in a result that is newer than the stored list of minions.
-func (p *part) catchUp(r ci.Result) {
+// addNewerResult takes in a result that is newer than the stored list of minions.
+func (p *part) addNewerResult(r ci.Result) {
 	if r.ID == "" || r.Stage != "" {
 		return
 	}
@@ -240,7 +240,7 @@ func (p *part) causesExplain() bool {
 
 func (p *part) addStepFailure(i int) {
 	s := p.Steps[i]
-	if s.Status != ci.Failed && s.Status != ci.Unverified || nestedTrouble(p.Steps, i) {
+	if s.Status != ci.Failed && s.Status != ci.Unverified || failedByNestedStep(p.Steps, i) {
 		return
 	}
 	reason := cmp.Or(s.Reason, ci.CodeStepFailed.Because("The step did not pass."))

@@ -87,7 +87,7 @@ func reasonText(reason *ci.Reason) (title, output string) {
 
 var pythonFrames = regexp.MustCompile(`(?m)^(?:  File ".*\n(?:    .*\n)*)+(  File ".*\n)`)
 
-// lastFrames cuts each Python traceback down to where it was raised. The way there is mostly Salt's loader.
+// lastFrames cuts each Python traceback down to where it was raised. The earlier frames are mostly Salt's loader.
 func lastFrames(output string) string {
 	if !strings.Contains(output, "\n  File \"") {
 		return output

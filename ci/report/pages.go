@@ -96,8 +96,8 @@ var pages = sync.OnceValue(func() *template.Template {
 		"script":     func() template.JS { return template.JS(asset("live.js")) },
 		"filePolicy": filePolicy,
 		"capital":    capital, "conclusion": conclusion, "groupHeading": groupHeading, "meter": meter,
-		"plural": plural, "sentence": sentence, "short": short, "shout": shout, "span": span,
-		"title": title, "tone": tone, "took": took, "word": word, "moment": moment,
+		"plural": plural, "sentence": sentence, "short": short, "upperStatus": upperStatus, "span": span,
+		"title": title, "statusClass": statusClass, "took": took, "word": word, "moment": moment,
 		"states": func(ids []string) string { return some(ids, 4*shownStates, ", ", short) },
 		"isWeb":  func(s string) bool { return strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://") },
 	}).ParseFS(templates.Pages, "pages/*.html"))
@@ -108,8 +108,8 @@ func render(w io.Writer, name string, data any) error {
 	return cmp.Or(pages().ExecuteTemplate(out, name, data), out.Flush())
 }
 
-// tone is the style sheet's class for a status word.
-func tone(word string) string {
+// statusClass is the style sheet's class for a status word.
+func statusClass(word string) string {
 	switch word {
 	case "ok", "passed":
 		return "ok"

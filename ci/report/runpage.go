@@ -63,7 +63,7 @@ func writePage(w io.Writer, run ci.Run, results ci.Results, f frame, options Pag
 	if err != nil {
 		return err
 	}
-	f.Title = shout(run.Status) + " " + title(run.Request)
+	f.Title = upperStatus(run.Status) + " " + title(run.Request)
 	return render(w, "run.html", &runPage{f, m, d, options})
 }
 
@@ -177,7 +177,7 @@ type causeView struct {
 
 // Told heads a cause and links its minions.
 func (v *partView) Told(c *Cause, tolerated bool) causeView {
-	view := causeView{c, quietHeading(*c, tolerated), word(c.Status), v.Chips(c.Minions)}
+	view := causeView{c, lowerCaseHeading(*c, tolerated), word(c.Status), v.Chips(c.Minions)}
 	if tolerated {
 		view.Word = "tolerated"
 	}

@@ -24,11 +24,11 @@ func Text(w io.Writer, run ci.Run, results ci.Results) error {
 		return err
 	}
 	t := &text{room: maxText}
-	t.line(joined("  ", shout(run.Status), title(run.Request), took(run)))
+	t.line(joined("  ", upperStatus(run.Status), title(run.Request), took(run)))
 	t.part(m.Main)
 	if m.Finally != nil {
 		t.gap()
-		t.line("FINALLY  " + title(m.Finally.Request) + ": " + loud(word(m.Finally.Status)))
+		t.line("FINALLY  " + title(m.Finally.Request) + ": " + upperIfFailing(word(m.Finally.Status)))
 		t.part(m.Finally)
 	}
 	t.close(m)
@@ -44,7 +44,7 @@ type text struct {
 }
 
 func (t *text) line(s string) {
-	s = harmless(strings.TrimRight(inline(s), " "))
+	s = escapeCILog(strings.TrimRight(inline(s), " "))
 	if t.room -= len(s) + 1; t.room >= 0 {
 		t.lines = append(t.lines, s)
 	}
@@ -200,7 +200,7 @@ func stepTable(rows []row) string {
 			duration = span(r.DurationMS)
 		}
 		cells = append(cells, []string{
-			fmt.Sprintf("%*s %s", width, r.Number, loud(r.Word)),
+			fmt.Sprintf("%*s %s", width, r.Number, upperIfFailing(r.Word)),
 			strings.Repeat("  ", r.Depth) + r.Name, joined("  ", r.Minions, duration, r.Note),
 		})
 	}
@@ -214,7 +214,7 @@ func stageTable(p *part) string {
 		if s.Minions > 0 {
 			minions = plural(s.Minions, "minion")
 		}
-		cells = append(cells, []string{"  " + short(s.Name), loud(word(s.Status)), minions})
+		cells = append(cells, []string{"  " + short(s.Name), upperIfFailing(word(s.Status)), minions})
 	}
 	return columns(cells)
 }
@@ -225,7 +225,7 @@ func minionTable(p *part) string {
 	}
 	var cells [][]string
 	for _, m := range p.Minions {
-		cells = append(cells, []string{"  " + short(m.ID), loud(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request)})
+		cells = append(cells, []string{"  " + short(m.ID), upperIfFailing(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request)})
 	}
 	return columns(cells)
 }

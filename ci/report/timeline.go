@@ -31,8 +31,8 @@ func hasTimeline(o ci.Outcome, req ci.Request) bool {
 	return len(o.Steps) > 0 && req.Kind != ci.KindRunner
 }
 
-// nestedTrouble reports whether a step only passes on the failure of a step nested in it.
-func nestedTrouble(steps []ci.Step, i int) bool {
+// failedByNestedStep reports whether a step only passes on the failure of a step nested in it.
+func failedByNestedStep(steps []ci.Step, i int) bool {
 	return slices.ContainsFunc(steps[i+1:], func(s ci.Step) bool {
 		return s.Parent == steps[i].Number && s.Status == steps[i].Status
 	})
@@ -41,7 +41,7 @@ func nestedTrouble(steps []ci.Step, i int) bool {
 // failedStep gives the number of the first step that failed by itself, or zero.
 func failedStep(steps []ci.Step) int {
 	for i, s := range steps {
-		if s.Status == ci.Failed && !nestedTrouble(steps, i) {
+		if s.Status == ci.Failed && !failedByNestedStep(steps, i) {
 			return s.Number
 		}
 	}
@@ -110,7 +110,7 @@ func stepNote(s ci.Step) string {
 
 // sameButForMinion likens the steps that a loop over minions makes: "update web1", "update web2".
 func sameButForMinion(s ci.Step) string {
-	return strings.Join(strings.FieldsFunc(anonymous(s.ID, s.Target), unicode.IsDigit), "")
+	return strings.Join(strings.FieldsFunc(replaceMinionID(s.ID, s.Target), unicode.IsDigit), "")
 }
 
 func sameFirstWord(s ci.Step) string {
@@ -167,7 +167,7 @@ func foldedRow(rows []row) row {
 	if len(words) > 1 {
 		out.Word = "..."
 		for _, w := range words {
-			tallies = append(tallies, counted(count[w], loud(w)))
+			tallies = append(tallies, counted(count[w], upperIfFailing(w)))
 		}
 	}
 	out.Note = joined("; ", first.Name+" to "+last.Name, commas(tallies...))

@@ -10,11 +10,11 @@ import (
 
 // Headline is a run in one plain line: "FAILED state app on web*: 1 failed of 2".
 func Headline(run ci.Run) string {
-	return shout(run.Status) + " " + title(run.Request) + ": " + conclusion(run.Outcome, run.Request) + aftermath(run)
+	return upperStatus(run.Status) + " " + title(run.Request) + ": " + conclusion(run.Outcome, run.Request) + finallyNote(run)
 }
 
-// aftermath keeps a failed clean-up from hiding behind the failure of the work.
-func aftermath(run ci.Run) string {
+// finallyNote adds a failed finally to the verdict line, even if the work failed too.
+func finallyNote(run ci.Run) string {
 	if run.Finally == nil || run.Finally.Status == ci.Passed || run.Reason == nil || run.Reason.Code == ci.CodeFinallyFailed {
 		return ""
 	}
@@ -28,9 +28,9 @@ func verdictLine(o ci.Outcome, req ci.Request) string {
 		text += " (dry run)"
 	}
 	if strings.HasPrefix(text, "at step") {
-		return shout(o.Status) + " " + text
+		return upperStatus(o.Status) + " " + text
 	}
-	return shout(o.Status) + ": " + text
+	return upperStatus(o.Status) + ": " + text
 }
 
 var phrases = map[ci.Code]string{
@@ -58,7 +58,7 @@ func conclusion(o ci.Outcome, req ci.Request) string {
 	case o.Status == ci.Failed && hasTimeline(o, req) && failedStep(o.Steps) > 0:
 		return fmt.Sprintf("at step %d of %d", failedStep(o.Steps), len(o.Steps))
 	case o.Status == ci.Failed && s.Failed+s.NoReturn > s.Tolerated:
-		return fmt.Sprintf("%s of %d", and(shortfall(o)...), s.Total)
+		return fmt.Sprintf("%s of %d", and(notPassedCounts(o)...), s.Total)
 	case o.Reason == nil:
 		return "no reason was recorded"
 	case o.Reason.Code == ci.CodeNoMinions && s.Total > 0:
@@ -105,15 +105,15 @@ func tally(o ci.Outcome, req ci.Request) string {
 	if changed > 0 {
 		passed += " (" + counted(changed, changedWord(req)) + ")"
 	}
-	text := plural(s.Total, "minion") + ": " + commas(passed, commas(shortfall(o)...))
+	text := plural(s.Total, "minion") + ": " + commas(passed, commas(notPassedCounts(o)...))
 	if s.Tolerated > 0 {
 		text += "; " + counted(s.Tolerated, "tolerated")
 	}
 	return text
 }
 
-// shortfall counts the minions that did not pass: "3 failed", "1 silent".
-func shortfall(o ci.Outcome) []string {
+// notPassedCounts counts the minions that did not pass: "3 failed", "1 silent".
+func notPassedCounts(o ci.Outcome) []string {
 	s, unverified := o.Summary, 0
 	for _, m := range o.Minions {
 		if statusOf(m) == ci.Unverified {

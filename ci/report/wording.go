@@ -18,7 +18,7 @@ func word(s ci.Status) string {
 	return strings.ReplaceAll(string(s), "_", " ")
 }
 
-func shout(s ci.Status) string { return strings.ToUpper(word(s)) }
+func upperStatus(s ci.Status) string { return strings.ToUpper(word(s)) }
 
 // statusOf tells a minion whose return proves nothing from one that gave none.
 func statusOf(m ci.Minion) ci.Status {
@@ -28,7 +28,7 @@ func statusOf(m ci.Minion) ci.Status {
 	return m.Status
 }
 
-// minionWord tells apart the minions that a status lumps together.
+// minionWord tells apart the minions that share a status.
 func minionWord(m ci.Minion, dryRun bool) string {
 	switch {
 	case m.Tolerated && m.Status != ci.Passed:
@@ -43,8 +43,8 @@ func minionWord(m ci.Minion, dryRun bool) string {
 	return "changed"
 }
 
-// loud capitalises the words that must stand out without colour.
-func loud(word string) string {
+// upperIfFailing capitalises the words that must stand out without colour.
+func upperIfFailing(word string) string {
 	if word == "failed" || word == "silent" || word == "unverified" || word == "error" {
 		return strings.ToUpper(word)
 	}
