@@ -23,8 +23,8 @@ func Nearest(name string, known []string) string {
 	return nearest
 }
 
-// otherSpellings leads from what salt-api, the salt command and habit call a field to our name,
-// and from a nested field written at the top to its place.
+// otherSpellings maps what salt-api, the salt command and other tools call a field to our name,
+// and a nested field written at the top to its full path.
 var otherSpellings = map[string]string{
 	"tgt": "target", "tgt_type": "target_type", "expr_form": "target_type", "fun": "function",
 	"arg": "args", "kwarg": "kwargs", "mods": "sls", "state": "sls", "states": "sls", "client": "kind",

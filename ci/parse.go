@@ -71,7 +71,7 @@ func parseRequest(tree any, parent *Request) (Request, *FieldError) {
 		r.TargetType = "glob"
 	}
 	if parent != nil {
-		if err := r.follow(*parent, given); err != nil {
+		if err := r.checkFinally(*parent, given); err != nil {
 			return r, err
 		}
 	}
@@ -86,8 +86,8 @@ func parseRequest(tree any, parent *Request) (Request, *FieldError) {
 	return r, err
 }
 
-// follow makes r fit to be the finally of parent.
-func (r *Request) follow(parent Request, given fieldSet) *FieldError {
+// checkFinally checks r as the finally of parent, and makes it a dry run if parent is one.
+func (r *Request) checkFinally(parent Request, given fieldSet) *FieldError {
 	switch {
 	case given["finally"]:
 		return refuse("finally", "a finally cannot have a finally of its own")

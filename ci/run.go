@@ -70,7 +70,7 @@ func (o Outcome) Minion(id string) (Minion, bool) {
 }
 
 // Tolerates reports whether a result that did not pass was let through. A stored result may not
-// know: allow.failures is weighed only once the whole fleet has answered.
+// know: allow.failures is applied only once the whole fleet has answered.
 func (o Outcome) Tolerates(r Result) bool {
 	m, _ := o.Minion(r.ID)
 	return r.Status != Passed && (r.Tolerated || m.Tolerated)
@@ -167,7 +167,7 @@ type Event struct {
 	Total   int       `json:"total"`
 }
 
-// Cancel is a caller's wish to stop a run.
+// Cancel is a caller's request to stop a run.
 type Cancel struct {
 	By    string `json:"by"`
 	Force bool   `json:"force,omitempty"`

@@ -13,8 +13,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// aliasRoom is how many bytes aliases may add to a document.
-const aliasRoom = 1 << 20
+// maxAliasBytes is how many bytes aliases may add to a document.
+const maxAliasBytes = 1 << 20
 
 func fromYAML(text []byte) ([]byte, error) {
 	var root *yaml.Node
@@ -26,7 +26,7 @@ func fromYAML(text []byte) ([]byte, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, errors.New("the document is empty")
 		case errors.Is(err, io.EOF):
-			c := converter{room: 4*len(text) + aliasRoom}
+			c := converter{room: 4*len(text) + maxAliasBytes}
 			if err := c.value(root, 1); err != nil {
 				return nil, err
 			}
@@ -45,8 +45,8 @@ func fromYAML(text []byte) ([]byte, error) {
 	}
 }
 
-// slips are what editors and pasting leave in a file, and the library's messages do not name.
-var slips = []struct {
+// typingErrors are what editors and pasting leave in a file, and the library's messages do not name.
+var typingErrors = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
@@ -59,9 +59,9 @@ var slips = []struct {
 
 func syntaxProblem(text []byte, err error) error {
 	message := "this is neither JSON nor YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")
-	for _, slip := range slips {
-		if at := slip.pattern.FindIndex(text); at != nil {
-			return fmt.Errorf("%s (on line %d, %s)", message, bytes.Count(text[:at[0]], []byte("\n"))+1, slip.advice)
+	for _, typingError := range typingErrors {
+		if at := typingError.pattern.FindIndex(text); at != nil {
+			return fmt.Errorf("%s (on line %d, %s)", message, bytes.Count(text[:at[0]], []byte("\n"))+1, typingError.advice)
 		}
 	}
 	return errors.New(message)
@@ -79,7 +79,7 @@ type converter struct {
 	room int
 }
 
-// enter charges for a node, so that a few nested aliases cannot fill the memory, and follows an alias.
+// enter counts a node against the size limit, so that a few nested aliases cannot fill the memory, and follows an alias.
 func (c *converter) enter(n *yaml.Node, depth int) (*yaml.Node, error) {
 	used := n
 	if n.Kind == yaml.AliasNode {

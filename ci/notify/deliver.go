@@ -21,8 +21,8 @@ const (
 )
 
 const (
-	// hold keeps other replicas from a message. It outlasts composing and posting together.
-	hold        = 45 * time.Second
+	// claimTime is how long other replicas leave a message alone. It is longer than composing and posting together.
+	claimTime   = 45 * time.Second
 	composeTime = 25 * time.Second
 	postTime    = 10 * time.Second
 	// grace lets a post that is under way at shutdown finish, so that it is not sent twice.
@@ -32,20 +32,20 @@ const (
 	detailedAttempts = 2
 )
 
-// errNoNews stands for a pass that follows a pass.
-var errNoNews = errors.New("nothing to tell")
+// errNothingToSend stands for a pass that follows a pass.
+var errNothingToSend = errors.New("nothing to tell")
 
 func (n *Notifier) deliverAll(ctx context.Context, webhook Webhook) {
-	lingering, stop := context.WithCancel(context.WithoutCancel(ctx))
+	withGrace, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
 	for failing := false; ctx.Err() == nil; {
-		m, found, err := n.store.TakeMessage(lingering, webhook.Name, hold)
+		m, found, err := n.store.TakeMessage(withGrace, webhook.Name, claimTime)
 		if err != nil && !failing && ctx.Err() == nil {
 			n.log.Warn("cannot read the Slack outbox; trying again", "webhook", webhook.Name, "error", err)
 		}
 		failing = err != nil
-		if !found || n.deliver(lingering, webhook, m) {
+		if !found || n.deliver(withGrace, webhook, m) {
 			select {
 			case <-time.After(n.pace):
 			case <-ctx.Done():
@@ -55,9 +55,9 @@ func (n *Notifier) deliverAll(ctx context.Context, webhook Webhook) {
 }
 
 // deliver makes one attempt and records it. It reports whether there was anything to tell.
-func (n *Notifier) deliver(ctx context.Context, webhook Webhook, m store.Message) (news bool) {
+func (n *Notifier) deliver(ctx context.Context, webhook Webhook, m store.Message) (attempted bool) {
 	message, err := n.compose(ctx, m)
-	if errors.Is(err, errNoNews) {
+	if errors.Is(err, errNothingToSend) {
 		n.remove(ctx, m)
 		return false
 	}
@@ -78,7 +78,7 @@ func (n *Notifier) deliver(ctx context.Context, webhook Webhook, m store.Message
 	default:
 		wait := max(retryWait(n.pace, m.Attempt), answer.retryAfter)
 		log.Warn("could not tell Slack; trying again", "error", err, "wait", wait.String())
-		// Also at shutdown. If this fails, the message comes back when its hold runs out.
+		// Also at shutdown. If this fails, the message comes back after claimTime.
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 		defer cancel()
 		_ = n.store.DelayMessage(brief, m, wait)
@@ -107,7 +107,7 @@ func (n *Notifier) compose(ctx context.Context, m store.Message) (*slack.Webhook
 	if run.Status == ci.Passed {
 		previous, err := n.store.Previous(ctx, run.ID)
 		if errors.Is(err, store.ErrNotFound) || previous.Status == ci.Passed {
-			return nil, errNoNews
+			return nil, errNothingToSend
 		}
 		return newMessage(run, nil, n.link(run)), err
 	}

@@ -100,7 +100,7 @@ func TestADayOldMessageIsGivenUp(t *testing.T) {
 	slack := newSlack(t, answer(500, ""))
 	s := newService(t, "", Webhook{Name: "ops", URL: slack.URL})
 	s.finish("deploy", 1)
-	m, _, err := s.store.TakeMessage(t.Context(), "ops", hold)
+	m, _, err := s.store.TakeMessage(t.Context(), "ops", claimTime)
 	check(t, err)
 	m.Age = store.MessageLife
 	s.deliver(t.Context(), s.webhooks[0], m)

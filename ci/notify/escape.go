@@ -12,7 +12,7 @@ var escapes = map[rune]string{
 	'@': "@\u200b", // Mattermost pings for a bare @channel
 }
 
-// escape makes text inert, and then shortens it in the middle to at most size bytes.
+// escape keeps text from acting as markup or a mention, and then shortens it in the middle to at most size bytes.
 func escape(text string, size int) string {
 	var pieces []string
 	total := 0

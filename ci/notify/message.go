@@ -12,7 +12,7 @@ import (
 	"github.com/saltproof/saltproof/ci/report"
 )
 
-// A message is for a glance; the report has the rest. The sizes are bytes after escaping, and keep
+// A message is a short summary; the report has the rest. The sizes are bytes after escaping, and keep
 // every section under Slack's 3,000 characters.
 const (
 	shownCauses  = 3
@@ -58,7 +58,7 @@ func markup(text string) *slack.TextBlockObject {
 	return slack.NewTextBlockObject(slack.MarkdownType, text, false, true)
 }
 
-// describe says where a cause struck, and then what it was.
+// describe says where a failure happened, and then what it was.
 func describe(c report.Cause) string {
 	heading := "Cause"
 	if len(c.Minions) > 0 {
@@ -83,7 +83,7 @@ func describe(c report.Cause) string {
 	}
 	lines := strings.Split(c.Detail, "\n")
 	if len(lines) > shownLines {
-		// Salt puts a render error first, and a command says last why it gave up.
+		// Salt puts a render error first, and a command prints its error last.
 		lines = slices.Replace(lines, 2, len(lines)-shownLines+3, "…")
 	}
 	what := escape(c.Title, titleSize) + "\n" + escape(strings.Join(lines, "\n"), detailSize)

@@ -28,7 +28,7 @@ import (
 type Webhook struct {
 	Name string   // stands for it in the outbox, the log and the metrics
 	URL  string   // a secret
-	Runs []string // globs on the names of the runs that it hears of; none means all runs
+	Runs []string // globs on the names of the runs that it is sent; none means all runs
 }
 
 // Config is what a Notifier needs.
@@ -106,7 +106,7 @@ func webURL(text string) *url.URL {
 	return u
 }
 
-// Destinations names the webhooks that may have to hear of a finished run. Whether a named pass
+// Destinations names the webhooks that may get a message for a finished run. Whether a named pass
 // is a recovery is looked up at delivery, so that the verdict does not wait for it.
 func (n *Notifier) Destinations(run ci.Run) []string {
 	if run.Status == ci.Passed && run.Request.Name == "" {

@@ -61,7 +61,7 @@ func (n *Notifier) post(ctx context.Context, url string, message *slack.WebhookM
 	request.Header.Set("Content-Type", "application/json")
 	response, err := n.client.Do(request)
 	if err != nil {
-		return fmt.Errorf("the webhook cannot be reached: %s", trouble(err))
+		return fmt.Errorf("the webhook cannot be reached: %s", describeNetworkError(err))
 	}
 	defer response.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 64)) // the status decides
@@ -75,8 +75,8 @@ func (n *Notifier) post(ctx context.Context, url string, message *slack.WebhookM
 	return answer
 }
 
-// trouble names the kind of a network error in words of our own.
-func trouble(err error) string {
+// describeNetworkError names the kind of a network error in words of our own.
+func describeNetworkError(err error) string {
 	var (
 		lookup      *net.DNSError
 		certificate *tls.CertificateVerificationError

@@ -17,7 +17,7 @@ const (
 // exitStatus ends a command with a chosen code. Any other error gives exitError.
 type exitStatus struct {
 	code  int
-	cause error // nil when the report has said it all
+	cause error // nil when the report already gives the cause
 }
 
 func (e *exitStatus) Error() string {

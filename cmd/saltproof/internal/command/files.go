@@ -73,9 +73,9 @@ func (f reportFile) save(content io.Reader) error {
 	return cmp.Or(err, file.Close())
 }
 
-// spoilJUnit turns the JUnit file red when the command line cannot even be parsed. A workspace that
-// is kept between builds would otherwise publish the last build's green one.
-func spoilJUnit(args []string, cause error) {
+// writeFailedJUnit writes a failing JUnit file when the command line cannot even be parsed. A workspace that
+// is kept between builds would otherwise publish the last build's passing one.
+func writeFailedJUnit(args []string, cause error) {
 	for i, arg := range args {
 		path, found := strings.CutPrefix(arg, "--junit=")
 		if arg == "--junit" && i+1 < len(args) {

@@ -41,9 +41,9 @@ type follower struct {
 	run     ci.Run // as last seen
 }
 
-// reserve makes the files red until there is a verdict, so that not even kill -9 leaves an older
-// green one. It also finds a path that cannot be written before anything is deployed.
-func (f *follower) reserve() error {
+// writeProvisionalReports writes failing reports before there is a verdict, so that not even kill -9
+// leaves an older passing one. It also finds a path that cannot be written before anything is deployed.
+func (f *follower) writeProvisionalReports() error {
 	run := f.run
 	run.End(ci.Error, ci.CodeOutcomeUnknown.Because(`The client ended before it had a verdict. "saltproof list" shows what became of the run.`))
 	if err := f.files.write(run); err != nil {
@@ -52,8 +52,8 @@ func (f *follower) reserve() error {
 	return nil
 }
 
-// abandon records why there is no verdict, and passes the error on.
-func (f *follower) abandon(code ci.Code, cause error) error {
+// endWithoutVerdict records why there is no verdict, and passes the error on.
+func (f *follower) endWithoutVerdict(code ci.Code, cause error) error {
 	f.run.End(ci.Error, code.Because("%v", cause))
 	if code == ci.CodeCanceled {
 		f.run.Status, cause = ci.Canceled, &exitStatus{code: exitCanceled, cause: cause}
@@ -97,16 +97,16 @@ func (f *follower) wait(ctx context.Context) error {
 	return nil
 }
 
-// lost ends a command that could not see its run through.
-func (f *follower) lost(ctx context.Context, err error) error {
+// endAfterWaitError ends a command that could not wait for the end of its run.
+func (f *follower) endAfterWaitError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	return f.abandon(ci.CodeOutcomeUnknown, fmt.Errorf("%w; the run was not canceled, and this gives its verdict: saltproof wait %s", err, f.run.ID))
+	return f.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("%w; the run was not canceled, and this gives its verdict: saltproof wait %s", err, f.run.ID))
 }
 
-// conclude writes the files and the report of a finished run, and gives its verdict.
-func (f *follower) conclude(ctx context.Context, format client.Format, show func(string) error) error {
+// writeReports writes the files and the report of a finished run, and gives its verdict.
+func (f *follower) writeReports(ctx context.Context, format client.Format, show func(string) error) error {
 	var unreachable error // after one download has used up the patience, the others do not try
 	fetch := func(format client.Format, save func(io.Reader) error) error {
 		if unreachable == nil {

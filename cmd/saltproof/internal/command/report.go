@@ -27,12 +27,12 @@ func (c *reportCmd) Run(ctx context.Context, console *Console) error {
 	}
 	defer f.service.Close()
 	if !f.run.Status.Finished() {
-		return f.abandon(ci.CodeOutcomeUnknown, fmt.Errorf("the run is still %s; wait for it with: saltproof wait %s", f.run.Status, f.run.ID))
+		return f.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("the run is still %s; wait for it with: saltproof wait %s", f.run.Status, f.run.ID))
 	}
 	if c.Format == "text" {
-		return f.conclude(ctx, client.Text, console.display().Report)
+		return f.writeReports(ctx, client.Text, console.display().Report)
 	}
-	return f.conclude(ctx, formats[c.Format], func(content string) error {
+	return f.writeReports(ctx, formats[c.Format], func(content string) error {
 		_, err := io.WriteString(console.Out, content)
 		return err
 	})

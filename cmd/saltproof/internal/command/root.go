@@ -64,7 +64,7 @@ func Main(ctx context.Context, args []string, console *Console, version string) 
 	case helped:
 		return exitPassed
 	case err != nil:
-		spoilJUnit(args, err)
+		writeFailedJUnit(args, err)
 		err = usage(err)
 	default:
 		err = parsed.Run()

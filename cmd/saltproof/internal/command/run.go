@@ -38,15 +38,15 @@ func (c *runCmd) Run(ctx context.Context, console *Console) error {
 	f := &follower{screen: console.display(), files: c.Files}
 	req, err := c.Request.Build(console.In, console.Getenv)
 	if err != nil {
-		return f.abandon(codeNotStarted, usage(err))
+		return f.endWithoutVerdict(codeNotStarted, usage(err))
 	}
 	f.run.Request = mask.New(nil, req).Request(req)
 	service, err := connect(c.Connection, console, f.screen)
 	if err != nil {
-		return f.abandon(codeNotStarted, err)
+		return f.endWithoutVerdict(codeNotStarted, err)
 	}
 	defer service.Close()
-	if err := f.reserve(); err != nil {
+	if err := f.writeProvisionalReports(); err != nil {
 		return err
 	}
 
@@ -63,13 +63,13 @@ func (c *runCmd) Run(ctx context.Context, console *Console) error {
 	switch {
 	case err == nil:
 	case uncertain && ctx.Err() != nil:
-		return f.abandon(ci.CodeOutcomeUnknown, errors.New(`interrupted before the service answered, and the run may have started; look with "saltproof list"`))
+		return f.endWithoutVerdict(ci.CodeOutcomeUnknown, errors.New(`interrupted before the service answered, and the run may have started; look with "saltproof list"`))
 	case uncertain:
-		return f.abandon(ci.CodeOutcomeUnknown, fmt.Errorf("%w; to be sure of one run only, repeat the command with --idempotency-key %s", err, key))
+		return f.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("%w; to be sure of one run only, repeat the command with --idempotency-key %s", err, key))
 	case ctx.Err() != nil:
-		return f.abandon(ci.CodeCanceled, errors.New("interrupted; nothing was started"))
+		return f.endWithoutVerdict(ci.CodeCanceled, errors.New("interrupted; nothing was started"))
 	default:
-		return f.abandon(codeNotStarted, refused(err))
+		return f.endWithoutVerdict(codeNotStarted, refused(err))
 	}
 
 	f.run, f.service = run, own
@@ -79,11 +79,11 @@ func (c *runCmd) Run(ctx context.Context, console *Console) error {
 	}
 	switch err := f.wait(ctx); {
 	case err == nil:
-		return f.conclude(closing, client.Text, f.screen.Report)
+		return f.writeReports(closing, client.Text, f.screen.Report)
 	case ctx.Err() != nil && !c.Detach:
 		return cancelOnSignal(closing, f)
 	default:
-		return f.lost(ctx, err)
+		return f.endAfterWaitError(ctx, err)
 	}
 }
 
@@ -91,14 +91,14 @@ func cancelOnSignal(ctx context.Context, f *follower) error {
 	id := f.run.ID
 	run, err := f.service.Cancel(ctx, id, false)
 	if err != nil {
-		return f.abandon(ci.CodeOutcomeUnknown, fmt.Errorf("interrupted, and the service did not confirm the cancel (%w); try: saltproof cancel %s", err, id))
+		return f.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("interrupted, and the service did not confirm the cancel (%w); try: saltproof cancel %s", err, id))
 	}
 	f.run = run
 	brief, stop := context.WithTimeout(ctx, time.Second)
 	defer stop()
 	if run, err := f.service.Wait(brief, id); err == nil {
 		f.run = run
-		return f.conclude(ctx, client.Text, f.screen.Report)
+		return f.writeReports(ctx, client.Text, f.screen.Report)
 	}
-	return f.abandon(ci.CodeCanceled, fmt.Errorf("canceled; Salt stops after the current state, and this shows what had run: saltproof wait %s", id))
+	return f.endWithoutVerdict(ci.CodeCanceled, fmt.Errorf("canceled; Salt stops after the current state, and this shows what had run: saltproof wait %s", id))
 }

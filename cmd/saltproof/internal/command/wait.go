@@ -18,17 +18,17 @@ type existingRun struct {
 // open finds the run. Close the follower's service afterwards.
 func (e existingRun) open(ctx context.Context, console *Console) (*follower, error) {
 	f := &follower{screen: console.display(), files: e.Files, run: ci.Run{ID: string(e.ID)}}
-	err := f.reserve()
+	err := f.writeProvisionalReports()
 	if err != nil {
 		return nil, err
 	}
 	if f.service, err = connect(e.Connection, console, f.screen); err != nil {
-		return nil, f.abandon(ci.CodeOutcomeUnknown, err)
+		return nil, f.endWithoutVerdict(ci.CodeOutcomeUnknown, err)
 	}
 	run, err := f.service.Get(ctx, f.run.ID)
 	if err != nil {
 		f.service.Close()
-		return nil, f.abandon(ci.CodeOutcomeUnknown, refused(err))
+		return nil, f.endWithoutVerdict(ci.CodeOutcomeUnknown, refused(err))
 	}
 	f.run = run
 	return f, nil
@@ -51,8 +51,8 @@ func (c *waitCmd) Run(ctx context.Context, console *Console) error {
 	if !f.run.Status.Finished() {
 		f.screen.Say("Run %s: %s", f.run.ID, f.run.Request.Title())
 		if err := f.wait(ctx); err != nil {
-			return f.lost(ctx, err)
+			return f.endAfterWaitError(ctx, err)
 		}
 	}
-	return f.conclude(closing, client.Text, f.screen.Report)
+	return f.writeReports(closing, client.Text, f.screen.Report)
 }

@@ -61,7 +61,7 @@ func New(out, log io.Writer, getenv func(string) string) *Display {
 func (d *Display) Say(format string, args ...any) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.settle()
+	d.endProgress()
 	fmt.Fprintln(d.log, Plain(fmt.Sprintf(format, args...)))
 }
 
@@ -69,7 +69,7 @@ func (d *Display) Say(format string, args ...any) {
 func (d *Display) Report(text string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.settle()
+	d.endProgress()
 	if d.lines > 0 {
 		fmt.Fprintln(d.log)
 	}
@@ -85,7 +85,7 @@ func (d *Display) Report(text string) error {
 			out.WriteString(foldEnd("saltproof_report"))
 		}
 		end := strings.IndexAny(line+" ", " :")
-		out.WriteString(d.report.paint(line[:end]) + line[end:] + "\n")
+		out.WriteString(d.report.colourVerdict(line[:end]) + line[end:] + "\n")
 	}
 	_, err := io.WriteString(d.report, out.String())
 	return err
@@ -99,8 +99,8 @@ func foldEnd(name string) string {
 	return fmt.Sprintf("\x1b[0Ksection_end:%d:%s\r\x1b[0K\n", time.Now().Unix(), name)
 }
 
-// paint colours a word that is a verdict.
-func (s stream) paint(word string) string {
+// colourVerdict colours a word that is a verdict.
+func (s stream) colourVerdict(word string) string {
 	var colour ansi.BasicColor
 	switch word {
 	case "PASSED", "ok":
@@ -118,7 +118,7 @@ func (s stream) paint(word string) string {
 
 var logCommands = strings.NewReplacer("section_start:", "section_start :", "section_end:", "section_end :", "##[", "## [", "##vso[", "## vso[")
 
-// Plain makes one line of others' text, which neither a terminal nor a CI system will obey.
+// Plain makes one line of others' text, which neither a terminal nor a CI system reads as a command.
 func Plain(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {

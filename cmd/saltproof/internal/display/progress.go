@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	heartbeat  = 30 * time.Second // the longest that a CI log stays still
+	heartbeat  = 30 * time.Second // the longest that a CI log gets no line
 	smallFleet = 50               // in a larger one, a passing minion gets no line
 	barWidth   = 24
 	// GitLab drops whatever follows 4 MiB of log, and that would be the report.
@@ -65,10 +65,10 @@ func (d *Display) describe(e ci.Event) string {
 	}
 	message, _, _ := strings.Cut(e.Message, "\n")
 	text := ansi.Truncate(Plain(strings.TrimSpace(subject+"  "+message)), maxLineWidth, "...")
-	return strings.TrimRight(d.log.paint(word)+strings.Repeat(" ", max(1, 9-len(word)))+text, " ")
+	return strings.TrimRight(d.log.colourVerdict(word)+strings.Repeat(" ", max(1, 9-len(word)))+text, " ")
 }
 
-// Tick keeps the display alive. Call it every second or so.
+// Tick redraws the bar, or prints a line if a CI log has been silent for long. Call it every second or so.
 func (d *Display) Tick() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -120,8 +120,8 @@ func (d *Display) eraseBar() {
 	}
 }
 
-// settle clears the way for text that is not progress.
-func (d *Display) settle() {
+// endProgress erases the bar and closes the fold, before text that is not progress.
+func (d *Display) endProgress() {
 	d.eraseBar()
 	if d.folded {
 		fmt.Fprint(d.log, foldEnd(d.foldName()))

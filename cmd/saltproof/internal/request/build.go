@@ -23,9 +23,9 @@ func (f *Flags) Build(stdin io.Reader, getenv func(string) string) (ci.Request, 
 		b.tree["source"] = source
 	}
 	if f.File != nil {
-		b.lay(b.file("--file", *f.File))
+		b.overlay(b.file("--file", *f.File))
 	}
-	b.lay(b.decode(json.Marshal(f)))
+	b.overlay(b.decode(json.Marshal(f)))
 	if len(f.SLS) > 0 {
 		b.tree["sls"] = strings.Join(f.SLS, ",")
 	}
@@ -33,7 +33,7 @@ func (f *Flags) Build(stdin io.Reader, getenv func(string) string) (ci.Request, 
 		b.tree["exclude"] = exclude
 	}
 	for _, path := range f.PillarFile {
-		b.lay(object{"pillar": b.file("--pillar-file", path)})
+		b.overlay(object{"pillar": b.file("--pillar-file", path)})
 	}
 	b.pairs("pillar", "--pillar", f.Pillar, asText)
 	b.pairs("kwargs", "--kwarg", f.Kwarg, asText)
@@ -43,7 +43,7 @@ func (f *Flags) Build(stdin io.Reader, getenv func(string) string) (ci.Request, 
 		if err != nil {
 			return ci.Request{}, err
 		}
-		b.lay(object{"expect": object{"returns": value}}) // as raw JSON it replaces the file's map, and is not merged with it
+		b.overlay(object{"expect": object{"returns": value}}) // as raw JSON it replaces the file's map, and is not merged with it
 	}
 	if f.Finally != nil {
 		b.tree["finally"] = b.file("--finally", *f.Finally)
@@ -57,7 +57,7 @@ func (f *Flags) Build(stdin io.Reader, getenv func(string) string) (ci.Request, 
 		return ci.Request{}, err
 	}
 	req, err := ci.ParseRequest(data)
-	// Other lists replace the file's. Replacing this one would uncover what the file hides.
+	// Other lists replace the file's. Replacing this one would unmask the secrets that the file lists.
 	req.Secrets = append(req.Secrets, f.Secret...)
 	return req, err
 }
@@ -85,7 +85,7 @@ type idList []string
 
 func (l idList) MarshalJSON() ([]byte, error) { return json.Marshal(splitAtCommas(l)) }
 
-// splitAtCommas keeps empty items, which kong's own splitting would drop without a word.
+// splitAtCommas keeps empty items, which kong's own splitting would drop silently.
 func splitAtCommas(values []string) (items []string) {
 	for _, value := range values {
 		for item := range strings.SplitSeq(value, ",") {
@@ -108,7 +108,7 @@ func (b *builder) fail(format string, args ...any) {
 	}
 }
 
-func (b *builder) lay(over object) { merge(b.tree, over) }
+func (b *builder) overlay(over object) { merge(b.tree, over) }
 
 // merge lays one object over another. Objects merge at every depth; anything else is replaced.
 func merge(under, over object) {
@@ -178,7 +178,7 @@ func (b *builder) pairs(field, flag string, pairs []string, parse func(string) (
 		values[key] = value
 	}
 	if len(values) > 0 {
-		b.lay(object{field: values})
+		b.overlay(object{field: values})
 	}
 }
 
