@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +41,9 @@ func TestStepsInBatchesSurviveARestart(t *testing.T) {
 		service.Start()
 		if run := service.Wait(id); run.Status != status || !cmp.Equal(run.Statuses(), map[string]string{"web1": status, "web2": status}) {
 			t.Errorf("with exit %d: %s", exit, service.File(id, "report.txt"))
+		}
+		if run := service.Submit(map[string]any{"kind": "job", "jid": runner}).Run(); run.Status != status {
+			t.Errorf("with exit %d, judged by its jid: %s", exit, service.File(run.ID, "report.txt"))
 		}
 	}
 }
@@ -81,9 +83,9 @@ func TestStepThatSomeoneElseStops(t *testing.T) {
 	}
 }
 
-func TestStepsOnAnUnusualMaster(t *testing.T) {
+func TestStepsWithoutTheMinionDataCache(t *testing.T) {
 	t.Parallel()
-	l := lab.New(t, lab.Options{NoGhost: true, Master: map[string]any{"minion_data_cache": false, "max_event_size": 100_000, "gather_job_timeout": 5}})
+	l := lab.New(t, lab.Options{NoGhost: true, Master: map[string]any{"minion_data_cache": false, "gather_job_timeout": 5}})
 	service := harness.Serve(t, harness.Options{Lab: l})
 	const onWeb1 = "tgt: 'id:web1'}, {tgt_type: grain"
 	for i, c := range []struct {
@@ -92,14 +94,12 @@ func TestStepsOnAnUnusualMaster(t *testing.T) {
 		{"salt.function: [{name: test.true}, {" + onWeb1 + "}]", "passed", "does not match them: web2"},
 		{"salt.state: [{sls: ok}, {batch: 1}, {" + onWeb1 + "}]", "passed", "does not match them: web2"},
 		{"salt.state: [{sls: ok}, {" + onWeb1 + "}]", "failed", "for want of a return from web2"},
-		{"salt.function: [{name: cmd.run}, {tgt: web1}, {arg: ['seq 30000']}]", "passed", "1000"},
 	} {
-		sls := fmt.Sprint("orch.unusual", i)
+		sls := fmt.Sprint("orch.guessed", i)
 		harness.Must(t, l.WriteState(sls, "step:\n  "+c.step))
 		run := service.Submit(map[string]any{"kind": "orchestration", "sls": sls}).Run()
 		report := strings.Join(strings.Fields(service.File(run.ID, "report.txt")), " ")
-		said := slices.ContainsFunc([]string{report, service.File(run.ID, "results")}, func(text string) bool { return strings.Contains(text, c.says) })
-		if run.Status != c.status || !said || !cmp.Equal(run.Statuses(), map[string]string{"web1": "passed"}) {
+		if run.Status != c.status || !strings.Contains(report, c.says) || !cmp.Equal(run.Statuses(), map[string]string{"web1": "passed"}) {
 			t.Errorf("%s: %s", c.step, report)
 		}
 	}

@@ -50,7 +50,11 @@ func accountOf(step state, commaIDs map[string]bool, expected []string) account 
 // contradicts reports whether a minion's return to a job differs from the one that Salt shows.
 func (a account) contradicts(job *child, id string) bool {
 	digest, whole := a.digests[id]
-	return whole && job != nil && job.returned(id) && !job.returns[id].second && job.returns[id].digest != digest
+	if !whole || job == nil {
+		return false
+	}
+	answer, returned := job.returns[id]
+	return returned && !answer.second && !answer.trimmed && answer.digest != digest
 }
 
 // functions gives those that the step's jobs may have.

@@ -30,7 +30,7 @@ type child struct {
 	cached    bool // the job cache has been asked
 	inCache   bool // and had it
 
-	probed     map[string]bool // who answered a probe for it; true if it had the job
+	probed     map[string]bool // who gave a sign of life for it; true if it had the job
 	unmatched  map[string]bool // who says that its target does not match
 	stragglers []string        // not on its list, and still working when the orchestration had ended
 	unswept    bool            // they could not be asked for
@@ -83,7 +83,7 @@ func (t *Trace) members(c *child) []string {
 
 func (t *Trace) learnFromSyndic(c *child, syndic string, job wire.Job) {
 	c.syndics[syndic] = c.syndics[syndic] || slices.Contains(job.Minions, syndic)
-	c.minions = union(c.minions, job.Minions)
+	c.minions, c.listed = union(c.minions, job.Minions), c.listed || len(job.Minions) > 0
 	for _, id := range job.Minions {
 		t.syndicOf[id] = syndic
 	}
@@ -95,18 +95,24 @@ func (c *child) unknownIDs() []string {
 }
 
 // record keeps one return of each minion. Two machines can share an id, so a failure replaces a
-// pass. The job cache's return replaces an event's that Salt trimmed.
+// pass. An event and the job cache's answer are trimmed apart, so the whole one of the two is kept.
 func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
+	if IsQueued(ret.Value) {
+		job.probed[ret.Minion] = true
+		return
+	}
 	next := answer{Result: Minion(t.req, ret), digest: digestOf(ret.Value.Value()), at: at, trimmed: isTrimmed(ret.Value)}
 	if t.dropDetails {
 		next.Detail = ci.Detail{}
 	}
-	switch kept, seen := job.returns[ret.Minion]; {
+	kept, seen := job.returns[ret.Minion]
+	copied := at.IsZero() != kept.at.IsZero() && (kept.Retcode == nil || next.Retcode == nil || *kept.Retcode == *next.Retcode)
+	switch {
 	case !seen:
-	case kept.Status == ci.Passed && next.Status == ci.Failed:
-		next.second = true
-	case kept.trimmed && !next.trimmed && at.IsZero() && sameRetcode(kept.Retcode, next.Retcode):
-		next.at, next.second = kept.at, kept.second
+	case copied && kept.trimmed && !next.trimmed:
+		next.at, next.second = cmp.Or(kept.at, at), kept.second
+	case (!copied || kept.Status == ci.NoReturn) && Supersedes(next.Minion, kept.Minion):
+		next.second = !copied
 	default:
 		return
 	}

@@ -55,18 +55,12 @@ func (t *Trace) considerControl(job wire.Job, at time.Time) bool {
 		}
 	}
 	t.controls[strings.Clone(job.JID)] = c
-	if stops {
-		c.list(job.Minions)
-	}
-	return true
-}
-
-func (c *control) list(minions []string) {
-	for _, id := range minions {
-		if !c.reached[id] {
+	for _, id := range job.Minions {
+		if stops && !c.reached[id] {
 			c.reached[id] = false
 		}
 	}
+	return true
 }
 
 // awaitsSign reports whether a probe could still show that a minion began the job.

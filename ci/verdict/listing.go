@@ -115,13 +115,13 @@ func (s *stepSearch) findUnannounced() {
 	s.judgeBatch(pings, waves)
 }
 
-// openingPings gives the pings that may have opened a batch with some of these waves: those of the
-// same user that came before a wave for each minion that Salt names, and that reached them all.
+// openingPings gives the pings that may have opened a batch with some of these waves: those that
+// came before a wave for each minion that Salt names, and that reached them all.
 func (s *stepSearch) openingPings(jobs, waves []*child) (pings []*child, found bool) {
 	reaching := byMinion(waves)
 	pings = only(jobs, func(ping *child) bool {
 		for id := range s.named {
-			if ping.call != pingCall || !slices.ContainsFunc(reaching[id], func(c *child) bool { return c.user == ping.user && c.at.After(ping.at) }) {
+			if ping.call != pingCall || !slices.ContainsFunc(reaching[id], func(c *child) bool { return c.at.After(ping.at) }) {
 				return false
 			}
 		}

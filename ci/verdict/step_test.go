@@ -99,6 +99,7 @@ func TestAStoppedJobProvesNothing(t *testing.T) {
 		"soft_kill":        {stop(job, "state.soft_kill", job.JID, "web2"), []string{"web2"}},
 		"as a keyword":     {stop(job, "saltutil.signal_job", fields{"__kwarg__": true, "jid": job.JID}, "web1", "web2"), []string{"web1", "web2"}},
 		"a guessed target": {changed(stop(job, "saltutil.term_job", "jid="+job.JID, "db1"), fields{"tgt_type": "grain"}), []string{"web1", "web2"}},
+		"below a syndic":   {eventOf("syndic/hub/salt/job/"+jidNear(job.JID)+"/new", dataOf(stop(job, "state.soft_kill", job.JID, "web2")).Value().(fields)), []string{"web2"}},
 		"on other minions": {stop(job, "saltutil.kill_job", job.JID, "db1"), nil},
 		"of another job":   {stop(job, "state.soft_kill", last.JID[:19]+"x", "web2"), nil},
 		"a probe":          {stop(job, "saltutil.find_job", job.JID, "web2"), nil},
@@ -157,8 +158,13 @@ func TestRepeatedReturnsOfAStep(t *testing.T) {
 	}
 
 	cache, trimmed := cacheOf(s.events), changed(whole, fields{"return": "VALUE_TRIMMED"})
-	s.events[i] = trimmed
 	trace := s.trace(s.events)
+	if trace.Add(whole.JID, cacheOf([]wire.Event{trimmed})[whole.JID]); !s.judge(trace).Passed {
+		t.Error("the cache's trimmed copy failed a whole return")
+	}
+
+	s.events[i] = trimmed
+	trace = s.trace(s.events)
 	if s.judge(trace).Passed {
 		t.Error("a trimmed return passed")
 	}

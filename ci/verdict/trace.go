@@ -85,13 +85,12 @@ func (t *Trace) Observe(event wire.Event) bool {
 	case event.Kind == wire.JobStart && job != nil:
 		job.probed[event.Minion] = true
 		return true
-	case event.Kind == wire.SyndicJobNew && (job != nil || control != nil):
-		data, err := event.Data()
-		if err == nil && control != nil {
-			control.list(wire.NewJobOf(data).Minions)
-		} else if err == nil {
-			t.learnFromSyndic(job, event.Syndic(), wire.NewJobOf(data))
+	case event.Kind == wire.SyndicJobNew:
+		data, _ := event.Data() // what cannot be read lists nobody
+		if job == nil {
+			return t.considerControl(wire.NewJobOf(data), t.latest) // a stop may be published on the syndic's own master
 		}
+		t.learnFromSyndic(job, event.Syndic(), wire.NewJobOf(data))
 		return true
 	case event.Kind == wire.JobNew || event.Kind == wire.StepStart && event.JID == t.jid:
 		data, err := event.Data()
