@@ -25,7 +25,7 @@ func Judge(data []byte, req ci.Request) (ci.Run, []ci.Result, error) {
 	if err != nil {
 		return ci.Run{}, nil, err
 	}
-	e := evidence{empty: in.noMatch}
+	var e evidence
 	for _, id := range in.silent {
 		e.add(wire.Return{Minion: id, Out: "no_return"})
 	}
@@ -34,6 +34,7 @@ func Judge(data []byte, req ci.Request) (ci.Run, []ci.Result, error) {
 			return ci.Run{}, nil, err
 		}
 	}
+	e.empty = e.empty || in.noMatch && len(e.runners) == 0 // salt-run prints that line for a step too, which is judged as a step
 	if err := e.check(in, req); err != nil {
 		return ci.Run{}, nil, err
 	}

@@ -123,6 +123,12 @@ func TestALineBySaltThatSaysItFailed(t *testing.T) {
 	}
 }
 
+func TestAStepsNoMatchLineIsNotAnotherCommand(t *testing.T) {
+	const line = "No minions matched the target. No command was sent, no jid was assigned.\n"
+	check(t, "failed", line+sample(t, "salt-run-orch-fails.json"), ci.Request{}, stepFailed)
+	check(t, "passed", line+sample(t, "salt-run-orch-changes.json"), takeSaltsWord, bothPassed)
+}
+
 func TestWrappersOfOlderReleases(t *testing.T) {
 	const steps = `{"salt_|-a_|-a_|-state": {"result": true, "changes": {"ret": {"web1": ` + good + `}}}}`
 	for text, want := range map[string]string{
