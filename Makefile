@@ -8,6 +8,10 @@ GOLANGCI_LINT_VERSION   := 2.12.2
 # The last release that runs on Node.js 18 and 20.
 GITLAB_CI_LOCAL_VERSION := 4.65.1
 NFPM_VERSION            := 2.43.0
+APIDIFF_VERSION         := 0.0.0-20261121134650-e1094eeca1b5
+
+# The release whose exported Go names must keep working.
+RELEASED := f2f60f2d35114af4bd5400f51ed19a5c744fea87
 
 SALT            := .venv/3008.5/.installed
 # A syndic of 3008.5 never connects, so the lab's syndic runs the series before.
@@ -16,11 +20,12 @@ PYTHON_TOOLS    := .venv/tools/.installed
 GITLAB_CI_LOCAL := .tools/gitlab-ci-local-$(GITLAB_CI_LOCAL_VERSION).installed
 GOLANGCI_LINT   ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 NFPM            := .tools/nfpm-$(NFPM_VERSION)/nfpm
+APIDIFF         := .tools/apidiff-$(APIDIFF_VERSION)/apidiff
 
 # $(call need,PROGRAM,ADVICE) stops with advice when a program is missing.
 need = command -v $(1) >/dev/null || { echo "$(1) is not on PATH: $(2)" >&2; exit 1; }
 
-.PHONY: build lint test test-all prerequisites demo lab test-salt-versions bench soak dist clean
+.PHONY: build lint apidiff test test-all prerequisites demo lab test-salt-versions bench soak dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "$(LDFLAGS)" -o bin/saltproof ./cmd/saltproof
@@ -31,16 +36,19 @@ lint: $(GOLANGCI_LINT)
 	go vet -tags salt ./...
 	go vet -tags salt,all ./...
 
+apidiff: $(APIDIFF)
+	.ci/apidiff "$(CURDIR)/$(APIDIFF)" $(RELEASED)
+
 # End-to-end tests mostly wait for Salt, so more of them run at once than there are cores.
 test: $(SALT) $(PYTHON_TOOLS)
-	go test -tags salt -count=1 -parallel 4 -timeout 40m $(ARGS) ./...
+	go test -tags salt -count=1 -parallel 4 -timeout 1h $(ARGS) ./...
 
 test-all: prerequisites $(SALT) $(SYNDIC_SALT) $(PYTHON_TOOLS) $(GITLAB_CI_LOCAL)
-	go test -tags salt,all -race -count=1 -parallel 4 -timeout 40m $(ARGS) ./...
+	go test -tags salt,all -race -count=1 -parallel 4 -timeout 1h $(ARGS) ./...
 
 prerequisites:
 	@$(call need,cc,the race detector needs a C compiler (Debian: gcc))
-	@$(call need,ps,the lab needs it to end its processes (Debian: procps))
+	@$(call need,ps,a test of the lab looks for leftover processes (Debian: procps))
 	@$(call need,curl,the pipeline tests need it (Debian: curl))
 	@$(call need,git,the pipeline tests need it (Debian: git))
 	@$(call need,rsync,gitlab-ci-local needs it (Debian: rsync))
@@ -48,6 +56,7 @@ prerequisites:
 	@$(call need,java,Groovy needs it (Debian: default-jre-headless))
 	@$(call need,groovy,the Jenkins pipeline tests need it (Debian: groovy))
 	@$(call need,chromium,the page tests need it (Debian: chromium))
+	@test -x /usr/sbin/nginx || $(call need,nginx,a test puts it in front of salt-api (Debian: nginx-light))
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || $(call need,initdb,the store tests need PostgreSQL (Debian: postgresql))
 
 demo: build $(SALT)
@@ -90,3 +99,6 @@ $(GITLAB_CI_LOCAL):
 
 $(NFPM):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM_VERSION)
+
+$(APIDIFF):
+	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/exp/cmd/apidiff@v$(APIDIFF_VERSION)

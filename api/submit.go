@@ -126,7 +126,7 @@ const (
 // would have it deployed twice. So there is always a key, and after an error a second attempt
 // under it finds out what happened.
 func (s *Server) create(ctx context.Context, submission runner.Submission) (run ci.Run, joined bool, err error) {
-	if err := s.ping(ctx); err != nil {
+	if err := s.store.Ping(ctx); err != nil { // a slow database is no reason to refuse a run
 		return run, false, storeProblem(err)
 	}
 	callersKey := submission.IdempotencyKey

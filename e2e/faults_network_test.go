@@ -41,7 +41,7 @@ func TestFaultsOfTheEventStream(t *testing.T) {
 
 	t.Run("silently stalled", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
-		both := tr.awaitStart(tr.submitBoth(map[string]any{"silence": "12s"})...)
+		both := tr.awaitStart(tr.submitBoth(nil)...)
 		tr.proxy.StallEvents()
 		tr.open(both...)
 		tr.wantPassedOnce(both...)
@@ -124,7 +124,7 @@ func TestFaultsOfAProxy(t *testing.T) {
 	t.Run("HTML in place of the job cache", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		tr.proxy.Inject(harness.Cache, harness.HTML(http.StatusOK))
-		d := tr.awaitStart(tr.submit(tr.state().with(map[string]any{"silence": "10s"})))[0]
+		d := tr.awaitStart(tr.submit(tr.state()))[0]
 		lost := "/" + tr.WaitFor(d.id, "running").JIDs[0] + "/"
 		tr.proxy.DropEvents(func(tag string) bool { return strings.Contains(tag, lost) })
 		tr.open(d)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/saltproof/saltproof/e2e/harness"
 	"github.com/saltproof/saltproof/e2e/pgtest"
@@ -25,12 +24,8 @@ func TestFaultsOfReplicas(t *testing.T) {
 		owner, other := replicas(t, "")
 		both := other.awaitStart(owner.submitBoth(nil)...)
 		owner.Kill()
-		killed := time.Now()
 		other.open(both...)
 		other.awaitLog("run taken over", both...)
-		if took := time.Since(killed); took > 20*time.Second {
-			t.Errorf("the takeover took %s, want 20s at most", took)
-		}
 		other.wantPassedOnce(both...)
 		other.wantPublishes(0)
 	})

@@ -88,7 +88,7 @@ func TestFaultsOfSalt(t *testing.T) {
 
 	t.Run("minion restarted mid-state", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
-		both := tr.awaitStart(tr.submitBoth(map[string]any{"silence": "12s"})...)
+		both := tr.awaitStart(tr.submitBoth(nil)...)
 		harness.Must(t, l.Restart("web1", "web2"))
 		tr.open(both...)
 		tr.wantEnd(both[0], "failed", "minions_failed", "web1", "state is unknown")
@@ -116,7 +116,7 @@ func TestFaultsOfSalt(t *testing.T) {
 
 func TestFaultsOfAnExpiringToken(t *testing.T) {
 	t.Parallel()
-	l := lab.New(t, lab.Options{TLS: true, Master: map[string]any{"token_expire": 8}})
+	l := lab.New(t, lab.Options{TLS: true, Master: map[string]any{"token_expire": 30}})
 	tr := trial{Service: harness.Serve(t, harness.Options{Lab: l}), t: t, lab: l}
 	both := tr.awaitStart(tr.submitBoth(nil)...)
 	const logins = `saltproof_salt_calls_total{call="login"}`
@@ -146,7 +146,7 @@ func TestFaultsWithoutAJobCache(t *testing.T) {
 
 	t.Run("events lost", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
-		both := tr.awaitStart(tr.submitBoth(map[string]any{"silence": "12s"})...)
+		both := tr.awaitStart(tr.submitBoth(nil)...)
 		remove := tr.proxy.Inject(harness.Events, harness.HangUp)
 		tr.proxy.CutEvents()
 		tr.open(both...)

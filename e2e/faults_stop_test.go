@@ -43,7 +43,7 @@ func (tr trial) wantCutShort(d deployment) {
 func TestFaultsWhileStopping(t *testing.T) {
 	t.Parallel()
 	l := harness.Borrow(t)
-	stopInTime := map[string]any{"timeout": "6s", "on_timeout": "stop"}
+	stopInTime := map[string]any{"timeout": timeToPublish, "on_timeout": "stop"}
 
 	t.Run("cancel, then killed", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
@@ -107,7 +107,7 @@ func TestFaultsWhileStopping(t *testing.T) {
 	t.Run("timeout", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		tr.awaitReady()
-		d := tr.submit(tr.state().with(map[string]any{"timeout": "5s"}))
+		d := tr.submit(tr.state().with(map[string]any{"timeout": timeToPublish}))
 		tr.wantEnd(d, "error", "timeout", "not stopped in Salt", "may still be running")
 		tr.open(d)
 		harness.Eventually(t, "the work goes on to its end", func() bool { return l.Executions(d.minion, d.tag+"-end") > 0 })

@@ -37,6 +37,9 @@ func newTrial(t *testing.T, l *lab.Lab, opts harness.Options) trial {
 // soonUncertain suits a trial in which no publish can be confirmed.
 var soonUncertain = harness.Options{Env: map[string]string{"SALTPROOF_UNCERTAIN_WAIT": "3s"}}
 
+// timeToPublish is a timeout that is meant to run out, but not before a busy machine has sent the work.
+const timeToPublish = "15s"
+
 // deployment is a run of the state barrier, by itself or as the first of an orchestration's two steps.
 type deployment struct {
 	id, minion, tag string

@@ -85,6 +85,13 @@ func TestNginxInFrontOfSaltAPI(t *testing.T) {
 				t.Errorf("the reason lacks %q", setting)
 			}
 		}
+		doctor := harness.Command(t, "doctor", "--target=web1")
+		for name, value := range service.Env {
+			doctor.Env = append(doctor.Env, name+"="+value)
+		}
+		if said, err := doctor.CombinedOutput(); err == nil || !strings.Contains(string(said), "proxy_buffering off") {
+			t.Errorf("doctor ended with %v:\n%s", err, said)
+		}
 	})
 
 	t.Run("the manual's settings work", func(t *testing.T) {

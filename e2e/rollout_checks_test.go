@@ -44,7 +44,7 @@ func (r rollouts) finallyFails() {
 func (r rollouts) finallyAfterTimeout() {
 	r.place("web3", "late.hold")
 	r.place("web4", "late-finally.fail")
-	run := r.ends(r.start(gated("late")+`, target: [web3, web4], batch: 1, timeout: 3s, finally: {target: web4, `+gated("late-finally")+`}`),
+	run := r.ends(r.start(gated("late")+`, target: [web3, web4], batch: 1, timeout: `+timeToPublish+`, finally: {target: web4, `+gated("late-finally")+`}`),
 		"error timeout: web3 timeout, web4 not_run", "ERROR: timed out; finally did not pass either")
 	r.wantFinally(run, "failed minions_failed: web4 state_failed")
 	r.awaitExecution("web3", "late")

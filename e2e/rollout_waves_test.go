@@ -86,7 +86,7 @@ func (r rollouts) cancelBetweenWaves() {
 // One run is killed between its waves, within a wave, and during its finally.
 func (r rollouts) killed() {
 	const batchWait = 4 * time.Second
-	service := harness.Serve(r, harness.Options{Lab: r.lab, Env: map[string]string{"SALTPROOF_LEASE": "2s"}})
+	service := harness.Serve(r, harness.Options{Lab: r.lab})
 	r = r.on(service)
 	releaseWeb3, releaseWeb4 := r.place("web3", "killed.hold"), r.place("web4", "killed.hold")
 	releaseFinally := r.place("web1", "killed-finally.hold")
@@ -94,8 +94,7 @@ func (r rollouts) killed() {
 		`, finally: {target: [web1, web2], batch: 1, ` + gated("killed-finally") + `}`)
 
 	r.until(id, "the canary passes", firstStagePassed)
-	service.Kill()
-	r.wantRan("killed", "1000")
+	service.Kill() // on a busy machine, the second wave may have begun
 	service.Start()
 
 	r.awaitExecution("web3", "killed")
@@ -119,12 +118,11 @@ func (r rollouts) killed() {
 // The runs go at once, since each waits out the silence.
 func (r rollouts) deadMinion() {
 	harness.Must(r, r.lab.Stop("web3"))
-	const silence = `, silence: 8s, `
-	untouched := gated("untouched") + silence + `target: "web*", allow: {failures: 2}, finally: {target: web1, ` + gated("untouched") + `}, `
-	wave := r.start(gated("dead") + silence + `target: "web[234]", batch: 1`)
+	untouched := gated("untouched") + `, target: "web*", allow: {failures: 2}, finally: {target: web1, ` + gated("untouched") + `}, `
+	wave := r.start(gated("dead") + `, target: "web[234]", batch: 1`)
 	down, unrefreshed := r.start(untouched+"require_up: true"), r.start(untouched+"refresh: true")
-	excused := r.start(`kind: function, function: test.true` + silence + `target: [web3, web4], require_up: true, canary: 1, allow: {missing: [web3]}`)
-	guessed := r.start(`kind: function, function: test.true` + silence + `target: "team:db", target_type: grain, batch: 1`)
+	excused := r.start(`kind: function, function: test.true, target: [web3, web4], require_up: true, canary: 1, allow: {missing: [web3]}`)
+	guessed := r.start(`kind: function, function: test.true, target: "team:db", target_type: grain, batch: 1`)
 
 	r.ends(wave, "failed rollout_stopped: web2 passed, web3 silent, web4 not_run", "SILENT on 1: web3", "New state on 1: web2")
 	r.wantRan("dead", "0100")

@@ -68,7 +68,7 @@ check:
 	if run := service.Submit(`{"kind": "orchestration", "sls": "orch.guessed"}`).Run(); run.Passed || run.Statuses()["web1"] != "passed" || run.Statuses()["web2"] == "" {
 		t.Errorf("a step that Salt ended without web2: got %s on %v: %+v", run.Status, run.Statuses(), run.Reason)
 	}
-	expect(`{"kind": "function", "function": "test.true", "silence": "12s",
+	expect(`{"kind": "function", "function": "test.true",
 		"target_type": "compound", "target": "web1 or G@role:db"}`, map[string]string{"web1": "passed"}) // it names web2 too
 }
 

@@ -79,15 +79,18 @@ type Lab struct {
 }
 
 // Runners detach from their process group, so they are found by the lab's own
-// configuration folder on their command line.
+// configuration folder on their command line. Salt's Python has psutil, whereas
+// ps may not be installed.
 const sweep = `
-for attempt in 1 2 3; do
-	pids=$(ps -Aww -o pid= -o args= | while read -r pid args; do
-		case $args in *"/salt-"*" -c $1/"*) echo "$pid" ;; esac
-	done)
-	[ -n "$pids" ] || break
-	kill -KILL $pids
-done
+"$2/python" - "$1" <<'END'
+import contextlib, psutil, sys
+for attempt in range(3):
+    for process in psutil.process_iter(["cmdline"]):
+        line = " ".join(process.info["cmdline"] or [])
+        if "/salt-" in line and f" -c {sys.argv[1]}/" in line:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+END
 rm -rf "$1" || { sleep 2; rm -rf "$1"; }`
 
 // New starts a lab for one test and removes it when the test ends.
@@ -132,7 +135,7 @@ func Up(opts Options) (*Lab, error) {
 	if l.Dir, err = os.MkdirTemp("", "saltlab-"); err != nil {
 		return nil, err
 	}
-	if l.cleanup, err = child.AtExit(sweep, l.Dir); err != nil {
+	if l.cleanup, err = child.AtExit(sweep, l.Dir, bin); err != nil {
 		return nil, err
 	}
 	if err := l.boot(opts); err != nil {

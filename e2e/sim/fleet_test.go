@@ -1,5 +1,3 @@
-//go:build salt
-
 package sim_test
 
 import (
@@ -10,10 +8,10 @@ import (
 	"github.com/saltproof/saltproof/e2e/sim"
 )
 
-// The returns of this fleet take 580 MB, and come faster than they can be judged. The test needs no
-// Salt; it has the tag because it takes too long for a plain go test.
+// The returns of this fleet take 60 MB, and come faster than they can be judged.
 func TestALargeRunNeedsNoJobCacheWithSmallRunsBesideIt(t *testing.T) {
-	salt := sim.Start(t, sim.Options{Minions: 10000, States: 200})
+	t.Parallel()
+	salt := sim.Start(t, sim.Options{Minions: 10000, States: 20})
 	service := harness.Serve(t, harness.Options{SaltURL: salt.URL})
 	large := service.SubmitAsync(`{"target": "web*", "sls": "app", "silence": "10m"}`)
 	for range 3 {

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -8,7 +9,7 @@ import (
 	"github.com/saltproof/saltproof/e2e/sim"
 )
 
-const request = `{"target": "web*", "sls": "app", "pillar": {"tag": "mine"}, "silence": "2s"}`
+const request = `{"target": "web*", "sls": "app", "pillar": {"tag": "mine"}, "silence": "%s"}`
 
 func TestVerdictMatchesTheTrueOutcome(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -24,7 +25,11 @@ func TestVerdictMatchesTheTrueOutcome(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			salt := sim.Start(t, sim.Options{Minions: 20, States: 30, Noise: 50, Faults: c.faults})
-			run := harness.Serve(t, harness.Options{SaltURL: salt.URL}).Submit(request).Run()
+			silence := "30s"
+			if c.faults.Silent == 1 {
+				silence = "2s" // no minion is left that a slow machine could make look silent
+			}
+			run := harness.Serve(t, harness.Options{SaltURL: salt.URL}).Submit(fmt.Sprintf(request, silence)).Run()
 			stats := salt.Stats()
 			if stats.Publishes("mine") != 1 || stats.Jobs[0].Passed != run.Passed || len(run.Minions) != 20 {
 				t.Fatalf("the simulator saw %+v, saltproof says %+v", stats, run)
@@ -44,7 +49,7 @@ func TestReturnsReleasedDuringAStallComeFromTheCache(t *testing.T) {
 	proxy := harness.NewProxy(t, salt.URL)
 	service := harness.Serve(t, harness.Options{SaltURL: proxy.URL})
 	gate := proxy.HoldAnswers(harness.Publish)
-	id := service.SubmitAsync(request)
+	id := service.SubmitAsync(fmt.Sprintf(request, "15s"))
 	gate.Await()
 	if job := salt.Stats().Jobs[0]; job.Running != 2 || job.Passed {
 		t.Fatalf("a held job is %+v", job)

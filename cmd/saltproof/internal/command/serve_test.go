@@ -148,11 +148,16 @@ func TestServeOverTLSAndReload(t *testing.T) {
 
 func TestServeStartsWithoutSaltAndPrunes(t *testing.T) {
 	s := newServed(t)
-	s.env["SALTPROOF_TOKEN"], s.env["SALTPROOF_RETENTION"], s.env["SALTPROOF_UNCERTAIN_WAIT"] = "token", "2s", "1s"
-	client := map[string]string{"SALTPROOF_URL": s.start(t), "SALTPROOF_TOKEN": "token"}
-	if got := invoke(t.Context(), client, "run", "--target=web1", "--sls=app", "--timeout=1s"); got.code != 3 {
-		t.Errorf("got %+v", got)
-	}
+	s.env["SALTPROOF_TOKEN"], s.env["SALTPROOF_UNCERTAIN_WAIT"] = "token", "1s"
+	client := map[string]string{"SALTPROOF_TOKEN": "token"}
+	t.Run("without Salt", func(t *testing.T) {
+		client["SALTPROOF_URL"] = s.start(t)
+		if got := invoke(t.Context(), client, "run", "--target=web1", "--sls=app", "--timeout=1s"); got.code != 3 {
+			t.Errorf("got %+v", got)
+		}
+	})
+	s.env["SALTPROOF_RETENTION"] = "2s" // only now, or the run might go before a slow client has read it
+	client["SALTPROOF_URL"] = s.start(t)
 	s.await(t, "old runs deleted")
 	if got := invoke(t.Context(), client, "list", "--format=json"); got.out != "[]\n" {
 		t.Errorf("got %+v", got)
