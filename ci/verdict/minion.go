@@ -122,7 +122,8 @@ func judgeStates(req ci.Request, states []state, r *ci.Result) *ci.Reason {
 	var cause *ci.Reason
 	for i, s := range states {
 		if failure := s.judgeCalls(req, &r.Warnings); failure != nil {
-			s.result, s.comment = gjson.Parse("false"), "Salt called it a success. "+failure.Message
+			text, _, _ := strings.Cut(failure.Message, `{"`) // a quoted map stays in the changes, where masking knows its keys
+			s.result, s.comment = gjson.Parse("false"), "Salt called it a success. "+text
 		}
 		r.States[i] = s.judged(dryRun)
 		r.DurationMS += s.durationMS

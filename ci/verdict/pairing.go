@@ -33,7 +33,11 @@ func (w *walk) announcementsOf(step state) (found []*start, end time.Time) {
 		return nil, end
 	}
 	lag := func(s *start) time.Duration { return untilTimeOfDay(began, s.at) }
-	found = only(w.trace.starts, func(s *start) bool {
+	starts := w.trace.starts
+	if step.function == "salt.runner" {
+		starts = w.trace.runners
+	}
+	found = only(starts, func(s *start) bool {
 		return !w.taken[s] && "salt."+s.kind == step.function && s.name == step.name && lag(s) <= step.took()
 	})
 	if len(found) == 0 {

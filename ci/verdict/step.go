@@ -159,6 +159,9 @@ func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
 	}
 	var warnings []string
 	c := call{function: s.name, runner: true, tookMS: s.durationMS, dryRun: w.req.DryRun(), allow: w.req.Allow, warnings: &warnings}
+	if starts, _ := w.announcementsOf(s); len(starts) == 1 { // among parallel steps, its own cannot be told
+		c.args = starts[0].runnerArgs
+	}
 	reason := judgeRunner(c, wire.Return{Value: value, Success: new(s.succeeded())})
 	if reason == nil && (IsOrchestration(value) || slices.Contains(orchestrating, s.name)) {
 		reason = ci.CodeBadReturn.Because("%s gave no steps that can be judged: %s", s.name, wire.Text(value))

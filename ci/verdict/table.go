@@ -105,6 +105,10 @@ func byShape(c call, v wire.Value) *ci.Reason {
 		return v.IsObject() && !slices.ContainsFunc(keys, func(key string) bool { return !v.Get(key).Exists() })
 	}
 	switch {
+	case c.runner && unavailableText.MatchString(v.Str):
+		return calledFunction(c, v)
+	case c.runner && len(falseKeys(v)) > 0 && onlyFlags(v): // of mine.update, git_pillar.update or jobs.exit_success
+		return trueForEach(c, v)
 	case has("pid", "retcode", "stderr"):
 		return commandResult(c, v)
 	case has("error", "status") && strings.HasPrefix(v.Get("error").Str, "HTTP "):
@@ -113,4 +117,13 @@ func byShape(c call, v wire.Value) *ci.Reason {
 		return testSummary(c, v)
 	}
 	return c.timedOut(v.Str)
+}
+
+func onlyFlags(v wire.Value) bool {
+	for _, value := range v.ForEach {
+		if !value.IsBool() && value.Type != gjson.Null {
+			return false
+		}
+	}
+	return true
 }

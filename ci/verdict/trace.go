@@ -19,6 +19,7 @@ type Trace struct {
 	jid         string
 	dropDetails bool
 	starts      []*start
+	runners     []*start        // of salt.runner steps, which publish no job of their own
 	awaited     map[string]bool // the calls that steps announced
 	jobs        map[string]*child
 	byCall      map[string][]*child
@@ -40,6 +41,7 @@ type start struct {
 	subset                   int
 	batch, ssh               bool
 	missingIsFine, failhard  bool
+	runnerArgs               arguments
 }
 
 // targets reports whether a job may have been published to the step's target.
@@ -128,6 +130,10 @@ func (t *Trace) announce(data wire.Value) {
 	s := &start{
 		at: t.latest, kind: data.Get("type").Str, name: data.Get("name").String(), targetType: args.Get("tgt_type").Str,
 		batch: args.Get("batch").Exists(), subset: int(args.Get("subset").Int()), ssh: args.Get("ssh").Bool(),
+	}
+	if s.kind == "runner" { // its return does not say what it was called with
+		s.runnerArgs = argumentsOf(args, data.Get("kwargs"))
+		t.runners, t.arguments = append(t.runners, s), append(t.arguments, args.Value(), data.Get("kwargs").Value())
 	}
 	if s.kind != "state" && s.kind != "function" {
 		return

@@ -12,13 +12,12 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// The table's rows for returns that hold other returns: of states, a function, a runner or minions.
-
-const mockedComment = "Not called, mocked"
+// The table's rows for calls that pass on the return of a function, of a runner or of minions.
 
 var (
 	unavailableText = regexp.MustCompile(`^'([^'\n]*)' is not available\.$`)
 	exceptionText   = regexp.MustCompile(`^Exception occurred in runner \S+: Traceback `)
+	minionErrorText = regexp.MustCompile(`^(The minion function caused an exception: Traceback |ERROR executing '[\w.]+': |Passed invalid arguments to [\w.]+: |'[\w.]+' is not available\.)`)
 	noReturnText    = regexp.MustCompile(`^Minion did not return(\. \[|\.?$)`)
 )
 
@@ -30,66 +29,18 @@ func (c call) within(where string, reason *ci.Reason) *ci.Reason {
 	return c.failed("shows a failure on %s: %s", where, reason.Message)
 }
 
-// mocked knows a state run with mock=True, in which every result is true.
-func (c call) mocked(states []state) *ci.Reason {
-	if (c.args.on("mock") || !c.args.known) && slices.ContainsFunc(states, func(s state) bool { return s.comment == mockedComment }) {
-		return ci.CodeNotApplied.Because("No state ran: with mock=True, Salt says %q and calls each a success. Remove mock.", mockedComment)
-	}
-	return nil
-}
-
-// stateRun judges a state run inside another return.
-func stateRun(c call, v wire.Value) *ci.Reason {
-	if !IsStates(v) {
-		if v.IsObject() && isEmpty(v) && c.allow.Empty {
-			return nil
-		}
-		return whyNoStates(v)
-	}
-	states := statesOf(v)
-	req := ci.Request{Test: c.dryRun || c.args.on("test") || c.function == "state.test", Allow: c.allow}
-	var r ci.Result
-	reason := cmp.Or(judgeStates(req, states, &r), c.mocked(states))
-	for _, warning := range r.Warnings {
-		c.warn(warning)
-	}
-	if i := slices.IndexFunc(states, state.publishes); reason == nil && i >= 0 {
-		return ci.CodeUnverified.Because("%s ran inside %s, where its minions cannot be followed, and Salt passes such a step with a minion down. "+
-			"Make it a step of an orchestration, or set allow.unverified.", states[i].label(), c.name())
-	}
-	return reason
-}
-
-func (s state) publishes() bool {
-	return (s.function == "salt.state" || s.function == "salt.function") && s.succeeded() && !s.skipped
-}
-
-// judgeCalls reads the returns in the changes of a state that called functions and that Salt passed.
-func (s state) judgeCalls(req ci.Request, warnings *[]string) *ci.Reason {
-	if !s.succeeded() || !strings.HasPrefix(s.function, "module.") && s.function != "salt.runner" || !s.changes.IsObject() {
-		return nil
-	}
-	c := call{codeLost: true, inState: true, tookMS: s.durationMS, dryRun: req.DryRun(), allow: req.Allow, warnings: warnings}
-	for key, value := range s.changes.ForEach {
-		c.function, _, _ = strings.Cut(key.Str, ":") // "cmd.run:2" calls a function a second time
-		if c.runner = s.function == "salt.runner"; c.runner || key.Str == "ret" {
-			c.function = s.name // "ret" is the old syntax
-		}
-		reason := c.judge(value)
-		if reason != nil && reason.Code == ci.CodeUnverified {
-			c.warn(s.label() + " passed on Salt's word. " + reason.Message)
-		} else if reason != nil {
-			return reason
-		}
-	}
-	return nil
-}
-
 // calledFunction reads the runner salt.cmd.
 func calledFunction(c call, v wire.Value) *ci.Reason {
 	function := c.args.get(0, "fun").Str
 	if match := unavailableText.FindStringSubmatch(v.Str); match != nil && (function == "" || function == match[1]) {
 		return c.failed("failed: %s", v.Str)
+	}
+	if function == "" && exceptionText.MatchString(v.Str) { // of saltutil.runner
+		return c.failed("failed: %s", v.Str)
+	}
+	if function == "" && (v.Raw == `""` || v.Num != 0) {
+		return ci.CodeUnverified.Because("salt.cmd returned %s, which is how some functions fail, and which function it called is not known. "+
+			"Check it by hand, or set allow.unverified.", v.Raw)
 	}
 	args := c.args
 	if _, named := args.keywords["fun"]; !named && len(args.positional) > 0 {
@@ -130,7 +81,7 @@ func (c call) eachMinion(v wire.Value, judge func(wire.Value) *ci.Reason) (doubt
 	answered := false
 	mayBeMissing := ci.CompileGlobs(c.allow.Missing)
 	for id, answer := range v.ForEach {
-		if saysNoReturn(answer) {
+		if saysNoReturn(answer) || c.function == "mine.update" && answer.Type == gjson.False { // as Salt 3006 says it
 			if mayBeMissing.Match(id.Str) {
 				c.warn(c.name() + " has no answer from " + id.Str + ", which allow.missing tolerates")
 				continue
@@ -167,6 +118,15 @@ func (c call) withCode(answer wire.Value) *ci.Reason {
 	return cmp.Or(c.judge(ret.Value), objection(ret))
 }
 
+// withoutCode judges a minion's bare answer. Salt's own error texts stand in for the lost retcode,
+// unless the answer is known to be a command's output.
+func (c call) withoutCode(answer wire.Value) *ci.Reason {
+	if minionErrorText.MatchString(answer.Str) && !strings.HasPrefix(c.function, "cmd.") {
+		return c.failed("failed: %s", answer.Str)
+	}
+	return c.judge(answer)
+}
+
 // publishedWithCodes reads saltutil.cmd, which leaves silent minions out.
 func publishedWithCodes(c call, v wire.Value) *ci.Reason {
 	if reason := c.eachMinion(v, c.inner(c.args.get(1, "fun").Str, c.passedOn(2, 6)).withCode); reason != nil || isEmpty(v) {
@@ -180,7 +140,7 @@ func publishedWithCodes(c call, v wire.Value) *ci.Reason {
 }
 
 func publishedWithoutCodes(c call, v wire.Value) *ci.Reason {
-	return cmp.Or(c.eachMinion(v, c.inner(c.args.get(1, "fun").Str, c.passedOn(2, 7)).judge),
+	return cmp.Or(c.eachMinion(v, c.inner(c.args.get(1, "fun").Str, c.passedOn(2, 7)).withoutCode),
 		ci.CodeUnverified.Because("salt.execute runs on minions but drops their exit codes and the silent ones. "+
 			"Use kind function or salt.function, or set allow.unverified."))
 }
@@ -213,8 +173,9 @@ func masterStates(c call, v wire.Value) *ci.Reason {
 }
 
 func lookedUpReturns(c call, v wire.Value) *ci.Reason {
+	c.warn("jobs.lookup_jid drops exit codes and, without missing=True, silent minions: kind job has both")
 	job := c.inner("", arguments{})
-	job.tookMS = 0 // the job ran before the call
+	job.tookMS, job.warnings = 0, new([]string) // the job ran before the call
 	if v.Get("outputter").Str == "highstate" {
 		job.function = "state.apply"
 	}
@@ -222,7 +183,7 @@ func lookedUpReturns(c call, v wire.Value) *ci.Reason {
 		if strings.HasPrefix(answer.Get("fun").Str, "runner.") {
 			return calledRunner(job, answer)
 		}
-		return job.judge(answer)
+		return job.withoutCode(answer)
 	})
 }
 

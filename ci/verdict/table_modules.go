@@ -126,14 +126,10 @@ func testSummary(c call, v wire.Value) *ci.Reason {
 	case c.function == "saltcheck.run_highstate_tests":
 		return nil
 	}
-	// From 3007 on, Salt returns after the first SLS of a list.
-	for _, names := range wire.Strings(c.args.get(0, "state")) {
-		for sls := range strings.SplitSeq(names, ",") {
-			sls = strings.TrimSpace(sls)
-			if !slices.ContainsFunc(v.Array(), func(entry wire.Value) bool { return entry.Map()[sls].Exists() }) {
-				return c.failed("never ran the tests of %s: call it once for each SLS.", sls)
-			}
-		}
+	// From 3007 on, Salt returns after the first SLS of a list. Each one that it ran has an entry.
+	asked := union(strings.Fields(strings.ReplaceAll(wire.Text(c.args.get(0, "state")), ",", " ")), nil)
+	if ran := len(v.Array()) - 1; ran < len(asked) {
+		return c.failed("ran the tests of only %d of %d SLS: call it once for each.", ran, len(asked))
 	}
 	return nil
 }

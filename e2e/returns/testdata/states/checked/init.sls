@@ -1,0 +1,1 @@
+checked: test.succeed_without_changes

@@ -1,0 +1,3 @@
+answers:
+  module_and_function: test.ping
+  assertion: assertTrue

@@ -1,0 +1,1 @@
+skipped: test.succeed_without_changes

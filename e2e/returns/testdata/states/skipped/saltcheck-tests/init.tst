@@ -1,0 +1,4 @@
+answers:
+  module_and_function: test.ping
+  assertion: assertTrue
+  skip: True

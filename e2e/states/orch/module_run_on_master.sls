@@ -1,0 +1,4 @@
+health check:
+  module.run:
+    - name: cmd.retcode
+    - cmd: sh -c 'exit 7'
