@@ -35,12 +35,17 @@ func (e *exam) probe(ctx context.Context, command saltclient.Command) (job answe
 	if job.listed, err = e.salt.Publish(ctx, command); err != nil {
 		return job, err
 	}
-	patience := time.NewTimer(firstAnswer)
+	patience, limit := time.NewTimer(firstAnswer), time.Now().Add(firstAnswer)
 	for {
 		select {
 		case <-events.Ready():
 		case <-patience.C:
-			return job, nil
+			// A slow minion gets as long as the first one did. A syndic's own key never answers.
+			awaited := slices.ContainsFunc(job.silent(), func(id string) bool { _, syndic := job.below[id]; return !syndic })
+			if !awaited || command.TargetType == listOnly || !time.Now().Before(limit) {
+				return job, nil
+			}
+			patience.Reset(time.Until(limit))
 		case <-ctx.Done():
 			return job, nil
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cenkalti/backoff/v7"
+
 	"github.com/saltproof/saltproof/saltclient"
 )
 
@@ -55,21 +57,25 @@ func (e *exam) minions(target string, job answers, syndics []string) bool {
 // firstOf keeps a line readable on a large fleet.
 func firstOf(ids []string) string { return strings.Join(ids[:min(len(ids), 20)], " ") }
 
+var errNotCached = errors.New("the job cache has no return yet")
+
 func (e *exam) jobCache(ctx context.Context, jid string) {
-	// A return's event fires before the cache is written, and each look takes the master a moment.
-	for range 3 {
+	// A return's event fires before the cache is written, on a busy master long before.
+	_, err := backoff.Retry(ctx, func() (bool, error) {
 		job, _, err := e.salt.Job(ctx, jid)
-		switch kind := saltclient.KindOf(err); {
-		case kind == saltclient.Denied || kind == saltclient.Disabled:
-			return // said already
-		case err != nil:
-			e.note(failure, "job cache", "%v", err)
-			return
-		case len(job.Returns) > 0:
-			e.note(ok, "job cache", "holds that job's returns")
-			return
+		if err == nil && len(job.Returns) == 0 {
+			return false, errNotCached
 		}
+		return true, backoff.Permanent(err)
+	}, backoff.WithMaxElapsedTime(firstAnswer))
+	switch kind := saltclient.KindOf(err); {
+	case err == nil:
+		e.note(ok, "job cache", "holds that job's returns")
+	case kind == saltclient.Denied || kind == saltclient.Disabled: // said already
+	case errors.Is(err, errNotCached):
+		e.note(failure, "job cache", "does not hold that job's returns, so a return that the stream loses is gone: check job_cache and master_job_cache")
+		e.mend.jobCache = true
+	default:
+		e.note(failure, "job cache", "%v", backoff.AsRetryError(err).LastErr)
 	}
-	e.note(failure, "job cache", "does not hold that job's returns, so a return that the stream loses is gone: check job_cache and master_job_cache")
-	e.mend.jobCache = true
 }
