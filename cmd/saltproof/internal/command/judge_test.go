@@ -33,6 +33,8 @@ func TestJudge(t *testing.T) {
 		{"salt-highstate.txt", 3, "--out=json", ""},
 		{"no-such-file.json", 2, "no-such-file.json", ""},
 		{"salt-ok.json --expect-minions=", 2, "empty", ""},
+		{"salt-ok.json --expect-returns null", 1, "asks for null", ""},
+		{"salt-ok.json --expect-returns text", 2, "must be JSON", ""},
 		{"salt-ok.json --allow-failures many", 2, "must be a count", ""},
 		{"salt-ok.json --mask-pattern (", 2, "not a regular expression", ""},
 	} {

@@ -91,6 +91,12 @@ func TestFlagsLieOverFiles(t *testing.T) {
 		"allow":{"empty":true,"failures":1},"pillar":{"db":{"host":"h","port":"007"},"v":"a=b,c","e":"","n":12345678901234567}}`)
 }
 
+func TestAnExpectedReturnReplacesTheFiles(t *testing.T) {
+	files := map[string]string{"-": "{kind: runner, function: a.b, expect: {returns: {old: 1}}}"}
+	got, err := build(t, files, nil, "-f", "-", `--expect-returns={"new": 18446744073709551617}`)
+	want(t, got, err, `{"kind":"runner","function":"a.b","expect":{"returns":{"new":18446744073709551617}}}`)
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const text = "# café\r\ntarget: web*\r\nsls: app\r\npillar:\r\n  v: 1.10\r\n"
 	var wide []byte
