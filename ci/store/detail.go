@@ -2,8 +2,9 @@ package store
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -19,36 +20,71 @@ const (
 	jsonDetail = 2
 )
 
-// A detail is stored under the JSON tags of ci.Detail, which the API has fixed. What a minion
-// returned goes in as a string, since it must come back to the byte even if it is not valid JSON.
-var detailOptions = fastjson.JoinOptions(lenient,
-	fastjson.WithMarshalers(fastjson.JoinMarshalers(fastjson.MarshalToFunc(finite), fastjson.MarshalToFunc(writeRaw))),
-	fastjson.WithUnmarshalers(fastjson.UnmarshalFromFunc(readRaw)))
-
-// notText holds bytes that a JSON string cannot.
-type notText struct {
-	Bytes []byte `json:"base64"`
+// storedDetail is version 2 of a detail. A large run has millions of states, so each of their fields
+// is one list: that is much less JSON to write and read than an object for each state.
+//
+// What a minion returned is kept as a string, since it must come back to the byte even if it is not
+// valid JSON. If it is not UTF-8 either, it is in NotText.
+type storedDetail struct {
+	IDs       []string       `json:"ids"`
+	Names     []string       `json:"names"`
+	Functions []string       `json:"functions"`
+	SLS       []string       `json:"sls"`
+	Statuses  []string       `json:"statuses"`
+	Changed   []bool         `json:"changed"`
+	Comments  []string       `json:"comments"`
+	Changes   []string       `json:"changes"`
+	Durations []float64      `json:"durations_ms"`
+	Return    string         `json:"return"`
+	NotText   map[int][]byte `json:"not_text,omitempty"` // by the index of the state, or returnIndex
 }
 
-func writeRaw(encoder *jsontext.Encoder, raw *json.RawMessage) error {
-	if !utf8.Valid(*raw) {
-		return fastjson.MarshalEncode(encoder, notText{*raw})
+const returnIndex = -1
+
+var anyText = jsontext.AllowInvalidUTF8(true)
+
+func storedDetailOf(detail ci.Detail) *storedDetail {
+	n := len(detail.States)
+	list := func() []string { return make([]string, n) }
+	d := &storedDetail{
+		IDs: list(), Names: list(), Functions: list(), SLS: list(), Statuses: list(), Comments: list(), Changes: list(),
+		Changed: make([]bool, n), Durations: make([]float64, n), NotText: map[int][]byte{},
 	}
-	return encoder.WriteToken(jsontext.String(string(*raw)))
+	text := func(index int, raw []byte) string {
+		if utf8.Valid(raw) {
+			return string(raw)
+		}
+		d.NotText[index] = raw
+		return ""
+	}
+	for i, s := range detail.States {
+		d.IDs[i], d.Names[i], d.Functions[i], d.SLS[i], d.Statuses[i] = s.ID, s.Name, s.Function, s.SLS, string(s.Status)
+		d.Changed[i], d.Comments[i], d.Changes[i], d.Durations[i] = s.Changed, s.Comment, text(i, s.Changes), finite(s.DurationMS)
+	}
+	d.Return = text(returnIndex, detail.Return)
+	return d
 }
 
-func readRaw(decoder *jsontext.Decoder, raw *json.RawMessage) error {
-	if decoder.PeekKind() == '{' {
-		var wrapped notText
-		err := fastjson.UnmarshalDecode(decoder, &wrapped)
-		*raw = wrapped.Bytes
-		return err
+func (d *storedDetail) detail() (detail ci.Detail, err error) {
+	lengths := []int{len(d.IDs), len(d.Names), len(d.Functions), len(d.SLS), len(d.Statuses), len(d.Changed), len(d.Comments), len(d.Changes), len(d.Durations)}
+	if d.IDs == nil || slices.Min(lengths) != slices.Max(lengths) {
+		return detail, errors.New("its lists of states are missing, or differ in length")
 	}
-	quoted, err := decoder.ReadValue()
-	if err == nil {
-		*raw, err = jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
+	raw := func(index int, text string) []byte {
+		if text == "" {
+			return d.NotText[index]
+		}
+		return []byte(text)
 	}
-	return err
+	detail.States = slices.Grow(detail.States, len(d.IDs))
+	for i, id := range d.IDs {
+		detail.States = append(detail.States, ci.State{
+			ID: id, Name: d.Names[i], Function: d.Functions[i], SLS: d.SLS[i], Status: ci.Status(d.Statuses[i]),
+			Changed: d.Changed[i], Comment: d.Comments[i], Changes: raw(i, d.Changes[i]), DurationMS: d.Durations[i],
+		})
+	}
+	detail.Return = raw(returnIndex, d.Return)
+	return detail, nil
 }
 
 // detailBuffers saves growing a buffer for each of a large run's results.
@@ -58,7 +94,7 @@ func encodeDetail(detail ci.Detail) ([]byte, error) {
 	text := detailBuffers.Get().(*bytes.Buffer)
 	defer detailBuffers.Put(text)
 	text.Reset()
-	if err := fastjson.MarshalWrite(text, &detail, detailOptions); err != nil {
+	if err := fastjson.MarshalWrite(text, storedDetailOf(detail), anyText); err != nil {
 		return nil, err
 	}
 	return compressor.EncodeAll(text.Bytes(), make([]byte, 0, text.Len()/8)), nil
@@ -73,8 +109,11 @@ func decodeDetail(version int, stored []byte) (detail ci.Detail, err error) {
 	case gobDetail:
 		return decodeGobDetail(plain)
 	case jsonDetail:
-		err = fastjson.Unmarshal(plain, &detail, detailOptions)
-		return detail, err
+		var d storedDetail
+		if err := fastjson.Unmarshal(plain, &d); err != nil {
+			return detail, err
+		}
+		return d.detail()
 	}
 	return detail, fmt.Errorf("its version is %d, and this saltproof knows up to %d", version, jsonDetail)
 }

@@ -17,14 +17,18 @@ import (
 
 // lenient takes whatever a minion may send: a run whose result cannot be saved could never end.
 var lenient = fastjson.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
-	jsonv1.OmitEmptyWithLegacySemantics(true), fastjson.WithMarshalers(fastjson.MarshalToFunc(finite)))
+	jsonv1.OmitEmptyWithLegacySemantics(true), fastjson.WithMarshalers(fastjson.MarshalToFunc(writeFinite)))
 
-// finite writes 0 for a duration that JSON has no number for.
-func finite(encoder *jsontext.Encoder, f float64) error {
+func writeFinite(encoder *jsontext.Encoder, f float64) error {
+	return encoder.WriteToken(jsontext.Float(finite(f)))
+}
+
+// finite gives 0 for a duration that JSON has no number for.
+func finite(f float64) float64 {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
-		f = 0
+		return 0
 	}
-	return encoder.WriteToken(jsontext.Float(f))
+	return f
 }
 
 // Neither can fail with these options. Each unit of concurrency keeps tables of its own.

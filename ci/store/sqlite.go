@@ -120,8 +120,8 @@ func (s *Store) connectSQLite(path string, connections int, pragmas ...string) (
 	return db, nil
 }
 
-// emptyLogAfterErasures empties the write-ahead log soon after a run ends. secure_delete zeroes the erased
-// secrets, but the log keeps the earlier versions of their pages.
+// emptyLogAfterErasures empties the write-ahead log soon after a run ends. secure_delete zeroes
+// the erased secrets, but the log keeps the earlier versions of their pages.
 func (s *Store) emptyLogAfterErasures(ctx context.Context) {
 	for tick := time.Tick(emptyLogInterval); ; {
 		select {
@@ -136,7 +136,7 @@ func (s *Store) emptyLogAfterErasures(ctx context.Context) {
 }
 
 func (s *Store) emptyLog(ctx context.Context) (err error) {
-	// Verdicts wait while this does, so it does not wait for a long reader such as a backup.
+	// This holds up verdicts, so it does not wait for a long reader such as a backup.
 	if _, err := s.writer.ExecContext(ctx, "PRAGMA busy_timeout(20)"); err != nil {
 		return err
 	}

@@ -51,6 +51,9 @@ func testDamagedResult(t *testing.T, d *site) {
 		damages["head"] = append(damages["head"], []byte(content))
 		damages["detail"] = append(damages["detail"], []byte(content))
 	}
+	for _, text := range []string{"{}", "null", `{"ids":["unpack"]}`} {
+		damages["detail"] = append(damages["detail"], compressor.EncodeAll([]byte(text), nil))
+	}
 	for column, contents := range damages {
 		for i, content := range contents {
 			run, results := newRun(ci.Request{}), fleetResults(3)
