@@ -14,13 +14,14 @@ import (
 
 func TestStepsBelowASyndic(t *testing.T) {
 	t.Parallel()
-	l := lab.New(t, lab.Options{Syndic: lab.SyndicSalt, Minions: 1, NoGhost: true})
+	l := lab.New(t, lab.Options{Syndic: lab.SyndicSalt, Minions: 1})
 	service := harness.Serve(t, harness.Options{Lab: l})
 	for i, c := range []struct {
 		target, status string
 		minions        map[string]string
 	}{
-		{"{tgt: '*'}", "failed", map[string]string{"web1": "passed", lab.FarMinion: "passed", lab.FarGhost: "no_return"}},
+		// The target matches the syndic's own key too.
+		{"{tgt: '[fsw]*'}", "failed", map[string]string{"web1": "passed", lab.FarMinion: "passed", lab.FarGhost: "no_return"}},
 		{"{tgt: [web1, " + lab.FarMinion + "]}, {tgt_type: list}, {batch: 1}", "passed", map[string]string{"web1": "passed", lab.FarMinion: "passed"}},
 	} {
 		sls := fmt.Sprint("orch.below", i)
