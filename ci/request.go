@@ -26,7 +26,7 @@ func (k Kind) Targeted() bool { return k == KindState || k == KindHighstate || k
 
 // Request is the work that a caller asks for. Numbers in Pillar, Args and Kwargs are json.Number.
 type Request struct {
-	Kind       Kind           `json:"kind"`
+	Kind       Kind           `json:"kind,omitempty"`
 	Target     string         `json:"target,omitempty"` // a list is joined with commas
 	TargetType string         `json:"target_type,omitempty"`
 	SLS        []string       `json:"sls,omitempty"`
