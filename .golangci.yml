@@ -99,6 +99,17 @@ linters:
             - github.com/saltproof/saltproof/saltclient$
             - github.com/saltproof/saltproof/saltclient/wire$
           deny: *ours
+        machines-are-pure:
+          list-mode: lax
+          files: ["${config-path}/ci/runner/internal/**", "!$test"]
+          deny:
+            - {pkg: context, desc: a machine waits for nothing}
+            - {pkg: sync, desc: a machine belongs to one goroutine}
+            - {pkg: math/rand, desc: a simulation must replay exactly}
+            - {pkg: net, desc: the shell does the I/O}
+            - {pkg: os, desc: the shell does the I/O}
+            - {pkg: github.com/saltproof/saltproof/ci/store, desc: the shell does the I/O}
+            - {pkg: github.com/saltproof/saltproof/saltclient$, desc: the shell does the I/O}
         report:
           list-mode: lax
           files: ["${config-path}/ci/report/**", "!$test"]

@@ -72,6 +72,7 @@ bench: $(SALT) $(PYTHON_TOOLS)
 	go run ./e2e/bench $(ARGS)
 
 soak:
+	go test ./ci/runner -run Simulation -count=1 -timeout 2h -seeds 100000
 	go run ./e2e/soak $(ARGS)
 
 dist: $(NFPM)

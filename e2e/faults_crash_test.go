@@ -62,10 +62,10 @@ func TestFaultsOfSaltproof(t *testing.T) {
 		tr.wantEnd(state, "error", "publish_unknown", "It was not sent again", "salt-run jobs.list_job")
 		tr.wantEnd(orchestration, "error", "publish_unknown", "It was told to stop")
 
-		// The call reaches Salt after the verdict, and runs into the fence, which that uses up.
+		// The call reaches Salt after the verdict, and finds the stop, which that uses up.
 		tr.awaitStop(orchestration)
 		late.Release()
-		harness.Eventually(t, "the orchestration has met its fence", func() bool { return !tr.stopArmed(orchestration) })
+		harness.Eventually(t, "the orchestration has used the stop up", func() bool { return !tr.stopArmed(orchestration) })
 		tr.awaitIdle()
 		tr.wantExecutions(state, executions{})
 		tr.wantExecutions(orchestration, executions{})

@@ -98,10 +98,9 @@ func TestFaultsWhileStopping(t *testing.T) {
 		tr.Kill()
 		tr.Start()
 		tr.cancel("?force=true", d)
-		tr.wantEnd(d, "canceled", "canceled", "none was killed", "The last was step 1", "may still be running")
-		tr.open(d)
-		tr.awaitIdle()
-		tr.wantExecutions(d, executions{first: 1, last: 1})
+		tr.wantEnd(d, "canceled", "canceled", "told to kill the work", "deploy", "may still be running")
+		tr.awaitIdle() // with the gate shut
+		tr.wantExecutions(d, executions{first: 1})
 	})
 
 	t.Run("timeout", func(t *testing.T) {

@@ -12,8 +12,9 @@ import (
 // maxRetry keeps the retry line well within what a shell takes as one argument.
 const maxRetry = 30_000
 
-// notRetryable are the failures that a second try would not mend, or might make worse.
-var notRetryable = []ci.Code{ci.CodeUnverified, ci.CodeOutcomeUnknown, ci.CodeChanged, ci.CodeNotIdempotent}
+// notRetryable are the failures that a second try would not mend, or might make worse. A silent
+// minion may still run the first try.
+var notRetryable = []ci.Code{ci.CodeUnverified, ci.CodeOutcomeUnknown, ci.CodeSilent, ci.CodeDuplicateID, ci.CodeChanged, ci.CodeNotIdempotent}
 
 // list is a remark, and the minions that it is about.
 type list struct {

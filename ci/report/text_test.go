@@ -153,9 +153,14 @@ func TestALongRolloutFoldsItsWaves(t *testing.T) {
 
 func TestAShellReadsTheRetryLineAsItsMinions(t *testing.T) {
 	ids := []string{"$(echo x)", "`echo x`", "a b", "it's", "w*;echo"}
-	var results []ci.Result
+	lost := func(id string) ci.Result {
+		result := silent(id)
+		result.Reason = ci.CodeJobLost.Because("It is up, but it is not running the job.")
+		return result
+	}
+	results := []ci.Result{silent("may-still-run")}
 	for _, id := range ids {
-		results = append(results, silent(id))
+		results = append(results, lost(id))
 	}
 	_, flags, _ := strings.Cut(runOf(stateRequest(), results...).as(t, report.Text), "Retry these: ")
 	got, err := exec.Command("/bin/sh", "-c", `printf '%s\n' `+linesOf(flags)[0]).Output()
@@ -163,7 +168,7 @@ func TestAShellReadsTheRetryLineAsItsMinions(t *testing.T) {
 		t.Errorf("the shell read %q (%v), want %q", got, err, want)
 	}
 	for _, id := range []string{"a,b", "a\nb"} {
-		if got := runOf(stateRequest(), silent(id)).as(t, report.Text); strings.Contains(got, "Retry") {
+		if got := runOf(stateRequest(), lost(id)).as(t, report.Text); strings.Contains(got, "Retry") {
 			t.Errorf("%q cannot be listed, yet:\n%s", id, got)
 		}
 	}

@@ -2,75 +2,121 @@ package runner
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
-	"github.com/saltproof/saltproof/saltclient"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// saveEvery is how stale the stored picture of a running job may be.
-const saveEvery = 300 * time.Millisecond
-
-// loop follows a job on one goroutine. Whatever has to wait for Salt does so in a helper, which
-// reaches the job's state through do.
+// loop gives a machine its rounds, on one goroutine. Each call that the machine asks for has a
+// goroutine of its own, which shares nothing with the machine and only hands in an answer.
 type loop struct {
-	sub    *saltclient.Subscription
-	tasks  chan func()
-	handle func(wire.Event)
-	done   func() bool
-	save   func(ctx context.Context, due bool) error
+	master    *master
+	sub       subscription
+	perform   func(context.Context, *exchange.Call) exchange.Answer
+	interrupt chan struct{} // calls for a round
+
+	calls   sync.WaitGroup
+	endAll  context.CancelFunc
+	mu      sync.Mutex
+	answers []*answered
 }
 
-// run returns when the job is done, or when any helper returns.
-func (l *loop) run(parent context.Context, helpers ...func(context.Context)) error {
-	l.tasks = make(chan func())
-	ctx, end := context.WithCancel(parent)
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer end()
-	for _, helper := range helpers {
-		running.Go(func() {
-			defer end()
-			helper(ctx)
+type answered struct {
+	call   *exchange.Call
+	answer exchange.Answer
+	crash  error
+}
+
+// crashError is a panic that was caught.
+type crashError struct {
+	value any
+	stack string
+}
+
+func (e crashError) Error() string { return fmt.Sprint("panic: ", e.value) }
+
+// catchPanic is deferred. One run's bug must not end the process.
+func catchPanic(into *error) {
+	if value := recover(); value != nil {
+		*into = crashError{value, string(debug.Stack())}
+	}
+}
+
+// newLoop gives a loop, and the context for its rounds and calls, which close ends.
+func newLoop(ctx context.Context, m *master, interrupt chan struct{}, perform func(context.Context, *exchange.Call) exchange.Answer) (*loop, context.Context) {
+	l := &loop{master: m, sub: m.api.subscribe(), perform: perform, interrupt: interrupt}
+	ctx, l.endAll = context.WithCancel(ctx)
+	return l, ctx
+}
+
+func (l *loop) close() {
+	l.endAll()
+	l.calls.Wait()
+	l.sub.Close()
+}
+
+// begin starts a round with all the answers and events that have come since the last. The order in
+// which they woke the loop then makes no difference.
+func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error) {
+	l.mu.Lock()
+	answers := l.answers
+	l.answers = nil
+	l.mu.Unlock()
+	if err := ctx.Err(); err != nil { // an answer that was cut off says nothing
+		return nil, nil, err
+	}
+	for _, done := range answers {
+		if done.crash != nil {
+			return nil, nil, done.crash
+		}
+		done.call.Answer = &done.answer
+	}
+	events := l.sub.Take()
+	return &exchange.Round{Now: time.Now(), NewJID: l.master.api.newJID, Syndics: l.master.noteSyndics(events)}, events, nil
+}
+
+// send makes a round's calls, having subscribed to the events that they will cause.
+func (l *loop) send(ctx context.Context, r *exchange.Round) {
+	l.sub.Follow(r.AllJobs, r.JIDs...)
+	for _, call := range r.Calls {
+		l.calls.Go(func() {
+			done := answered{call: call}
+			defer l.handIn(&done)
+			defer catchPanic(&done.crash)
+			done.answer = l.perform(ctx, call)
 		})
 	}
-	tick := time.NewTicker(saveEvery)
-	defer tick.Stop()
-	for due := false; !l.done(); {
-		if err := l.save(parent, due); err != nil {
-			return err
-		}
-		due = false
-		select {
-		case <-l.sub.Ready():
-			l.drain()
-		case task := <-l.tasks:
-			l.drain() // a helper must not act on a picture older than the events
-			task()
-		case <-tick.C:
-			due = true
-		case <-ctx.Done():
-			return parent.Err()
-		}
-	}
-	return nil
 }
 
-func (l *loop) drain() {
-	for _, event := range l.sub.Take() {
-		l.handle(event)
-	}
+func (l *loop) handIn(done *answered) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.answers = append(l.answers, done)
+	wake(l.interrupt)
 }
 
-// do runs a task on the loop's goroutine and waits for it. It is false if the loop has ended.
-func (l *loop) do(ctx context.Context, task func()) bool {
-	finished := make(chan struct{})
+func wake(interrupt chan<- struct{}) {
 	select {
-	case l.tasks <- func() { defer close(finished); task() }:
-		<-finished
-		return true
-	case <-ctx.Done():
-		return false
+	case interrupt <- struct{}{}:
+	default:
 	}
+}
+
+// wait returns when there is cause for another round.
+func (l *loop) wait(ctx context.Context, r *exchange.Round) error {
+	var due <-chan time.Time
+	if !r.Wake.IsZero() {
+		due = time.After(time.Until(r.Wake))
+	}
+	select {
+	case <-l.interrupt:
+	case <-l.sub.Ready():
+	case <-due:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }

@@ -1,16 +1,17 @@
 // Package runner takes a run from queued to finished.
 //
-// A run is a short plan of stages. Before a stage is published, its jid is stored; whoever finds
-// that jid later looks the job up and never sends it again. Everything else can be worked out anew
-// from the stored results, so any process can finish what another began.
+// It is the shell around the pure machines in its internal packages: it holds the leases, gives
+// each run one loop, stores what the machine says and only then sends what it says. Before work is
+// published its jid is stored, and whoever finds that jid later looks the job up and never sends it
+// again. So any process can finish what another began. docs/architecture.md follows a run through it.
 package runner
 
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
-	"math"
 	"regexp"
 	"sync"
 	"time"
@@ -18,20 +19,13 @@ import (
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/semaphore"
-	"golang.org/x/time/rate"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/mask"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
+	"github.com/saltproof/saltproof/ci/runner/internal/machine"
 	"github.com/saltproof/saltproof/ci/store"
 	"github.com/saltproof/saltproof/saltclient"
-)
-
-// What all the runs of one process together may ask of the master. With more runs waiting, a dead
-// minion is found later, never wrongly.
-const (
-	probesPerSecond = 10
-	lookupsAtOnce   = 2
 )
 
 // Config is what a Runner works with.
@@ -41,7 +35,7 @@ type Config struct {
 	Key      []byte                // encrypts what an unfinished run needs of its secrets
 	Patterns []*regexp.Regexp      // masked in every run
 	Notify   func(ci.Run) []string // the webhooks to tell about a finished run
-	// Syndic says that the master does not know all its minions, so that no list of its is whole.
+	// Syndic says that the master has syndics. Without it, the master is asked for each job.
 	Syndic bool
 	// UncertainWait is how long a job whose publish was not confirmed is looked for; 90s by default,
 	// which outlasts salt-api's wait on a stalled master.
@@ -52,13 +46,11 @@ type Config struct {
 
 // Runner carries out the runs whose lease this process holds.
 type Runner struct {
-	config  Config
-	store   *store.Store
-	salt    *saltclient.Client
-	sealer  sealer
-	probes  *rate.Limiter
-	lookups chan struct{}
-	sending *semaphore.Weighted // one for each ticket not yet spent; a shutdown takes all
+	config   Config
+	machines machine.Config
+	store    runStore
+	master   *master
+	sealer   sealer
 
 	finished *prometheus.CounterVec
 	took     prometheus.Histogram
@@ -71,18 +63,18 @@ type Runner struct {
 }
 
 // New makes a Runner. Its runs last only while Serve does.
-func New(config Config) (*Runner, error) {
+func New(config Config) (*Runner, error) { return newRunner(config, config.Store, client{config.Salt}) }
+
+func newRunner(config Config, runs runStore, salt saltAPI) (*Runner, error) {
 	sealer, err := newSealer(config.Key)
 	if err != nil {
 		return nil, err
 	}
-	config.UncertainWait = cmp.Or(config.UncertainWait, 90*time.Second)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	metrics := promauto.With(config.Metrics)
 	return &Runner{
-		config: config, store: config.Store, salt: config.Salt, sealer: sealer, owned: map[string]*execution{},
-		probes: rate.NewLimiter(probesPerSecond, probesPerSecond), lookups: make(chan struct{}, lookupsAtOnce),
-		sending: semaphore.NewWeighted(math.MaxInt64),
+		config: config, store: runs, master: newMaster(salt), sealer: sealer, owned: map[string]*execution{},
+		machines: machine.Config{Patterns: config.Patterns, Syndics: config.Syndic, UncertainWait: cmp.Or(config.UncertainWait, 90*time.Second)},
 		finished: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "saltproof_runs_finished_total", Help: "Runs that this process finished.",
 		}, []string{"kind", "status"}),
@@ -102,12 +94,6 @@ type Submission struct {
 	Fleet, FinallyFleet []string
 }
 
-// order is what a run's owner needs, secrets and all. It is stored sealed.
-type order struct {
-	Request             ci.Request
-	Fleet, FinallyFleet []string
-}
-
 // Submit stores a run and starts it, or joins the run that the idempotency key started.
 func (r *Runner) Submit(ctx context.Context, s Submission) (run ci.Run, joined bool, err error) {
 	id, err := uuid.NewV7()
@@ -122,18 +108,32 @@ func (r *Runner) Submit(ctx context.Context, s Submission) (run ci.Run, joined b
 	if fresh.Fingerprint, err = r.sealer.fingerprint(s.Request); err != nil {
 		return ci.Run{}, false, err
 	}
-	if fresh.Sealed, err = r.sealer.seal(fresh.Run.ID, order{s.Request, s.Fleet, s.FinallyFleet}); err != nil {
-		return ci.Run{}, false, err
+	order, err := json.Marshal(checkpoint.Order{Request: s.Request, Fleet: s.Fleet, FinallyFleet: s.FinallyFleet})
+	if err != nil {
+		return ci.Run{}, false, fmt.Errorf("encoding the request: %w", err)
 	}
+	fresh.Sealed = r.sealer.seal(fresh.Run.ID, order)
 	// A caller who hangs up must not leave a commit in doubt.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
+	began := time.Now()
 	run, lease, joined, err := r.store.Create(ctx, fresh)
 	if err == nil && !joined {
-		r.own(store.Claimed{Run: run, Lease: lease, Sealed: fresh.Sealed})
+		r.own(store.Claimed{Run: run, Lease: lease, Sealed: fresh.Sealed}, began)
 	}
 	return run, joined, err
 }
 
 // Ready reports whether salt-api takes our login and streams its events.
-func (r *Runner) Ready(ctx context.Context) error { return r.salt.Connected(ctx) }
+func (r *Runner) Ready(ctx context.Context) error { return r.master.api.Connected(ctx) }
+
+func (r *Runner) noteFinished(run ci.Run, log *slog.Logger) {
+	took := run.FinishedAt.Sub(run.CreatedAt)
+	r.finished.WithLabelValues(string(run.Request.Kind), string(run.Status)).Inc()
+	r.took.Observe(took.Seconds())
+	var code ci.Code
+	if run.Reason != nil {
+		code = run.Reason.Code
+	}
+	log.Info("run finished", "status", run.Status, "reason", code, "minions", run.Summary.Total, "seconds", took.Seconds())
+}

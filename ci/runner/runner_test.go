@@ -1,4 +1,4 @@
-package runner_test
+package runner
 
 import (
 	"context"
@@ -16,7 +16,6 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/ci/runner"
 	"github.com/saltproof/saltproof/ci/store"
 	"github.com/saltproof/saltproof/saltclient"
 )
@@ -26,9 +25,9 @@ const (
 	failingStates = `{"test_|-a_|-a_|-nop": {"result": false, "comment": "no", "changes": {}}}`
 )
 
-// world is a store, and a stand-in for salt-api with the one minion web1. Its tests are about
+// standIn is a store, and a stand-in for salt-api with the one minion web1. Its tests are about
 // moments too brief to hit from outside; the other faults are tested against real Salt in e2e.
-type world struct {
+type standIn struct {
 	t      *testing.T
 	store  *store.Store
 	url    string
@@ -39,13 +38,13 @@ type world struct {
 	cache   sync.Map // web1's return, by jid
 }
 
-func newWorld(t *testing.T) *world {
+func newStandIn(t *testing.T) *standIn {
 	before := goleak.IgnoreCurrent()
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })
 	s, err := store.Open(t.Context(), store.Config{Database: filepath.Join(t.TempDir(), "runs.db")})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
-	w := &world{t: t, store: s, events: make(chan string, 100)}
+	w := &standIn{t: t, store: s, events: make(chan string, 100)}
 	server := httptest.NewServer(w)
 	t.Cleanup(server.Close)
 	w.url = server.URL
@@ -59,7 +58,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
+func (w *standIn) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 	calls := make([]struct {
 		Fun, JID string
 		Kwarg    struct{ JID string }
@@ -84,6 +83,10 @@ func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 			job = fmt.Sprintf(`, "Function": "state.apply", "Minions": ["web1"], "Result": {"web1": {"return": %s, "retcode": 0}}`, states)
 		}
 		fmt.Fprintf(out, `{"return": [{"return": {"jid": %q%s}}]}`, call.Kwarg.JID, job)
+	case call.Fun == "jobs.list_jobs":
+		fmt.Fprint(out, `{"return": [{"return": {}}]}`)
+	case call.Fun == "test.ping": // the survey, which matches nobody
+		fmt.Fprint(out, `{"return": [{}]}`)
 	case call.Fun != "state.apply" || w.publish(out, r, call.JID):
 		if call.Fun == "state.apply" {
 			w.applied.Add(1)
@@ -92,15 +95,15 @@ func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (w *world) fire(jid, states string) {
+func (w *standIn) fire(jid, states string) {
 	w.events <- fmt.Sprintf("tag: salt/job/%s/ret/web1\ndata: {\"data\": {\"return\": %s, \"retcode\": 0}}\n\n", jid, states)
 }
 
 // start runs what one saltproof process would. stop returns when its runs are handed over.
-func (w *world) start() (r *runner.Runner, stop func()) {
+func (w *standIn) start() (r *Runner, stop func()) {
 	salt, err := saltclient.New(saltclient.Config{URL: w.url})
 	must(w.t, err)
-	r, err = runner.New(runner.Config{Store: w.store, Salt: salt, Key: []byte("key")})
+	r, err = New(Config{Store: w.store, Salt: salt, Key: []byte("key")})
 	must(w.t, err)
 	ctx, cancel := context.WithCancel(w.t.Context())
 	var serving sync.WaitGroup
@@ -110,15 +113,15 @@ func (w *world) start() (r *runner.Runner, stop func()) {
 	return r, stop
 }
 
-func (w *world) submit(r *runner.Runner) string {
+func (w *standIn) submit(r *Runner) string {
 	req, err := ci.ParseRequest([]byte(`{"target": "web*", "sls": "app", "timeout": "1m"}`))
 	must(w.t, err)
-	run, _, err := r.Submit(w.t.Context(), runner.Submission{Request: req})
+	run, _, err := r.Submit(w.t.Context(), Submission{Request: req})
 	must(w.t, err)
 	return run.ID
 }
 
-func (w *world) want(id string, status ci.Status, applied int32) ci.Run {
+func (w *standIn) want(id string, status ci.Status, applied int32) ci.Run {
 	w.t.Helper()
 	changed, stop := w.store.Watch(id)
 	defer stop()
@@ -147,7 +150,7 @@ func TestOfAJobThatSaltRanTwiceTheFailureStands(t *testing.T) {
 		"held by its own first": {[]string{busy, passingStates}, ci.Passed},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newStandIn(t)
 			w.publish = func(_ http.ResponseWriter, _ *http.Request, jid string) bool {
 				for _, states := range c.returns {
 					w.fire(jid, strings.ReplaceAll(states, "JID", jid))
@@ -161,7 +164,7 @@ func TestOfAJobThatSaltRanTwiceTheFailureStands(t *testing.T) {
 }
 
 func TestAShutdownLetsAPublishArrive(t *testing.T) {
-	w, sent := newWorld(t), make(chan struct{})
+	w, sent := newStandIn(t), make(chan struct{})
 	w.publish = func(_ http.ResponseWriter, r *http.Request, jid string) bool {
 		close(sent)
 		select {
@@ -181,7 +184,7 @@ func TestAShutdownLetsAPublishArrive(t *testing.T) {
 }
 
 func TestACancelWhileTheMasterIsAwaySendsNothing(t *testing.T) {
-	w, refused := newWorld(t), make(chan struct{})
+	w, refused := newStandIn(t), make(chan struct{})
 	once := sync.OnceFunc(func() { close(refused) })
 	w.publish = func(out http.ResponseWriter, _ *http.Request, _ string) bool {
 		http.Error(out, "<p>Salt Master is not available.</p>", http.StatusServiceUnavailable)

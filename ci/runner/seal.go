@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 )
 
 // sealer encrypts what is stored of an unfinished run and cannot be masked.
@@ -42,19 +41,16 @@ func (s sealer) fingerprint(value any) (string, error) {
 	return hex.EncodeToString(s.mac("fingerprint", plain)), err
 }
 
-// seal binds the value to its run, so that it opens for no other.
-func (s sealer) seal(runID string, value any) ([]byte, error) {
-	plain, err := json.Marshal(value)
-	if err != nil {
-		return nil, fmt.Errorf("sealing run %s: %w", runID, err)
-	}
-	return s.aead.Seal(nil, nil, plain, []byte(runID)), nil
+// seal binds the data to its run, so that it opens for no other.
+func (s sealer) seal(runID string, plain []byte) []byte {
+	return s.aead.Seal(nil, nil, plain, []byte(runID))
 }
 
-func (s sealer) open(runID string, sealed []byte, into any) error {
+// open decrypts what seal gave, and decodes it.
+func open[T any](s sealer, runID string, sealed []byte, decode func([]byte) (T, error)) (value T, err error) {
 	plain, err := s.aead.Open(nil, nil, sealed, []byte(runID))
 	if err != nil {
-		return errors.New("it was stored under another SALTPROOF_SECRET_KEY")
+		return value, errors.New("it was stored under another SALTPROOF_SECRET_KEY, or is damaged")
 	}
-	return json.Unmarshal(plain, into)
+	return decode(plain)
 }

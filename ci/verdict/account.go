@@ -21,7 +21,7 @@ func accountOf(step state, commaIDs map[string]bool, expected []string) account 
 	a := account{step: step, shown: step.changes.Get("ret").Map(), digests: map[string][sha256.Size]byte{}, named: map[string]bool{}}
 	for id, shown := range a.shown {
 		a.named[id] = true
-		if !isTrimmed(shown) {
+		if !wire.IsTrimmed(shown) {
 			a.digests[id] = digestOf(shown.Value())
 		}
 	}

@@ -101,7 +101,7 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 		job.probed[ret.Minion] = true
 		return
 	}
-	next := answer{Result: Minion(t.req, ret), digest: digestOf(ret.Value.Value()), at: at, trimmed: isTrimmed(ret.Value)}
+	next := answer{Result: Minion(t.req, ret), digest: digestOf(ret.Value.Value()), at: at, trimmed: wire.IsTrimmed(ret.Value)}
 	if t.dropDetails {
 		next.Detail = ci.Detail{}
 	}
@@ -121,9 +121,6 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 		t.commaIDs[ret.Minion] = true
 	}
 }
-
-// isTrimmed reports whether Salt cut something out of a value to fit max_event_size.
-func isTrimmed(v wire.Value) bool { return strings.Contains(v.Raw, `"VALUE_TRIMMED"`) }
 
 func sameRetcode(a, b *int) bool { return a == b || a != nil && b != nil && *a == *b }
 

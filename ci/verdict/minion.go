@@ -45,8 +45,11 @@ func Minion(req ci.Request, ret wire.Return) ci.Result {
 	case IsStates(ret.Value):
 		states := statesOf(ret.Value)
 		r.Reason = cmp.Or(judgeStates(req, states, &r), c.mocked(states), unexpectedReturn(c.name(), c.expected, ret.Value))
+	case ret.Value.Str == "VALUE_TRIMMED":
+		r.Reason = ci.CodeBadReturn.Because("Its return is over Salt's max_event_size, and only the placeholder VALUE_TRIMMED is left of it. " +
+			"Print less, or raise that setting on the minion and on the master.")
 	case isPlaceholder(ret.Value):
-		r.Reason = ci.CodeBadReturn.Because("Salt gave a placeholder, not a result (a trimmed or queued return): %s", ret.Value.Raw)
+		r.Reason = ci.CodeBadReturn.Because("Salt gave a placeholder, not a result (a queued or missing return): %s", ret.Value.Raw)
 	case mustBeStates && req.Allow.Empty && c.expected == nil && ret.Value.Raw == "{}" && (ret.Retcode == nil || *ret.Retcode == 0 || *ret.Retcode == 2):
 		return r // Salt gives no states at all the retcode of a failed state
 	case mustBeStates:
@@ -71,7 +74,7 @@ func Minion(req ci.Request, ret wire.Return) ci.Result {
 
 // Silent is the result of a minion that did not return.
 func Silent(id string) ci.Result {
-	return Absent(id, ci.CodeSilent.Because("No return. Its state is unknown: check that its salt-minion runs and reaches the master."))
+	return Absent(id, ci.CodeSilent.Because("No return. Its state is unknown, and it may still run the job: check that its salt-minion runs and reaches the master."))
 }
 
 // Unknown is the result of a listed id that the master has no key for.
@@ -101,8 +104,7 @@ func HeldBy(v wire.Value) string {
 }
 
 func isPlaceholder(v wire.Value) bool {
-	return !v.Exists() || v.Str == "VALUE_TRIMMED" || v.Get("__no_return__").Bool() ||
-		v.Get("queued").Bool() && v.Get("comment").Str == "Job queued for execution"
+	return !v.Exists() || v.Str == "VALUE_TRIMMED" || IsQueued(v)
 }
 
 // objection is Salt's own word against a return. It can fail a return, and never pass one.
@@ -186,7 +188,8 @@ func whyNoStates(v wire.Value) *ci.Reason {
 	case v.IsArray() && len(v.Array()) > 0:
 		return ci.CodeRenderError.Because("No state ran: %s", wire.Text(v))
 	case v.IsObject() && len(v.Map()) == 0:
-		return ci.CodeNoStates.Because("The SLS rendered no states, so nothing was proved. If a state run is meant to be empty, set allow.empty.")
+		return ci.CodeNoStates.Because("No state results came back, so nothing was proved. The SLS rendered no states, or nothing changed " +
+			"and the minion has state_data: terse, which leaves unchanged states out. If a state run is meant to be empty, set allow.empty.")
 	case v.Type == gjson.String && v.Str != "":
 		return ci.CodeBadReturn.Because("Text came back instead of state results: %s", v.Str)
 	}

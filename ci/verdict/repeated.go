@@ -19,6 +19,6 @@ func Supersedes(later, known ci.Minion) bool {
 
 // IsQueued knows the note of a minion that will run the job later, and return again.
 func IsQueued(v wire.Value) bool {
-	return v.IsObject() && len(v.Raw) < 1024 &&
+	return v.IsObject() &&
 		(v.Get("__no_return__").Bool() || v.Get("queued").Bool() && v.Get("comment").Str == "Job queued for execution")
 }

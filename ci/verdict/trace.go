@@ -111,7 +111,7 @@ func (t *Trace) Observe(event wire.Event) bool {
 
 // stampOf gives the time at which an event was fired, or zero.
 func stampOf(data wire.Value) time.Time {
-	at, _ := time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(data.Get("_stamp").Str, "+00:00"))
+	at, _ := wire.TimeOf(data.Get("_stamp").Str)
 	return at
 }
 

@@ -58,6 +58,8 @@ func (s *Server) command(w http.ResponseWriter, r *http.Request) {
 		s.replyWithJob(w, low.subject(), `{"return": [`, `]}`)
 	case strings.HasPrefix(low.Client, "runner") && low.Fun == "fileserver.envs":
 		reply(w, object{"return": []any{s.runOnMaster(low, []string{"base"})}})
+	case low.Client == "runner" && low.Fun == "jobs.list_jobs": // asked for stops by others, of which there are none
+		reply(w, object{"return": []any{s.runOnMaster(low, object{})}})
 	default:
 		refuse(w, http.StatusInternalServerError, "The simulator has no such client or runner.")
 	}
@@ -82,6 +84,10 @@ func (s *Server) runOnMaster(low lowstate, value any) (answer any) {
 
 func (s *Server) publish(w http.ResponseWriter, low lowstate) {
 	low.TgtType = cmp.Or(low.TgtType, "glob")
+	if low.TgtType == "pcre" && strings.HasPrefix(fmt.Sprint(low.Tgt), "(?!)") { // the search for ids in another letter case
+		reply(w, object{"return": []object{{}}})
+		return
+	}
 	if low.TgtType != "glob" && low.TgtType != "list" {
 		refuse(w, http.StatusBadRequest, "The simulator targets only by glob or list.")
 		return

@@ -19,7 +19,7 @@ type Listing struct {
 func ListingOf(ret Return) (Listing, bool) {
 	var l Listing
 	l.At, _ = TimeOfJID(ret.JID)
-	ok := ret.Value.IsObject() && (ret.Success == nil || *ret.Success) && !strings.Contains(ret.Value.Raw, `"VALUE_TRIMMED"`)
+	ok := ret.Value.IsObject() && (ret.Success == nil || *ret.Success) && !IsTrimmed(ret.Value)
 	ret.Value.ForEach(func(jid, info Value) bool {
 		job, _ := JobOf(info)
 		job.JID = strings.Clone(jid.Str)

@@ -23,8 +23,8 @@ func NewReader(in io.Reader) *Reader {
 	return &Reader{in: bufio.NewReaderSize(in, 256<<10), limit: MaxEvent}
 }
 
-// Next gives the next event that wanted accepts, having seen its tag alone. The data of the others
-// is not kept, however large it is.
+// Next gives the next event that wanted accepts, having seen its tag alone, or that may be a stop.
+// The data of the others is not kept, however large it is.
 func (r *Reader) Next(wanted func(Event) bool) (Event, error) {
 	tag := ""
 	for {
@@ -36,14 +36,14 @@ func (r *Reader) Next(wanted func(Event) bool) (Event, error) {
 		if name, isTag := bytes.CutPrefix(start, []byte("tag:")); isTag {
 			tag = string(bytes.TrimSpace(name))
 		}
-		keep := isData && (tag == "" || wanted(EventOf(tag)))
+		keep := isData && (tag == "" || wanted(EventOf(tag)) || mayBeStop(body))
 		raw, tooBig, err := r.restOfLine(body, err != nil, keep)
 		if err != nil {
 			return Event{}, err
 		}
 		if keep && tag == "" { // a proxy that knows only the standard fields drops the tag line
 			tag = gjson.GetBytes(raw, "tag").String()
-			keep = wanted(EventOf(tag))
+			keep = wanted(EventOf(tag)) || mayBeStop(raw)
 		}
 		if keep {
 			event := NewEvent(tag, raw)

@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,17 +26,35 @@ func (s Stop) String() string {
 	return s.Function + " from " + s.User
 }
 
-// StopOf reads the event that announces a job or a runner, and reports whether that is a stop.
+// maxStopReturn is more than the size of a stop's return event.
+const maxStopReturn = 4 << 10
+
+func mayBeStop(data []byte) bool {
+	return len(data) < maxStopReturn && bytes.Contains(data, []byte(`"state.soft_kill"`))
+}
+
+// StopOf reports whether an event shows a stop. That is the announcement of a job or a runner, or a
+// return, which is all that salt-call fires.
 func StopOf(event Event) (Stop, bool) {
-	if event.Kind != JobNew && event.Kind != SyndicJobNew && event.Kind != RunNew {
+	arguments := "fun_args"
+	switch {
+	case event.Kind == JobNew || event.Kind == SyndicJobNew:
+		arguments = "arg"
+	case event.Kind != RunNew && (event.Kind != JobReturn || event.Size >= maxStopReturn):
 		return Stop{}, false
 	}
 	data, _ := event.Data() // what cannot be read names no job
-	job := Job{Function: data.Get("fun").Str, User: data.Get("user").Str, Args: data.Get("arg")}
-	if event.Kind == RunNew {
-		job.Args = data.Get("fun_args")
+	functions := data.Get("fun")
+	for i, function := range functions.Array() {
+		job := Job{Function: function.Str, User: data.Get("user").Str, Args: data.Get(arguments)}
+		if functions.IsArray() { // salt 'f,g' gives each function a list of arguments
+			job.Args = job.Args.Get(strconv.Itoa(i))
+		}
+		if stop, ok := job.Stop(); ok {
+			return stop, true
+		}
 	}
-	return job.Stop()
+	return Stop{}, false
 }
 
 // Stop reports whether the job is a stop, and of which job. The salt command sends a jid as a

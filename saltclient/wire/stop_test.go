@@ -10,6 +10,8 @@ func TestStopOf(t *testing.T) {
 		{"salt/job/9/new", `"fun": "state.soft_kill", "arg": ["jid=` + jid + `"]`, jid},
 		{"syndic/east/salt/job/9/new", `"fun": "state.soft_kill", "arg": [{"__kwarg__": true, "jid": ` + jid + `}]`, jid},
 		{"salt/run/9/new", `"fun": "runner.state.soft_kill", "fun_args": [{"jid": "` + jid + `"}]`, jid},
+		{"salt/job/9/new", `"fun": ["test.ping", "state.soft_kill"], "arg": [[], ["` + jid + `"]]`, jid},
+		{"salt/job/9/ret/web1", `"fun": "state.soft_kill", "fun_args": ["` + jid + `"], "return": null`, jid},
 		{"salt/job/9/new", `"fun": "saltutil.find_job", "arg": ["` + jid + `"]`, ""},
 		{"salt/job/9/new", `"fun": "state.soft_kill", "arg": []`, ""},
 	} {

@@ -11,7 +11,7 @@
   </testsuite>
   <testsuite name="may be down &gt; ghost" hostname="ghost" tests="1" failures="0" errors="0" skipped="1" time="0.000">
     <testcase classname="orchestration orch_excused.may be down.ghost" name="result" time="0.000">
-      <skipped message="Tolerated: No return. Its state is unknown: check that its salt-minion runs and reaches the master.">Tolerated: No return. Its state is unknown: check that its salt-minion runs and reaches the master.</skipped>
+      <skipped message="Tolerated: No return. Its state is unknown, and it may still run the job: check that its salt-minion runs and reaches the master.">Tolerated: No return. Its state is unknown, and it may still run the job: check that its salt-minion runs and reaches the master.</skipped>
     </testcase>
   </testsuite>
   <testsuite name="may be down &gt; web1" hostname="web1" tests="1" failures="0" errors="0" skipped="0" time="0.000">

@@ -2,7 +2,7 @@
 <testsuites>
   <testsuite name="ghost" hostname="ghost" tests="1" failures="0" errors="1" skipped="0" time="0.000">
     <testcase classname="state ok.ghost" name="result" time="0.000">
-      <error message="No return. Its state is unknown: check that its salt-minion runs and reaches the master." type="silent">No return. Its state is unknown: check that its salt-minion runs and reaches the master.</error>
+      <error message="No return. Its state is unknown, and it may still run the job: check that its salt-minion runs and reaches the master." type="silent">No return. Its state is unknown, and it may still run the job: check that its salt-minion runs and reaches the master.</error>
     </testcase>
   </testsuite>
   <testsuite name="web1" hostname="web1" tests="1" failures="0" errors="0" skipped="0" time="0.000">

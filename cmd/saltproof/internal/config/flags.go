@@ -28,7 +28,7 @@ type SaltFlags struct {
 type ServiceFlags struct {
 	SaltFlags `embed:""`
 
-	SaltSyndic string `name:"salt-syndic" group:"salt" placeholder:"BOOL" help:"true if minions sit behind a syndic, where Salt does not know them all at publish."`
+	SaltSyndic string `name:"salt-syndic" group:"salt" placeholder:"BOOL" help:"true treats the master as having syndics. saltproof finds that out by itself."`
 
 	Listen              string `name:"listen" placeholder:"HOST:PORT" help:"Address to listen on (default: 127.0.0.1:8080)."`
 	URL                 string `name:"url" placeholder:"URL" help:"Where clients and links reach the service."`

@@ -1,0 +1,172 @@
+// Package job follows one job on minions: who is awaited, on what evidence, and what to ask next.
+// It is pure. Observe takes in an event, and Advance decides what follows from all that is known.
+package job
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// Config describes a job.
+type Config struct {
+	Request ci.Request    // by which each return is judged
+	Call    exchange.Call // the publish. Unless it is Work, a publish of unknown fate is just a failure
+	Send    bool          // this owner made the jid, and is to publish
+
+	Silence       time.Duration
+	Patience      time.Duration // for a Salt that cannot be reached
+	UncertainWait time.Duration // for a publish of unknown fate to show
+	Required      []string      // minions that are never dropped
+	MayBeMissing  []string      // globs on the syndics that need not answer
+	Syndics       bool          // the master is known to have syndics
+
+	ListOnly       bool          // the job is over once it is certain who takes part
+	FindDuplicates bool          // wait for a second machine with the same id to answer too
+	Within         time.Duration // unless zero, a return that took this long is a timed-out refresh
+}
+
+// Job is one publish, followed until every minion is accounted for.
+type Job struct {
+	config Config
+	record *checkpoint.Publish
+	target exchange.Target
+
+	awaited map[string]*signs
+	settled map[string]ci.Minion
+	seen    map[string]*sighting
+
+	publishing
+	lists
+	syndicCheck
+	probing
+	cacheReading
+	sweeping
+	stopping
+
+	failure *ci.Reason
+	refused bool // the failure means that nothing was sent
+}
+
+// New follows the job of a stored publish. recorded holds the verdicts that are stored already.
+func New(config Config, record *checkpoint.Publish, recorded map[string]ci.Minion, now time.Time) *Job {
+	config.Call.Kind, config.Call.JID = exchange.Publish, record.JID
+	j := &Job{
+		config: config, record: record, target: config.Call.Target,
+		awaited: map[string]*signs{}, settled: map[string]ci.Minion{}, seen: map[string]*sighting{},
+	}
+	j.unlisted.Syndics = config.Syndics
+	if config.Send {
+		j.publish = exchange.NewRetry(config.Call, config.Patience)
+		return j
+	}
+	for id, m := range recorded {
+		if m.Status.Finished() {
+			j.settled[id] = m
+		}
+	}
+	j.expect(now, record.Expected...)
+	j.doubtPublish(now, "saltproof was interrupted while it published")
+	j.noteGap(now)
+	return j
+}
+
+// Observe takes in an event.
+func (j *Job) Observe(r *exchange.Round, event wire.Event) {
+	for _, q := range []*Question{j.sweep, j.match, j.queue, j.check} {
+		q.Observe(r, event)
+	}
+	j.stopper.Observe(r, event)
+	j.observeSyndic(r, event)
+	switch {
+	case event.Kind == wire.Gap:
+		j.noteGap(r.Now)
+	case event.JID != j.record.JID:
+		j.observeProbe(r, event)
+		j.observeStop(r, event)
+	case event.Kind == wire.JobNew || event.Kind == wire.SyndicJobNew:
+		j.observeList(r, event)
+	case event.Kind == wire.JobStart:
+		j.observeStart(r, event)
+	case event.Kind == wire.JobReturn:
+		j.observeReturn(r, event)
+	}
+}
+
+// Advance takes in the answers that have come, and asks for what is needed next.
+func (j *Job) Advance(r *exchange.Round) {
+	r.Listen(j.record.JID)
+	j.advancePublish(r)
+	if j.failure != nil {
+		return
+	}
+	j.advanceCache(r)
+	if j.record.Confirmed {
+		j.advanceLists(r)
+		j.advanceSyndicCheck(r)
+		j.advanceMatch(r)
+		j.advanceQueue(r)
+		j.advanceProbes(r)
+		j.advanceSweep(r)
+		j.advanceStopSearch(r)
+	}
+	j.sendLookUp(r)
+}
+
+// Done reports whether there is nothing left to learn.
+func (j *Job) Done() bool {
+	switch {
+	case j.failure != nil:
+		return true
+	case j.config.ListOnly && j.listsKnown && !j.needsSyndicCheck() && !j.needsSweep():
+		return true
+	}
+	return j.allAccountedFor() && !j.needsSyndicCheck() && !j.needsSweep() && !j.needsStopSearch()
+}
+
+// allAccountedFor reports whether every minion that is known to take part has a verdict.
+func (j *Job) allAccountedFor() bool {
+	return j.listsKnown && len(j.awaited) == 0 && !j.gapUnread()
+}
+
+// Failure says why the job's outcome cannot be had, and whether that means that nothing was sent.
+func (j *Job) Failure() (why *ci.Reason, nothingSent bool) {
+	return cmp.Or(j.failure, j.silentSyndics()), j.refused
+}
+
+// Awaited gives, sorted, the minions that have no verdict and may have the job.
+func (j *Job) Awaited() []string {
+	ids := slices.Collect(maps.Keys(j.awaited))
+	if !j.listsKnown {
+		ids = append(ids, j.unaccounted(j.target.List)...)
+	}
+	return sorted(ids)
+}
+
+// Pending counts the minions that are awaited.
+func (j *Job) Pending() int { return len(j.awaited) }
+
+// unaccounted gives those of the ids that are neither awaited nor settled.
+func (j *Job) unaccounted(ids []string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), j.knows)
+}
+
+func (j *Job) knows(id string) bool {
+	_, settled := j.settled[id]
+	return settled || j.awaited[id] != nil
+}
+
+// settle gives a minion its verdict.
+func (j *Job) settle(r *exchange.Round, result ci.Result) {
+	delete(j.awaited, result.ID)
+	j.settled[result.ID] = result.Minion
+	r.Results = append(r.Results, result)
+}
+
+func sorted(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }

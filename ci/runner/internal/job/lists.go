@@ -1,0 +1,136 @@
+package job
+
+import (
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/verdict"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// lists is what is known of who takes part. Every list counts: the master's, each syndic's, the
+// job cache's, and whoever shows the job.
+type lists struct {
+	missing    []string // ids of a list target that the master has no key for
+	survey     *Survey
+	surveyed   bool
+	unlisted   Unlisted
+	listsKnown bool   // the master's list is in, and it is known whether there can be others
+	publishAt  string // the master's own time of the publish
+
+	unlistedReturn bool // an id that is on no list has returned
+}
+
+func (j *Job) observeList(r *exchange.Round, event wire.Event) {
+	data, err := event.Data()
+	if err != nil {
+		j.noteGap(r.Now)
+		return
+	}
+	listed := wire.NewJobOf(data)
+	if event.Kind == wire.SyndicJobNew {
+		j.list(r, listed.Minions)
+		return
+	}
+	j.publishAt = data.Get("_stamp").String()
+	j.confirmFrom(r, listed)
+}
+
+// confirmFrom takes in the master's record of the job, from an event or from the job cache.
+func (j *Job) confirmFrom(r *exchange.Round, listed wire.Job) {
+	if listed.TargetType == "compound" && j.target.List == nil {
+		j.target.Pattern, j.target.Type = listed.Target, "compound" // with its nodegroups expanded
+	}
+	if !j.surveyed {
+		j.missing = append(j.missing, listed.Missing...)
+	}
+	j.confirm(r, listed.Minions)
+}
+
+// confirm notes that Salt has the job, and whom it expects.
+func (j *Job) confirm(r *exchange.Round, minions []string) {
+	if !j.record.Confirmed {
+		j.record.Confirmed, r.Changed = true, true
+	}
+	j.list(r, minions)
+	j.dropSyndics(r)
+}
+
+// list awaits those on a list that have not been shown to take no part.
+func (j *Job) list(r *exchange.Round, ids []string) {
+	j.await(r, slices.DeleteFunc(j.unaccounted(ids), func(id string) bool {
+		_, dropped := slices.BinarySearch(j.record.Dropped, id)
+		return dropped
+	})...)
+}
+
+// await awaits minions, and records that for the next owner.
+func (j *Job) await(r *exchange.Round, ids ...string) {
+	if ids = j.unaccounted(ids); len(ids) > 0 {
+		j.expect(r.Now, ids...)
+		j.record.Expected, r.Changed = append(j.record.Expected, ids...), true
+	}
+}
+
+func (j *Job) expect(now time.Time, ids ...string) {
+	for _, id := range j.unaccounted(ids) {
+		j.awaited[id] = &signs{last: now}
+	}
+}
+
+// mayDrop reports whether an awaited minion may turn out to take no part.
+func (j *Job) mayDrop(id string) bool {
+	s := j.awaited[id]
+	return s != nil && !s.hadJob && j.target.List == nil && !slices.Contains(j.config.Required, id)
+}
+
+func (j *Job) drop(r *exchange.Round, ids ...string) {
+	for _, id := range ids {
+		delete(j.awaited, id)
+	}
+	j.record.Expected = slices.DeleteFunc(j.record.Expected, func(id string) bool { return !j.knows(id) })
+	j.record.Dropped, r.Changed = sorted(append(j.record.Dropped, ids...)), true
+}
+
+// advanceLists finds out whether the master's list can be whole, and then settles the ids of a list
+// target that no master knows.
+func (j *Job) advanceLists(r *exchange.Round) {
+	if j.listsKnown || !j.surveyed && !j.advanceSurvey(r) {
+		return
+	}
+	if j.missing = j.unaccounted(j.missing); len(j.missing) > 0 && (j.needsSyndicCheck() || j.gapUnread()) {
+		return // a syndic may yet list them
+	}
+	j.listsKnown = true
+	if j.checkFailed {
+		j.await(r, j.missing...)
+	}
+	for _, id := range j.unaccounted(j.missing) {
+		j.settle(r, verdict.Unknown(id))
+	}
+}
+
+func (j *Job) advanceSurvey(r *exchange.Round) bool {
+	if j.survey == nil && j.needsSurvey() {
+		j.survey = NewSurvey([]exchange.Target{j.target}, j.config.Patience)
+	}
+	if j.survey != nil {
+		found, done := j.survey.Advance(r)
+		if !done {
+			return false
+		}
+		found.Syndics = found.Syndics || j.unlisted.Syndics
+		j.unlisted = found
+		j.list(r, found.OtherCase)
+	}
+	j.surveyed, j.missing = true, sorted(slices.Concat(j.target.List, j.missing))
+	return true
+}
+
+func (j *Job) needsSurvey() bool {
+	if j.target.List != nil {
+		return !j.noMatch && !j.unlisted.Syndics && len(j.unaccounted(j.target.List)) > 0
+	}
+	return !j.noMatch && j.target.Pattern != ""
+}

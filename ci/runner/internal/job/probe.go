@@ -1,0 +1,225 @@
+package job
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/verdict"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+const (
+	findJob = "saltutil.find_job"
+	// ProbesMissed is how many probes may go unanswered: a busy minion can miss one or two.
+	ProbesMissed = 3
+	// probesKept is how many probes are listened to for late answers.
+	probesKept = 64
+)
+
+// signs is what an awaited minion has shown of itself.
+type signs struct {
+	last    time.Time // of work, or of the master coming back
+	hadJob  bool
+	denied  time.Time // since when it says that it is up and does not have the job
+	overdue time.Time // when it was found to have given no sign of work for too long
+	asked   time.Time // whether the target matches it
+
+	trimmed, trimmedInCache *wire.Return // its return, cut short
+
+	queueChecks int // times in a row that it ran no other states, for which the job could be waiting
+}
+
+// probing asks the awaited minions whether they are working, since slow is not dead.
+//
+// The event stream may be late, so no clock but the stream's runs against a minion. Each probe is
+// the marker of those before it: once an event of it has come, so has every answer that reached the
+// master before it was sent.
+type probing struct {
+	probes     []*probe
+	nextProbe  time.Time
+	lastReturn time.Time
+	heard      time.Time   // every event from before this time has come, or a gap has been reported
+	waitedOut  []time.Time // when the latest probes were sent whose answers would have come by now
+	queue      *Question   // do those who deny having the job run other states?
+	reviewDue  time.Time   // when something may settle a minion; zero if nothing has changed
+}
+
+type probe struct {
+	call   *exchange.Call
+	at     time.Time
+	closed bool // it has been counted, or can no longer be
+}
+
+func (j *Job) probeInterval() time.Duration {
+	return min(max(j.config.Silence/(ProbesMissed+1), 250*time.Millisecond), 30*time.Second)
+}
+
+// isDenial knows the one answer to a probe that says "I am up, and do not have the job". An error,
+// as under minion_blackout, says nothing of the job.
+func isDenial(ret wire.Return) bool {
+	return ret.Value.IsObject() && len(ret.Value.Map()) == 0 && (ret.Retcode == nil || *ret.Retcode == 0)
+}
+
+// noteWork awaits a minion that has shown the job, and starts its silence anew.
+func (j *Job) noteWork(r *exchange.Round, id string) {
+	if j.await(r, id); j.awaited[id] != nil {
+		j.awaited[id].noteLife(r.Now)
+		j.awaited[id].hadJob = true
+	}
+}
+
+func (s *signs) noteLife(now time.Time) {
+	s.last, s.denied, s.overdue, s.queueChecks = now, time.Time{}, time.Time{}, 0
+}
+
+func (j *Job) observeProbe(r *exchange.Round, event wire.Event) {
+	i := slices.IndexFunc(j.probes, func(p *probe) bool { return p.call.JID == event.JID })
+	if i < 0 {
+		return
+	}
+	j.hear(i)
+	ret, ok := event.Return()
+	switch s := j.awaited[ret.Minion]; {
+	case !ok || s == nil:
+	case ret.Value.Get("jid").String() == j.record.JID:
+		j.noteWork(r, ret.Minion)
+	case !isDenial(ret):
+		s.noteLife(r.Now)
+	case s.denied.IsZero():
+		s.denied = r.Now
+		j.reviewBy(r.Now.Add(cacheDelay))
+	}
+}
+
+// hear notes that the stream has caught up with probe i.
+func (j *Job) hear(i int) {
+	if !j.probes[i].at.After(j.heard) {
+		return
+	}
+	j.heard = j.probes[i].at
+	j.reviewBy(j.heard)
+	for _, p := range j.probes[:i] {
+		if !p.closed {
+			p.closed, j.waitedOut = true, append(j.waitedOut, p.at)
+		}
+	}
+	j.waitedOut = j.waitedOut[max(len(j.waitedOut)-ProbesMissed, 0):]
+}
+
+// discountProbes keeps the probes whose answers may have been lost from counting as missed.
+func (j *Job) discountProbes() {
+	for _, p := range j.probes {
+		p.closed = true
+	}
+}
+
+func (j *Job) advanceProbes(r *exchange.Round) {
+	var last *probe
+	if n := len(j.probes); n > 0 {
+		last = j.probes[n-1]
+	}
+	if j.nextProbe.IsZero() && (last == nil || last.call.Answered()) {
+		j.nextProbe = r.Now.Add(j.probeInterval())
+		if last != nil {
+			j.probeAnswered(r, last)
+		}
+	}
+	if !j.reviewDue.IsZero() && r.Reached(j.reviewDue) {
+		j.reviewDue = time.Time{}
+		j.reviewSilence(r)
+	}
+	// While returns keep coming, a probe would only add to the master's load.
+	if len(j.awaited) > 0 && !j.nextProbe.IsZero() && r.Reached(exchange.Later(j.nextProbe, j.lastReturn.Add(time.Second))) {
+		if last != nil && last.at.After(j.heard) {
+			j.lookAgain(r.Now) // the stream is late or dead, and the returns may be in the cache
+		}
+		j.sendProbe(r)
+	}
+	for _, p := range j.probes {
+		r.Listen(p.call.JID)
+	}
+}
+
+func (j *Job) sendProbe(r *exchange.Round) {
+	target := exchange.Target{List: slices.Sorted(maps.Keys(j.awaited))}
+	call := r.Send(exchange.Call{Kind: exchange.Publish, JID: r.NewJID(), Target: target, Function: findJob, Args: []any{j.record.JID}})
+	j.probes = append(j.probes[max(len(j.probes)-probesKept, 0):], &probe{call: call, at: r.Now})
+	j.nextProbe = time.Time{}
+}
+
+func (j *Job) probeAnswered(r *exchange.Round, p *probe) {
+	switch a := p.call.Answer; {
+	case a.NoMatch: // their keys are gone. That fires no event, and no answer can come
+		j.hear(len(j.probes) - 1)
+	case a.Failure != nil: // the master is away, and minions will need time to find it again
+		p.closed = true
+		for _, s := range j.awaited {
+			s.last, s.overdue = r.Now, time.Time{}
+		}
+		if a.Forbidden() {
+			r.Warn("Silent minions cannot be told from slow ones, so only the timeout ends the wait. " + a.Failure.Message)
+		}
+	}
+}
+
+func (j *Job) reviewBy(at time.Time) { j.reviewDue = exchange.Sooner(j.reviewDue, at) }
+
+// reviewSilence gives up on the minions that are overdue, once the job cache has been asked for
+// their return and they themselves whether the target matches them.
+func (j *Job) reviewSilence(r *exchange.Round) {
+	var strangers, queued []string
+	for _, id := range slices.Sorted(maps.Keys(j.awaited)) {
+		s := j.awaited[id]
+		if s.overdue.IsZero() && len(j.waitedOut) == ProbesMissed && j.waitedOut[0].After(s.last) && j.heard.Sub(s.last) >= j.config.Silence {
+			s.overdue = r.Now
+		}
+		since := exchange.Later(s.denied, s.overdue)
+		switch {
+		case since.IsZero():
+		case s.overdue.IsZero() && !r.Reached(since.Add(cacheDelay)): // its return is probably on the way
+			j.reviewBy(since.Add(cacheDelay))
+		case j.lookedAt.Before(since):
+			if j.lookUp == nil {
+				j.lookAgain(r.Now)
+			}
+		case j.mayBeStranger(id) && s.asked.Before(since):
+			strangers = append(strangers, id)
+		case s.overdue.IsZero() || j.match.Asks(id):
+		case j.mayBeQueued(s):
+			queued = append(queued, id)
+		default:
+			j.giveUpOn(r, id, s)
+		}
+	}
+	j.askMatch(r, strangers)
+	j.askQueue(r, queued)
+}
+
+func (j *Job) giveUpOn(r *exchange.Round, id string, s *signs) {
+	var why *ci.Reason
+	switch idle := !s.denied.IsZero(); {
+	case s.trimmed != nil || s.trimmedInCache != nil:
+		j.receive(r, *cmp.Or(s.trimmed, s.trimmedInCache), "")
+		return
+	case idle && j.cacheFailure != nil:
+		why = ci.CodeOutcomeUnknown.Because("It is no longer running the job, no return came, "+
+			"and the job cache cannot be read (%s). Look with salt-run jobs.list_job %s", j.cacheFailure.Message, j.record.JID)
+	case idle && j.lossy && !j.cacheWorks:
+		why = ci.CodeOutcomeUnknown.Because("It is no longer running the job, events may have been lost, "+
+			"and the job cache has no return. See the minion's log for job %s, and check that job_cache is on.", j.record.JID)
+	case idle && j.unlistedReturn && !j.unlisted.Syndics:
+		why = ci.CodeJobLost.Because("It is up and sent no return, while ids that Salt does not list did. On Salt 3008, a minion that " +
+			"manages resources runs the states for them and never returns for itself: name it in a list target, without them. Otherwise see its log.")
+	case idle:
+		why = ci.CodeJobLost.Because("It is up, but it is not running the job and sent no return: " +
+			"the job was killed, the minion restarted, or the master was away. Its state is unknown; see its log.")
+	default:
+		why = ci.CodeSilent.Because("No return, and no sign of work for %s. Its state is unknown, and it may still run the job: "+
+			"check that its salt-minion runs, reaches the master and is not at its process_count_max.", j.config.Silence)
+	}
+	j.settle(r, verdict.Absent(id, why))
+}

@@ -1,0 +1,74 @@
+package machine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+)
+
+// busyPause is the shortest time between tries on a minion that another state run holds.
+const busyPause = 2 * time.Second
+
+// busyWait is the time between one try and the next.
+type busyWait struct {
+	until time.Time
+	claim *exchange.Call
+}
+
+// WaitsForTurn reports whether a minion refused, having run nothing, and is to be tried again.
+func WaitsForTurn(m ci.Minion) bool { return m.Status == ci.Pending && codeOf(m) == ci.CodeBusy }
+
+func (a *onMinions) busyMinions() []string {
+	var ids []string
+	for id, m := range a.plan.Recorded(a.stage.Kind) {
+		if WaitsForTurn(m) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// waitsForBusy reports whether there are busy minions, and time for another try.
+func (a *onMinions) waitsForBusy(r *exchange.Round) bool {
+	if !a.busy.until.IsZero() {
+		return true
+	}
+	if len(a.busyMinions()) == 0 {
+		return false
+	}
+	limit := a.plan.Request.BusyLimit()
+	if a.stage.BusyUntil.IsZero() {
+		a.stage.BusyUntil = r.Now.Add(limit)
+	}
+	left := a.stage.BusyUntil.Sub(r.Now)
+	a.busy.until = r.Now.Add(min(max(busyPause, (limit-left)/10), left))
+	return left > 0
+}
+
+// advanceBusy reports whether the wait is over. The next publish is then being prepared, unless
+// older runs are waiting for all the same minions.
+func (a *onMinions) advanceBusy(r *exchange.Round) bool {
+	if a.busy.claim == nil && r.Reached(a.busy.until) {
+		a.busy.claim = r.Send(exchange.Call{Kind: exchange.ClaimBusy, Target: exchange.Target{List: a.busyMinions()}})
+	}
+	if !a.busy.claim.Answered() {
+		return false
+	}
+	if ours := a.busy.claim.Answer.Minions; len(ours) > 0 {
+		a.prepare(ours)
+	}
+	a.busy = busyWait{}
+	return true
+}
+
+// giveUpOnBusy makes the refusals final.
+func (a *onMinions) giveUpOnBusy(r *exchange.Round) {
+	for _, id := range a.busyMinions() {
+		m := a.plan.Recorded(a.stage.Kind)[id]
+		m.Status = ci.Failed
+		a.settle(r, ci.Result{Minion: m, JID: a.stage.Sent.JID})
+	}
+}

@@ -1,0 +1,90 @@
+package machine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/runner/internal/job"
+	"github.com/saltproof/saltproof/ci/runner/internal/plan"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// Listing finds the minions that a request's target reaches, by a ping that is not stored. Where the
+// master's list can be wrong, it waits for their answers, and a listed one that is down stays in.
+type Listing struct {
+	config  job.Config
+	connect *exchange.Retry
+	ping    *job.Job
+	up      map[string]bool
+	failure *ci.Reason
+}
+
+// NewListing prepares a listing. With waitForAll it also finds out who is up where the master's list is certain.
+func NewListing(config Config, req ci.Request, waitForAll bool) *Listing {
+	patience := min(exchange.BriefPatience, config.UncertainWait)
+	return &Listing{connect: connecting(patience), up: map[string]bool{}, config: job.Config{
+		Request: plan.Ping, Call: exchange.Call{Target: exchange.TargetOf(req, nil), Function: plan.Ping.Function}, Send: true,
+		Silence: req.SilenceLimit(), Patience: patience, Required: req.Expect.Minions, MayBeMissing: req.Allow.Missing,
+		Syndics: config.Syndics, ListOnly: !waitForAll,
+	}}
+}
+
+// Observe takes in an event.
+func (l *Listing) Observe(r *exchange.Round, event wire.Event) {
+	if l.ping != nil {
+		l.ping.Observe(r, event)
+		l.collect(r)
+	}
+}
+
+// Advance reports whether the listing is over.
+func (l *Listing) Advance(r *exchange.Round) bool {
+	if listed := l.config.Call.Target.List; l.config.ListOnly && listed != nil {
+		for _, id := range listed {
+			l.up[id] = false
+		}
+		return true
+	}
+	if l.ping == nil {
+		a := l.connect.Advance(r)
+		if a == nil {
+			return false
+		}
+		if l.failure = a.Failure; l.failure != nil {
+			return true
+		}
+		l.ping = job.New(l.config, &checkpoint.Publish{JID: r.NewJID()}, nil, r.Now)
+	}
+	l.ping.Advance(r)
+	if l.collect(r); !l.ping.Done() {
+		return false
+	}
+	l.failure, _ = l.ping.Failure()
+	for _, id := range l.ping.Awaited() {
+		l.up[id] = false
+	}
+	return true
+}
+
+func (l *Listing) collect(r *exchange.Round) {
+	for _, result := range r.Results {
+		l.up[result.ID] = result.Status == ci.Passed
+	}
+	r.Results = nil
+}
+
+// Result gives, sorted and never nil, the minions that answered and the others.
+func (l *Listing) Result() (up, others []string, failure *ci.Reason) {
+	up, others = []string{}, []string{}
+	for _, id := range slices.Sorted(maps.Keys(l.up)) {
+		if l.up[id] {
+			up = append(up, id)
+		} else {
+			others = append(others, id)
+		}
+	}
+	return up, others, l.failure
+}

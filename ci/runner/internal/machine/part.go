@@ -1,0 +1,168 @@
+package machine
+
+import (
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/runner/internal/plan"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// activity carries out one running stage.
+type activity interface {
+	observe(r *exchange.Round, event wire.Event)
+	// advance reports whether the stage is over. The stage is left Running if its minions are all
+	// accounted for, and the plan then weighs them.
+	advance(r *exchange.Round, cancel *ci.Cancel) (over bool)
+	// show brings the run up to date, before it is stored.
+	show(r *exchange.Round)
+}
+
+// newActivity is where a kind of stage is given its way of being carried out.
+func newActivity(in scope, s *checkpoint.Stage) activity {
+	switch {
+	case s.Kind == ci.StageRefresh && s.Sent == nil:
+		return &masterRefresh{scope: in, stage: s}
+	case in.plan.Request.Kind == ci.KindJob:
+		return &foreignJob{scope: in, stage: s}
+	case in.plan.OnMaster(s):
+		return &onMaster{scope: in, stage: s}
+	}
+	return newOnMinions(in, s)
+}
+
+// part takes one plan through its stages: the work of the run, or its finally.
+type part struct {
+	scope
+	pinned []string // unless nil, the fleet
+
+	listing  *Listing
+	stage    *checkpoint.Stage // the one that is running, or is to run next
+	startsAt time.Time
+	activity activity
+	over     bool
+}
+
+func (p *part) observe(r *exchange.Round, event wire.Event) {
+	if p.listing != nil {
+		p.listing.Observe(r, event)
+	} else if p.activity != nil {
+		p.activity.observe(r, event)
+	}
+}
+
+func (p *part) replay(r *exchange.Round, evidence checkpoint.Evidence) {
+	running := p.activity
+	if foreign, ok := running.(*foreignJob); ok {
+		running = foreign.found
+	}
+	if master, ok := running.(*onMaster); ok {
+		master.replay(r, evidence)
+	}
+}
+
+func (p *part) show(r *exchange.Round) {
+	if p.activity != nil {
+		p.activity.show(r)
+	} else if !p.over && len(p.outcome().Steps) == 0 {
+		p.showMinions(nil)
+	}
+}
+
+// advance reports whether the plan has its verdict.
+func (p *part) advance(r *exchange.Round, cancel *ci.Cancel) bool {
+	if p.over = p.over || p.plan.State.Status != ""; p.over { // an earlier owner may have concluded it
+		return true
+	}
+	if !p.plan.LaidOut() && !p.layOut(r, cancel) {
+		return false
+	}
+	for s := p.plan.Next(); s != nil; s = p.plan.Next() {
+		if !p.advanceStage(r, s, cancel) {
+			return false
+		}
+	}
+	outcome, added := p.plan.Conclude()
+	for _, result := range added {
+		p.keep(plan.Work, result)
+	}
+	if outcome != nil {
+		p.recorder.adopt(p.outcome(), *outcome)
+	}
+	p.over = true
+	return true
+}
+
+// layOut begins the plan, and reports whether it has its stages or has ended without any.
+func (p *part) layOut(r *exchange.Round, cancel *ci.Cancel) bool {
+	p.plan.Begin(r.Now)
+	if h := p.halt(r, cancel); h != nil {
+		p.listing = nil
+		p.plan.End(h.Status, h.Because("Nothing was sent to Salt."))
+		return true
+	}
+	if run := &p.recorder.run; run.Status == ci.Queued {
+		run.Status, run.StartedAt, p.recorder.savedAt = ci.Running, r.Now.UTC(), r.Now
+		p.recorder.tell(r, ci.Event{Type: "run", Status: ci.Running})
+	}
+	fleet := p.pinned
+	if fleet == nil && plan.NeedsFleet(p.plan.Request) {
+		if p.listing == nil {
+			p.listing = NewListing(p.config, p.plan.Request, false)
+		}
+		if !p.listing.Advance(r) {
+			return false
+		}
+		up, others, failure := p.listing.Result()
+		if fleet, p.listing = append(up, others...), nil; failure != nil {
+			p.plan.End(ci.Error, failure)
+			return true
+		}
+	}
+	r.Warnings = append(r.Warnings, p.plan.LayOut(fleet)...)
+	p.collectNotes(r)
+	return true
+}
+
+// advanceStage reports whether the stage is over, or the plan has ended before it.
+func (p *part) advanceStage(r *exchange.Round, s *checkpoint.Stage, cancel *ci.Cancel) bool {
+	if s.Status == ci.Pending {
+		if h := p.halt(r, cancel); h != nil {
+			p.plan.End(h.Status, h.Because("No more work was sent to Salt."))
+			return true
+		}
+		if p.stage != s {
+			if p.stage, p.startsAt = s, p.plan.Choose(s); p.startsAt.After(r.Now) {
+				p.announce(r, s, "waiting "+p.startsAt.Sub(r.Now).Round(time.Second).String())
+			}
+		}
+		if !r.Reached(p.startsAt) {
+			return false
+		}
+		s.Status = ci.Running
+		p.announce(r, s, "")
+	}
+	if p.activity == nil {
+		p.activity = newActivity(p.scope, s)
+	}
+	if !p.activity.advance(r, cancel) {
+		return false
+	}
+	if p.activity = nil; plan.Prepares(s) {
+		p.endIfHalted(r, s, cancel) // whatever was stopped, it was not the work
+	}
+	p.plan.Finish(s, r.Now)
+	p.announce(r, s, "")
+	return true
+}
+
+func (p *part) announce(r *exchange.Round, s *checkpoint.Stage, message string) {
+	if name := s.Name; len(p.plan.State.Stages) > 1 || p.plan.Finally {
+		if p.plan.Finally {
+			name = "finally: " + name
+		}
+		p.recorder.tell(r, ci.Event{Type: "stage", Name: name, Status: s.Status, Message: message, Total: len(s.Minions)})
+	}
+}

@@ -1,0 +1,82 @@
+package machine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/runner/internal/job"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// preparation is what comes before a publish to minions. It makes sure that Salt can be heard. And
+// it protects a positional string such as "A=b cmd", which a minion would take for a keyword, by
+// passing it and those after it under the names that the function gives them.
+type preparation struct {
+	call    exchange.Call
+	connect *exchange.Retry
+	first   int           // the first argument that needs a name, or -1
+	argspec *job.Question // nil if none does
+}
+
+func connecting(patience time.Duration) *exchange.Retry {
+	return exchange.NewRetry(exchange.Call{Kind: exchange.Connect}, patience)
+}
+
+func newPreparation(call exchange.Call, patience, silence time.Duration) *preparation {
+	p := &preparation{call: call, connect: connecting(patience)}
+	p.first = slices.IndexFunc(call.Args, func(arg any) bool {
+		text, _ := arg.(string)
+		return wire.LooksLikeKeyword(text)
+	})
+	if p.first >= 0 {
+		p.argspec = &job.Question{
+			Call: exchange.Call{Target: call.Target, Function: "sys.argspec", Args: []any{call.Function}},
+			Wait: silence, AtLeastOne: true,
+		}
+	}
+	return p
+}
+
+func (p *preparation) observe(r *exchange.Round, event wire.Event) { p.argspec.Observe(r, event) }
+
+// advance reports whether call is ready to be published, or why it never will be.
+func (p *preparation) advance(r *exchange.Round) (done bool, failure *ci.Reason) {
+	connected := p.connect.Advance(r)
+	switch {
+	case connected == nil:
+		return false, nil
+	case connected.Failure != nil || p.argspec == nil:
+		return true, connected.Failure
+	}
+	over := p.argspec.Advance(r)
+	for _, id := range slices.Sorted(maps.Keys(p.argspec.Answers)) {
+		if spec := p.argspec.Answers[id].Value.Map()[p.call.Function]; spec.Exists() {
+			return true, p.nameArguments(wire.Strings(spec.Get("args")))
+		}
+	}
+	switch {
+	case !over || p.argspec.Failure != nil:
+		return over, p.argspec.Failure
+	case len(p.argspec.Answers) > 0:
+		return true, p.nameArguments(nil)
+	}
+	return true, ci.CodeSilent.Because("No minion of the target answered within %s, so nothing was run: check the target, and that its minions "+
+		"run and reach the master. They were asked for the names of the arguments of %s.", p.argspec.Wait, p.call.Function)
+}
+
+func (p *preparation) nameArguments(names []string) *ci.Reason {
+	kwargs := map[string]any{}
+	maps.Copy(kwargs, p.call.Kwargs)
+	for i := p.first; i < len(p.call.Args); i++ {
+		if i >= len(names) || kwargs[names[i]] != nil {
+			return ci.CodeSaltError.Because("a minion would take args[%d] for a keyword, and no minion gave a free name for args[%d] of %s. "+
+				"Nothing was run: pass it in kwargs", p.first, i, p.call.Function)
+		}
+		kwargs[names[i]] = p.call.Args[i]
+	}
+	p.call.Args, p.call.Kwargs = p.call.Args[:p.first], kwargs
+	return nil
+}

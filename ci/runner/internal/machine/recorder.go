@@ -1,0 +1,148 @@
+package machine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/mask"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+)
+
+const (
+	// saveEvery is how stale the stored picture of a running job may be.
+	saveEvery = 300 * time.Millisecond
+	// backlogLimit is how many results and records wait in memory for the next save.
+	backlogLimit = 64
+)
+
+// Update is what is to be stored, in one transaction. It is valid until the next round.
+type Update struct {
+	Run        *ci.Run
+	Checkpoint *checkpoint.Run
+	Discard    []ci.Result
+	Results    []ci.Result
+	Events     []ci.Event
+	Journal    []checkpoint.Evidence
+}
+
+// Empty reports whether there is nothing to store.
+func (u Update) Empty() bool { return u.Run == nil && len(u.Results)+len(u.Journal) == 0 }
+
+// recorder holds the run as it is shown, and what has not been stored yet. Whatever it takes in
+// for the run, it masks.
+type recorder struct {
+	run      ci.Run
+	masker   *mask.Masker
+	unsaved  Update
+	changed  bool
+	savedAt  time.Time
+	stepRows map[row]bool // the stored results of orchestrations' steps
+}
+
+// row identifies a step's result.
+type row struct {
+	finally bool
+	step    int
+	minion  string
+}
+
+func rowOf(r ci.Result) row { return row{r.Finally, r.Step, r.ID} }
+
+func newRecorder(run ci.Run, masker *mask.Masker) *recorder {
+	return &recorder{run: run, masker: masker, stepRows: map[row]bool{}}
+}
+
+// keep masks a result and queues it for the store.
+func (c *recorder) keep(result ci.Result) ci.Minion {
+	c.masker.Result(&result)
+	if result.Step != 0 {
+		c.stepRows[rowOf(result)] = true
+	}
+	c.unsaved.Results, c.changed = append(c.unsaved.Results, result), true
+	return result.Minion
+}
+
+// discardSteps deletes the results that were stored under guessed step numbers.
+func (c *recorder) discardSteps(finally bool) {
+	c.unsaved.Results = slices.DeleteFunc(c.unsaved.Results, func(r ci.Result) bool { return r.Step != 0 && r.Finally == finally })
+	maps.DeleteFunc(c.stepRows, func(r row, _ bool) bool {
+		if r.finally == finally {
+			c.unsaved.Discard = append(c.unsaved.Discard, ci.Result{Minion: ci.Minion{ID: r.minion}, Finally: finally, Step: r.step})
+		}
+		return r.finally == finally
+	})
+}
+
+// tell adds a line of progress.
+func (c *recorder) tell(r *exchange.Round, event ci.Event) {
+	event.At, event.Name, event.Message = r.Now.UTC(), c.masker.Text(event.Name), c.masker.Text(event.Message)
+	c.unsaved.Events, c.changed = append(c.unsaved.Events, event), true
+}
+
+func (c *recorder) warn(o *ci.Outcome, warning string) {
+	if warning = c.masker.Text(warning); !slices.Contains(o.Warnings, warning) {
+		o.Warnings, c.changed = append(o.Warnings, warning), true
+	}
+}
+
+// adopt shows an outcome in the run. Its status is the run's only when the whole run ends. It
+// gives the outcome's reason masked, since a later owner may not know all the secrets.
+func (c *recorder) adopt(into *ci.Outcome, o ci.Outcome) *ci.Reason {
+	c.masker.Outcome(&o)
+	into.Minions, into.Summary, into.Steps = o.Minions, o.Summary, o.Steps
+	for _, warning := range o.Warnings {
+		c.warn(into, warning)
+	}
+	return o.Reason
+}
+
+func (c *recorder) noteJIDs(jids ...string) {
+	for _, jid := range jids {
+		if !slices.Contains(c.run.JIDs, jid) {
+			c.run.JIDs, c.changed = append(c.run.JIDs, jid), true
+		}
+	}
+}
+
+func (c *recorder) finish(r *exchange.Round, status ci.Status, reason *ci.Reason) {
+	c.run.End(status, reason)
+	c.run.FinishedAt, r.Commit = r.Now.UTC(), true
+	c.masker.Outcome(&c.run.Outcome)
+	if c.run.Finally != nil {
+		if !c.run.Finally.Status.Finished() {
+			c.run.Finally.End(ci.Error, reason)
+		}
+		c.masker.Outcome(c.run.Finally)
+	}
+	c.tell(r, ci.Event{Type: "run", Status: status})
+}
+
+// isDue reports whether everything is to be stored in this round. A save that can wait never comes
+// between the decision to send work and the sending.
+func (c *recorder) isDue(r *exchange.Round) bool {
+	c.changed = c.changed || r.Changed
+	if r.Commit || !c.changed {
+		return r.Commit
+	}
+	if slices.ContainsFunc(r.Calls, func(call *exchange.Call) bool { return call.Work }) {
+		r.WakeAt(r.Now.Add(saveEvery))
+		return false
+	}
+	return r.Reached(c.savedAt.Add(saveEvery))
+}
+
+func (c *recorder) takeAll(now time.Time) Update {
+	update := c.unsaved
+	update.Run, c.unsaved, c.changed, c.savedAt = &c.run, Update{}, false, now
+	return update
+}
+
+func (c *recorder) takeBacklog() (update Update) {
+	if len(c.unsaved.Results)+len(c.unsaved.Journal) >= backlogLimit {
+		update, c.unsaved = c.unsaved, Update{}
+	}
+	return update
+}

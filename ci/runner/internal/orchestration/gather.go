@@ -1,0 +1,180 @@
+package orchestration
+
+import (
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/runner/internal/job"
+	"github.com/saltproof/saltproof/ci/verdict"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// gathering completes the evidence of an orchestration that has returned. A healthy one with plain
+// targets needs only the survey.
+type gathering struct {
+	task     int
+	gathered bool
+
+	stopSearch *job.StopSearch
+	retry      *exchange.Retry
+	wanted     []string
+	survey     *job.Survey
+	passing    []wire.Job
+	unlisted   job.Unlisted
+	questions  []*job.Question
+	subjects   []string // the jid that each question is about
+	sweeps     int
+}
+
+func (o *Orchestration) advanceGather(r *exchange.Round) {
+	if !verdict.IsOrchestration(o.ret.Value) {
+		o.gathered = true
+		return
+	}
+	tasks := []func(*exchange.Round) bool{o.searchStops, o.listJobs, o.lookUpJobs, o.askUnconfirmed, o.surveyTargets, o.sweep}
+	for o.task < len(tasks) && tasks[o.task](r) {
+		o.task++
+	}
+	o.gathered = o.task == len(tasks)
+}
+
+func (o *Orchestration) searchStops(r *exchange.Round) bool {
+	if !o.lossy || o.ownStop || o.record.StoppedBy != "" {
+		return true
+	}
+	if o.stopSearch == nil {
+		o.stopSearch = job.NewStopSearch("runner.state.soft_kill", o.record.RunnerJID, o.record.JID)
+	}
+	stop, done := o.stopSearch.Advance(r)
+	if stop != nil {
+		o.noteStop(r, *stop)
+	}
+	return done
+}
+
+// ask makes one call at a time. It gives nil until that has its answer.
+func (o *Orchestration) ask(r *exchange.Round, call exchange.Call) *exchange.Answer {
+	if o.retry == nil {
+		o.retry = exchange.NewRetry(call, o.config.Patience)
+	}
+	a := o.retry.Advance(r)
+	if a != nil {
+		o.retry = nil
+	}
+	return a
+}
+
+// listJobs finds the jobs that began while events were being lost.
+func (o *Orchestration) listJobs(r *exchange.Round) bool {
+	if o.retry == nil && !o.trace.NeedsListing(*o.ret) {
+		return true
+	}
+	a := o.ask(r, exchange.Call{Kind: exchange.RunRunner, Function: "jobs.list_jobs", Kwargs: o.trace.ListingKwargs(*o.ret)})
+	if a == nil {
+		return false
+	}
+	if listing, ok := wire.ListingOf(a.Return); ok && a.Failure == nil {
+		o.trace.Listed(listing)
+	}
+	return true
+}
+
+func (o *Orchestration) lookUpJobs(r *exchange.Round) bool {
+	for {
+		if len(o.wanted) == 0 {
+			if o.wanted = o.trace.Wanted(*o.ret); len(o.wanted) == 0 {
+				return true
+			}
+		}
+		jid := o.wanted[0]
+		a := o.ask(r, exchange.Call{Kind: exchange.LookUp, JID: jid})
+		if a == nil || a.Unreachable() { // the steps that are left stay unverified
+			return a != nil
+		}
+		o.trace.Add(jid, a.Job)
+		o.cached[jid], o.wanted = a.Job, o.wanted[1:]
+	}
+}
+
+// allAnswered advances the open questions.
+func (o *Orchestration) allAnswered(r *exchange.Round) bool {
+	done := true
+	for _, q := range o.questions {
+		done = q.Advance(r) && done
+	}
+	return done
+}
+
+// askUnconfirmed asks the silent minions of a guessed target whether it matches them at all.
+func (o *Orchestration) askUnconfirmed(r *exchange.Round) bool {
+	if o.questions == nil {
+		for _, step := range o.trace.Unconfirmed(*o.ret) {
+			target := exchange.Target{Pattern: step.Target, Type: step.TargetType}
+			o.questions, o.subjects = append(o.questions, job.NewMatch(target, step.Minions, 10*time.Second)), append(o.subjects, step.JID)
+		}
+	}
+	if !o.allAnswered(r) {
+		return false
+	}
+	for i, q := range o.questions {
+		for _, id := range job.Unmatched(q) {
+			o.trace.Unmatched(o.subjects[i], id)
+		}
+	}
+	o.questions, o.subjects = nil, nil
+	return true
+}
+
+func targetOf(step wire.Job) exchange.Target {
+	return exchange.TargetOf(ci.Request{Target: step.Target, TargetType: step.TargetType}, nil)
+}
+
+// surveyTargets finds out whether the steps of an orchestration that would pass can have reached
+// minions that Salt did not wait for.
+func (o *Orchestration) surveyTargets(r *exchange.Round) (done bool) {
+	if o.survey == nil {
+		if o.passing = o.trace.Passing(*o.ret); len(o.passing) == 0 {
+			return true
+		}
+		targets := make([]exchange.Target, len(o.passing))
+		for i, step := range o.passing {
+			targets[i] = targetOf(step)
+		}
+		o.survey = job.NewSurvey(targets, o.config.Patience)
+	}
+	o.unlisted, done = o.survey.Advance(r)
+	o.unlisted.Syndics = o.unlisted.Syndics || o.config.Syndics
+	return done
+}
+
+// sweep looks for minions that are still working on a step: Salt waits only for those it listed.
+func (o *Orchestration) sweep(r *exchange.Round) bool {
+	if o.questions == nil {
+		otherCase := o.unlisted.Unsure || len(o.unlisted.OtherCase) > 0
+		o.passing = slices.DeleteFunc(o.passing, func(step wire.Job) bool {
+			return !o.unlisted.Syndics && !targetOf(step).Guessed() && !(otherCase && targetOf(step).IsGlob())
+		})
+		for _, step := range o.passing {
+			o.questions = append(o.questions, job.NewSweep(step.JID, targetOf(step), o.unlisted, nil))
+		}
+	}
+	if !o.allAnswered(r) {
+		return false
+	}
+	var again []wire.Job
+	o.sweeps++
+	for i, q := range o.questions {
+		switch step := o.passing[i]; {
+		case q.Failure == nil:
+			o.trace.Swept(step.JID, job.Working(q))
+		case o.sweeps < job.ProbesMissed:
+			again = append(again, step)
+		default:
+			o.trace.Swept(step.JID, nil)
+		}
+	}
+	o.passing, o.questions = again, nil
+	return len(again) == 0 || o.sweep(r)
+}

@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// lateLook is the time that a new owner gets to look a job up, even past the deadline: the job may
+// have ended in good time while nobody was watching.
+const lateLook = 20 * time.Second
+
+// Halt is a cancel or a timeout.
+type Halt struct {
+	Status      ci.Status
+	Code        ci.Code
+	What        string
+	Stop, Force bool // whether to stop the work in Salt, and whether at once
+	Wait        bool // whether to go on following the work until it has stopped
+}
+
+// Because gives the reason of a halt, with what followed from it.
+func (h *Halt) Because(then string) *ci.Reason { return h.Code.Because("%s. %s", h.What, then) }
+
+// Deadline gives the time at which the plan times out. following says that a job is under way
+// which an earlier owner may have sent.
+func (p *Plan) Deadline(following bool) time.Time {
+	if following && p.resumed.After(p.State.Deadline) {
+		return p.LookUntil()
+	}
+	return p.State.Deadline
+}
+
+// LookUntil gives the time until which a new owner may look for what a halted job had done.
+func (p *Plan) LookUntil() time.Time { return p.resumed.Add(lateLook) }
+
+// Halt says why the plan must end now, or is nil. A cancel never cuts finally short.
+func (p *Plan) Halt(late bool, cancel *ci.Cancel) *Halt {
+	ours := p.Request.Kind != ci.KindJob
+	late = late || p.State.TimedOut
+	switch {
+	case cancel != nil && !p.Finally:
+		return &Halt{
+			Status: ci.Canceled, Code: ci.CodeCanceled, What: "Canceled by " + cancel.By,
+			Stop: ours, Force: cancel.Force, Wait: ours && !cancel.Force && !late,
+		}
+	case late:
+		return &Halt{
+			Status: ci.Error, Code: ci.CodeTimeout, What: "The run's timeout of " + p.Request.TimeLimit().String() + " passed",
+			Stop: ours && p.Request.OnTimeout == "stop",
+		}
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
+	"github.com/saltproof/saltproof/ci/verdict"
+)
+
+// Finish closes a stage whose activity is over. If the activity left it Running, its minions are
+// all accounted for, and it is Passed if the plan may go on.
+func (p *Plan) Finish(s *checkpoint.Stage, now time.Time) {
+	if s.Status == ci.Running {
+		s.Status, s.Reason = p.weigh(s)
+	}
+	if s.Minions == nil { // Salt chose them
+		s.Minions = slices.Sorted(maps.Keys(p.minions[s.Kind]))
+	}
+	s.EndedAt = now
+}
+
+func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
+	rules := p.Request
+	if Prepares(s) {
+		rules.Allow.Failures = ci.Amount{} // only allow.missing excuses a minion from these
+	}
+	o := verdict.Hoped(rules, p.Minions(nil))
+	wavesLeft := slices.ContainsFunc(p.State.Stages, func(next *checkpoint.Stage) bool { return next.Kind == Work && next.Status == ci.Pending })
+	switch {
+	case o.Status != ci.Failed:
+	case s.Kind == ci.StageRequireUp:
+		o.Reason = ci.CodeMinionsDown.Because("Nothing was changed, as not every minion is up. %s", o.Reason.Message)
+	case s.Kind == ci.StageRefresh:
+		o.Reason = ci.CodeRefreshFailed.Because("Nothing was changed, as the pillar was not refreshed everywhere. %s", o.Reason.Message)
+	case s.Kind == ci.StageIdempotent:
+		o.Reason = ci.CodeNotIdempotent.Because("The states applied, but a dry run afterwards did not come out clean. %s", o.Reason.Message)
+	case wavesLeft:
+		o.Reason = ci.CodeRolloutStopped.Because("The rollout stopped after %s. %s", s.Name, o.Reason.Message)
+	}
+	return o.Status, o.Reason
+}
+
+// Conclude gives the plan its verdict once no stage is left to run. Stages can only make that
+// worse than the minions alone would. It gives the outcome, and a result for each minion that has
+// none. The outcome is nil for work on the master, whose stage has given its own.
+func (p *Plan) Conclude() (outcome *ci.Outcome, added []ci.Result) {
+	onMaster := false
+	for _, s := range p.State.Stages {
+		if !s.Status.Finished() {
+			s.Status = ci.NotRun
+		}
+		onMaster = onMaster || s.Kind == Work && p.OnMaster(s)
+	}
+	if onMaster {
+		if p.State.Status == "" { // Next has found every stage passed
+			p.End(ci.Passed, nil)
+		}
+		return nil, nil
+	}
+	minions := p.Minions(nil)
+	known := ci.Outcome{Minions: minions}
+	for i, m := range minions {
+		if m.Status == ci.Pending {
+			minions[i] = ci.Minion{ID: m.ID, Status: ci.NotRun, Reason: ci.CodeBlocked.Because("The run ended before its turn. Nothing was changed there.")}
+			added = append(added, ci.Result{Minion: minions[i]})
+		}
+	}
+	o := verdict.Fleet(p.finalRules(), minions)
+	for _, m := range o.Minions {
+		if _, found := known.Minion(m.ID); !found {
+			added = append(added, ci.Result{Minion: m})
+		}
+	}
+	if p.State.Status == "" {
+		p.End(o.Status, o.Reason)
+	}
+	return &o, added
+}
+
+func (p *Plan) finalRules() ci.Request {
+	rules := p.Request
+	switch {
+	case p.State.Status == "" || p.WorkSent():
+	case p.State.Fleet == nil:
+		rules = ci.Request{} // nobody was asked, so nobody is missing
+	default:
+		rules.Allow.Failures = ci.Amount{} // it is for failures of the work
+	}
+	return rules
+}
+
+// RunsFinally says whether the run's finally follows this plan, which has ended.
+func (p *Plan) RunsFinally() (runs bool, warning string) {
+	last := p.Request.Finally
+	if last == nil || !p.WorkSent() {
+		return false, ""
+	}
+	if p.Request.DryRun() && !last.DryRun() {
+		return false, "finally was left out: it cannot be run as a dry run."
+	}
+	return true, ""
+}
+
+// Verdict gives a run's status from its work's and from its finally's, which is nil if it did not run.
+func Verdict(work, finally *Plan) (ci.Status, *ci.Reason) {
+	if finally != nil && work.State.Status == ci.Passed && finally.State.Status != ci.Passed {
+		return ci.Failed, ci.CodeFinallyFailed.Because("The work passed, but finally did not. %s", finally.State.Reason.Message)
+	}
+	return work.State.Status, work.State.Reason
+}

@@ -1,0 +1,183 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v7"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/runner/internal/machine"
+	"github.com/saltproof/saltproof/ci/store"
+)
+
+// runStore is what the shell needs of a *store.Store. The simulation has another.
+type runStore interface {
+	Create(ctx context.Context, n store.New) (run ci.Run, lease store.Lease, joined bool, err error)
+	Save(ctx context.Context, lease store.Lease, update store.Update) error
+	Results(ctx context.Context, id, minion string) ci.Results
+	Journal(ctx context.Context, id string) iter.Seq2[[]byte, error]
+	leaseStore
+	turnStore
+}
+
+// runRows reads and writes one run's rows, under its lease. Its methods wait out a database that is
+// away or full, and fail only if the run is no longer this owner's or cannot be read.
+type runRows struct {
+	store  runStore
+	sealer sealer
+	lease  store.Lease
+	notify func(ci.Run) []string
+	log    *slog.Logger
+
+	leaseSeen atomic.Pointer[time.Time] // the lease held at this time, or later
+
+	request    ci.Request
+	run        *ci.Run // as it was last stored, or later
+	checkpoint []byte  // as it was last stored, unsealed
+	finished   bool
+}
+
+func unreadable(err error) error { return fmt.Errorf("%w: %w", store.ErrUnreadable, err) }
+
+// load gives the machine of a run, with all that earlier owners stored of it.
+func (s *runRows) load(ctx context.Context, config machine.Config, claimed store.Claimed) (*machine.Machine, error) {
+	if claimed.Unreadable != nil {
+		return nil, claimed.Unreadable
+	}
+	order, err := open(s.sealer, s.lease.RunID, claimed.Sealed, checkpoint.DecodeOrder)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	s.request = order.Request
+	var state checkpoint.Run
+	if len(claimed.Checkpoint) > 0 {
+		if state, err = open(s.sealer, s.lease.RunID, claimed.Checkpoint, checkpoint.Decode); err != nil {
+			return nil, unreadable(err)
+		}
+	}
+	m, err := machine.New(config, claimed.Run, order, state, time.Now())
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	if claimed.Run.Status == ci.Queued {
+		return m, nil
+	}
+	return m, s.retry(ctx, func() error {
+		for result, err := range s.store.Results(ctx, s.lease.RunID, "")(func(ci.Result) bool { return false }) {
+			if err != nil {
+				return err
+			}
+			m.Recall(result)
+		}
+		return nil
+	})
+}
+
+// save stores an update in one transaction.
+func (s *runRows) save(ctx context.Context, u machine.Update) error {
+	if u.Empty() {
+		return nil
+	}
+	update := store.Update{Run: u.Run, Discard: u.Discard, Results: u.Results, Events: u.Events}
+	for _, evidence := range u.Journal {
+		update.Journal = append(update.Journal, s.sealer.seal(s.lease.RunID, evidence.Encode()))
+	}
+	if u.Checkpoint != nil {
+		plain, err := u.Checkpoint.Encode()
+		if err != nil {
+			return unreadable(err)
+		}
+		if !bytes.Equal(plain, s.checkpoint) {
+			s.checkpoint, update.Checkpoint = plain, s.sealer.seal(s.lease.RunID, plain)
+		}
+	}
+	if u.Run != nil {
+		if s.run, s.finished = u.Run, u.Run.Status.Finished(); s.finished && s.notify != nil {
+			update.Notify = s.notify(*u.Run)
+		}
+	}
+	return s.retry(ctx, func() error {
+		began := time.Now()
+		err := s.store.Save(ctx, s.lease, update)
+		if err == nil {
+			s.leaseSeen.Store(&began)
+		}
+		return err
+	})
+}
+
+// replay gives the machine each record of the journal once, and stores what that brings.
+func (s *runRows) replay(ctx context.Context, m *machine.Machine) error {
+	replayed := 0
+	return s.retry(ctx, func() error {
+		read := 0
+		for record, err := range s.store.Journal(ctx, s.lease.RunID) {
+			if err != nil {
+				return err
+			}
+			if read++; read <= replayed {
+				continue
+			}
+			evidence, err := open(s.sealer, s.lease.RunID, record, checkpoint.DecodeEvidence)
+			if err != nil {
+				return unreadable(err)
+			}
+			replayed = read
+			if err := s.save(ctx, m.Replay(&exchange.Round{Now: time.Now()}, evidence)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// confirmLease returns once the lease is known to hold for half its time more. The wall clock is
+// asked too, since the monotonic one stands still while a machine is suspended.
+func (s *runRows) confirmLease(ctx context.Context) error {
+	for {
+		seen := *s.leaseSeen.Load()
+		if max(time.Since(seen), time.Since(seen.Round(0))) < s.store.LeaseTime()/2 {
+			return ctx.Err()
+		}
+		if err := s.retry(ctx, func() error {
+			began := time.Now()
+			held, err := s.store.Renew(ctx, []store.Lease{s.lease})
+			if err == nil && len(held) == 0 {
+				return store.ErrLeaseLost
+			}
+			if err == nil {
+				s.leaseSeen.Store(&began)
+			}
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+}
+
+// retry waits out a database that is away or full. Nothing is published meanwhile.
+func (s *runRows) retry(ctx context.Context, try func() error) error {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := try()
+		if errors.Is(err, store.ErrLeaseLost) || errors.Is(err, store.ErrUnreadable) || errors.Is(err, store.ErrNotFound) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
+		s.log.Warn("the database failed; trying again", "error", err)
+	}))
+	if stopped, ok := errors.AsType[*backoff.RetryError](err); ok {
+		return stopped.LastErr
+	}
+	return err
+}

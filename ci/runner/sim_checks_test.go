@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/saltproof/saltproof/ci"
+)
+
+// What must hold in every simulation. The checks know the model's truth, and nothing of the engine.
+
+func (w *world) checkMasked(stored ...any) {
+	if text, _ := json.Marshal(stored); bytes.Contains(text, []byte(simSecret)) && w.knowsSecret() {
+		w.violate("a secret is stored: %s", text)
+	}
+}
+
+// knowsSecret reports whether every request that can show the secret also holds it.
+func (w *world) knowsSecret() bool {
+	return len(w.Requests) == 1 && !w.Foreign && w.Requests[0]["pillar"] != nil
+}
+
+// checkVerdict is called as a verdict is stored.
+func (w *world) checkVerdict(row *simRow) {
+	run, first := row.run, row == w.rows[0]
+	if slices.ContainsFunc(run.Minions, func(m ci.Minion) bool { return !m.Status.Finished() }) || run.Passed != (run.Reason == nil) {
+		w.violate("the verdict is not whole: %+v", run.Outcome)
+	}
+	if len(w.Requests) == 0 { // a run of a test that checks it itself
+		return
+	}
+	if run.Passed && first {
+		w.checkEarned(run)
+		w.checkResults(row)
+	} else if run.Passed && !w.salt.outcomeOf("run 1", w.Minions[0].ID).succeeded {
+		w.violate("false pass of the second run")
+	}
+	if !run.Passed && first {
+		w.checkBlame(run)
+	}
+	if !first && run.Request.Lock != "" && !run.StartedAt.IsZero() && (!w.rows[0].run.Status.Finished() || run.StartedAt.Before(w.rows[0].run.FinishedAt)) {
+		w.violate("two runs held the lock at once")
+	}
+}
+
+// checkEarned wants every minion that the target really matches to have done all of the work, but
+// for those that the request allows.
+func (w *world) checkEarned(run ci.Run) {
+	tags := []string{"run 0"}
+	if len(w.Steps) > 0 {
+		tags = nil
+		for n := range w.Steps {
+			tags = append(tags, stepTag(n))
+		}
+	}
+	// A second machine is seen by its start event, which only our own jobs ask for.
+	twinsShow := len(w.Steps) == 0 && !w.Foreign && w.CutAt == 0 && len(w.AtCommit) == 0 && w.Lag == 0 && w.Lost == 0
+	var undone []string
+	for _, m := range w.Minions {
+		failed := slices.ContainsFunc(tags, func(tag string) bool { return !w.salt.outcomeOf(tag, m.ID).succeeded })
+		excused := (m.Down || m.Restarts) && ci.Matches(run.Request.Allow.Missing, m.ID)
+		if !m.Stranger && !excused && (failed || m.Twin && twinsShow) {
+			undone = append(undone, m.ID)
+		}
+	}
+	warned := slices.ContainsFunc(run.Warnings, func(warning string) bool {
+		return bytes.Contains([]byte(warning), []byte("jobs.list_jobs gave no answer"))
+	})
+	if len(undone) > run.Request.Allow.Failures.N && !(warned && w.StopAt > 0 && w.CallFaults > 0) {
+		w.violate("false pass: the work was not done on %v", undone)
+	}
+	if run.Request.Finally != nil && !w.salt.outcomeOf("finally", "web1").succeeded && !(w.StopAt > 0 && w.CallFaults > 0) {
+		w.violate("false pass: finally was not done")
+	}
+}
+
+// checkResults wants the proof of a pass to be stored.
+func (w *world) checkResults(row *simRow) {
+	for _, m := range row.run.Minions {
+		stored := 0
+		for _, r := range row.results {
+			if r.ID == m.ID && !r.Finally && r.Stage == "" && (len(r.States) > 0 || len(r.Return) > 0) {
+				stored++
+			}
+		}
+		if want := max(len(w.Steps), 1); m.Status == ci.Passed && stored != want {
+			w.violate("%s has %d results with their detail, want %d", m.ID, stored, want)
+		}
+	}
+}
+
+// checkBlame wants healthy work to pass whatever the stream and the database do, and never to be
+// called failed. Only a lost call, a crash or a hole in the events may leave its outcome unknown.
+func (w *world) checkBlame(run ci.Run) {
+	orchestrated := len(w.Steps) > 0
+	for _, m := range w.Minions {
+		// Salt itself fails, or does not wait for, a step on such a minion; a foreign job is not tried again.
+		if !m.healthy() || orchestrated && (m.Stranger || m.Unlisted) || (orchestrated || w.Foreign) && m.BusyFor > 0 {
+			return
+		}
+	}
+	if w.CancelAt > 0 || w.StopAt > 0 || w.Requests[0]["timeout"] != nil {
+		return
+	}
+	if run.Reason.Code == ci.CodeFinallyFailed { // which is a failure of the run even where finally's outcome is unknown
+		run.Outcome = *run.Finally
+	}
+	uncertain := w.CallFaults > 0 || len(w.AtCommit) > 0 || w.CutAt > 0 || orchestrated && (w.Lost > 0 || w.Lag > 0 || w.Foreign)
+	// A refresh whose events were not seen cannot be shown to have ended in time.
+	unseenRefresh := run.Reason.Code == ci.CodeRefreshFailed && (uncertain || w.Lag > 0 || w.Lost > 0)
+	if !unseenRefresh && (run.Status != ci.Error || !uncertain || run.Reason.Code == ci.CodeTimeout) {
+		w.violate("healthy work ended as %s: %+v", run.Status, run.Reason)
+	}
+}
+
+func (w *world) checkEnd() {
+	for tag, minions := range w.salt.work {
+		for id, done := range minions {
+			if tag != "" && done.executions > 1 {
+				w.violate("%s was done %d times on %s", tag, done.executions, id)
+			}
+		}
+	}
+	for _, row := range w.rows {
+		if row.verdicts != 1 {
+			w.violate("a run has %d verdicts", row.verdicts)
+		}
+	}
+}
