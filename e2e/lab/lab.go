@@ -52,6 +52,7 @@ type Options struct {
 	API     string         // CherryPy (default) or Tornado.
 	TLS     bool           // Serve HTTPS, with a certificate that Lab.CAFile vouches for.
 	Minions int            // Default 2.
+	Named   []string       // The ids of further minions.
 	NoGhost bool           // Leave out ghost, whom Salt also guesses for every grain and pillar target.
 	States  []string       // More state folders, searched before e2e/states.
 	Master  map[string]any // Top-level master settings that replace the lab's.
@@ -131,6 +132,7 @@ func Up(opts Options) (*Lab, error) {
 	for n := range opts.Minions {
 		l.Minions = append(l.Minions, "web"+strconv.Itoa(n+1))
 	}
+	l.Minions = append(l.Minions, opts.Named...)
 	// Not t.TempDir: its long names overflow the limit on Salt's socket paths.
 	if l.Dir, err = os.MkdirTemp("", "saltlab-"); err != nil {
 		return nil, err
