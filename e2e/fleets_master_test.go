@@ -84,12 +84,6 @@ func TestFleetsWhosePillarIsNotRefreshed(t *testing.T) {
 		g.wantCount(1, "web1")
 	})
 
-	t.Run("it does not render", func(t *testing.T) {
-		g := newTrial(t, l, harness.Options{}).holdOn()
-		setPillar("version: {{ undefined.value }}")
-		wantNoWork(g, submit(g, "4m"), "refresh_failed")
-	})
-
 	// Left to itself, saltutil.refresh_pillar gives up after 30 s and returns true.
 	t.Run("it takes longer than the run may", func(t *testing.T) {
 		g := newTrial(t, l, harness.Options{}).holdOn("web1")

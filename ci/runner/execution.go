@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -88,7 +89,7 @@ func (x *execution) runMachine(ctx context.Context, claimed store.Claimed) (err 
 			return err
 		}
 		if x.leaving.Load() && !r.Sending {
-			return errLeft
+			return cmp.Or(x.rows.save(ctx, m.Flush(r.Now)), errLeft)
 		}
 		l.send(ctx, r)
 		if r.ReplayNext {

@@ -30,6 +30,12 @@ func locked[T any](w *world, read func() T) T {
 	return read()
 }
 
+func (w *world) change(act func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	act()
+}
+
 func (p *process) finish(request object) ci.Run {
 	for p.submit(request); !p.allFinished(); {
 		<-p.finished
@@ -93,23 +99,107 @@ func TestResolveAndPing(t *testing.T) {
 		if up, down, err := p.runner.Ping(t.Context(), grain); err != nil || !slices.Equal(up, []string{"WEB3", "web1"}) || !slices.Equal(down, []string{"web2"}) {
 			t.Errorf("up %v, down %v (%v)", up, down, err)
 		}
-		locked(p.world, func() any { p.stream.breakFor(time.Hour); return nil })
+		p.change(func() { p.stream.breakFor(time.Hour) })
 		if _, err := p.runner.Resolve(t.Context(), grain); err == nil || !strings.Contains(err.Error(), "event stream") || p.runner.Ready(t.Context()) == nil {
 			t.Errorf("without events, got %v", err)
 		}
 	})
 }
 
-func TestASyndicThatHasFallenSilentIsMissed(t *testing.T) {
-	within(t, minions(simMinion{ID: "web1"}, simMinion{ID: "web2", BelowSyndic: true}), func(t *testing.T, p *process) {
-		request := object{"target": "web*", "sls": "app"}
-		if run := p.finish(request); run.Summary.Passed != 2 {
-			t.Fatalf("got %+v", run.Outcome)
+// refuse makes the next calls of a function fail.
+func refuse(function string, times int, kind saltclient.Kind) func(string) error {
+	return func(call string) error {
+		if !strings.HasPrefix(call, function) || times == 0 {
+			return nil
 		}
-		locked(p.world, func() any { p.Minions = p.Minions[:1]; return nil })
-		wantEnd(t, p.finish(request), ci.Error, ci.CodeOutcomeUnknown, "The syndic east did not answer")
-		request["allow"] = object{"missing": []string{simSyndic}}
-		wantEnd(t, p.finish(request), ci.Passed, "", "")
+		times--
+		return &saltclient.Error{Kind: kind, Message: "refused"}
+	}
+}
+
+func TestASyndicThatHasFallenSilentIsMissed(t *testing.T) {
+	for name, c := range map[string]struct {
+		orchestrated bool
+		refuse       func(string) error
+	}{
+		"by a job":                        {},
+		"by an orchestration":             {orchestrated: true},
+		"after salt-api was away":         {refuse: refuse("saltutil.find_job", 5, saltclient.Unreachable)},
+		"when the check ends in an error": {refuse: refuse("saltutil.find_job", 3, saltclient.Unknown)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			within(t, minions(simMinion{ID: "web1", Work: 5 * time.Second}, simMinion{ID: "web2", BelowSyndic: true}), func(t *testing.T, p *process) {
+				if run := p.finish(object{"target": "web*", "sls": "app"}); run.Summary.Passed != 2 {
+					t.Fatalf("got %+v", run.Outcome)
+				}
+				request := object{"target": "web*", "sls": "app", "pillar": object{"tag": "second"}}
+				p.change(func() { p.SyndicDown, p.Refuse = true, c.refuse })
+				if c.orchestrated {
+					request = object{"kind": "orchestration", "sls": "app"}
+					p.change(func() { p.Steps = []simStep{{}} })
+				}
+				wantEnd(t, p.finish(request), ci.Error, ci.CodeOutcomeUnknown, "The syndic east did not answer")
+				request["allow"] = object{"missing": []string{simSyndic}}
+				wantEnd(t, p.finish(request), ci.Passed, "", "")
+			})
+		})
+	}
+}
+
+func TestWavesSendNothingToAMinionThatMayNotMatch(t *testing.T) {
+	for name, c := range map[string]struct {
+		minion  simMinion
+		request object
+	}{
+		"it is guessed, and may not be asked":    {simMinion{ID: "db1", Stranger: true}, object{"target": "role:web", "target_type": "grain"}},
+		"it is in another letter case, and down": {simMinion{ID: "WEB2", Stranger: true, Down: true}, object{"target": "web*"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := minions(simMinion{ID: "web1"}, c.minion)
+			s.Refuse = refuse("match.", -1, saltclient.Denied)
+			within(t, s, func(t *testing.T, p *process) {
+				c.request["sls"], c.request["batch"] = "app", 1
+				wantEnd(t, p.finish(c.request), ci.Error, ci.CodeOutcomeUnknown, "whether the target matches "+c.minion.ID)
+				c.request["allow"] = object{"missing": []string{c.minion.ID}}
+				if run := p.finish(c.request); !run.Passed || run.Summary.Total != 1 {
+					t.Errorf("got %+v", run.Outcome)
+				}
+			})
+		})
+	}
+}
+
+func TestAReturnThatBreaksTheStreamAtEveryLookPasses(t *testing.T) {
+	within(t, minions(simMinion{ID: "web1", NotUTF8: true}), func(t *testing.T, p *process) {
+		wantEnd(t, p.finish(object{"target": "web1", "sls": "app"}), ci.Passed, "", "")
+	})
+}
+
+func TestASecondMachineThatIsBusyIsNotTriedAgain(t *testing.T) {
+	s := minions(simMinion{ID: "web1"}, simMinion{ID: "web2", Work: 5 * time.Second})
+	s.NoStartEvents = true
+	within(t, s, func(t *testing.T, p *process) {
+		p.change(func() {
+			p.after(500*time.Millisecond, func() { p.salt.answer(p.Minions[0], p.salt.jobs[p.rows[0].run.JIDs[0]], busyReturn, 1) })
+		})
+		wantEnd(t, p.finish(object{"target": "web*", "sls": "app"}), ci.Failed, ci.CodeMinionsFailed, "Two machines answer")
+	})
+}
+
+func TestAStopOutlastsARestartOfSaltAPI(t *testing.T) {
+	s := minions(simMinion{ID: "web1", Work: time.Minute})
+	s.Refuse = refuse("state.soft_kill", 3, saltclient.Unreachable)
+	within(t, s, func(t *testing.T, p *process) {
+		wantEnd(t, p.finish(object{"target": "web1", "sls": "app", "timeout": "10s", "on_timeout": "stop"}), ci.Error, ci.CodeTimeout, "Salt was told to stop")
+	})
+}
+
+func TestAShutdownStoresWhatHasBeenHeard(t *testing.T) {
+	s := minions(simMinion{ID: "web1"}, simMinion{ID: "web2", Work: 1100 * time.Millisecond}, simMinion{ID: "web3", Work: time.Minute})
+	s.Refuse = refuse("jobs.list_job", -1, saltclient.Denied)
+	within(t, s, func(t *testing.T, p *process) {
+		p.change(func() { p.after(1250*time.Millisecond, func() { p.stop(); p.startProcess() }) })
+		wantEnd(t, p.finish(object{"target": "web*", "sls": "app"}), ci.Passed, "", "")
 	})
 }
 
@@ -131,14 +221,13 @@ func TestARunnerAndAnUnknownJob(t *testing.T) {
 func TestSomeoneElsesQueuedJobIsAwaited(t *testing.T) {
 	within(t, minions(simMinion{ID: "web1"}), func(t *testing.T, p *process) {
 		const jid = "20000101000000000001"
-		locked(p.world, func() any {
+		p.change(func() {
 			m, job := p.Minions[0], &simJob{jid: jid, function: "state.apply", target: "web1", targetType: "list", minions: []string{"web1"}, returns: object{}}
 			p.salt.jobs[jid], m.running["another"] = job, true
 			p.after(10*time.Minute, func() {
 				delete(m.running, "another")
 				p.salt.runWork(m, job)
 			})
-			return nil
 		})
 		wantEnd(t, p.finish(object{"kind": "job", "jid": jid}), ci.Passed, "", "")
 	})
@@ -147,8 +236,18 @@ func TestSomeoneElsesQueuedJobIsAwaited(t *testing.T) {
 func TestARefreshThatSaltGaveUpOnFails(t *testing.T) {
 	within(t, minions(simMinion{ID: "web1", RefreshTakes: 30 * time.Second}), func(t *testing.T, p *process) {
 		request := object{"target": "web1", "sls": "app", "refresh": true}
-		wantEnd(t, p.finish(request), ci.Failed, ci.CodeRefreshFailed, "not refreshed within 30s")
+		wantEnd(t, p.finish(request), ci.Failed, ci.CodeRefreshFailed, "refreshed within 30s")
 		request["silence"] = "1m"
 		wantEnd(t, p.finish(request), ci.Passed, "", "")
+	})
+}
+
+func TestARefreshIsRepeatedByALateOwner(t *testing.T) {
+	within(t, minions(simMinion{ID: "web1", RefreshTakes: 3 * time.Second}), func(t *testing.T, p *process) {
+		p.change(func() {
+			p.after(time.Second, func() { p.dead = true; p.stop() })
+			p.after(time.Minute, func() { p.startProcess() })
+		})
+		wantEnd(t, p.finish(object{"target": "web1", "sls": "app", "refresh": true}), ci.Passed, "", "")
 	})
 }

@@ -122,6 +122,11 @@ func (w *world) checkEnd() {
 			}
 		}
 	}
+	for _, m := range w.Minions {
+		if m.Stranger && w.salt.outcomeOf("run 0", m.ID).executions > 0 {
+			w.violate("the work was done on %s, which the target does not match", m.ID)
+		}
+	}
 	for _, row := range w.rows {
 		if row.verdicts != 1 {
 			w.violate("a run has %d verdicts", row.verdicts)

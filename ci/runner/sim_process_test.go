@@ -61,6 +61,11 @@ func (p *process) callSalt(ctx context.Context, what string, act func() error) e
 	if err != nil {
 		return err
 	}
+	if p.Refuse != nil {
+		if err := p.Refuse(what); err != nil {
+			return err
+		}
+	}
 	fate := -1
 	if p.Float64() < p.CallFaults {
 		fate = p.IntN(3)
@@ -126,6 +131,11 @@ func (p *process) Run(ctx context.Context, function string, kwargs object) (ret 
 func (p *process) Job(ctx context.Context, jid string) (job wire.Job, found bool, err error) {
 	err = p.callSalt(ctx, "jobs.list_job"+jid, func() error {
 		job, found = wire.JobOf(valueOf(p.salt.cached(jid)))
+		for _, m := range p.Minions {
+			if m.NotUTF8 && m.ran[jid] && !m.running[jid] {
+				p.breakStreams(time.Millisecond)
+			}
+		}
 		return nil
 	})
 	return job, found, err

@@ -100,7 +100,7 @@ func matches(m *simMinion, target, targetType string) (listed, takes bool) {
 		}
 		return listed, listed
 	}
-	return ci.Matches([]string{target}, m.ID), ci.Matches([]string{target}, strings.ToLower(m.ID))
+	return ci.Matches([]string{target}, m.ID), ci.Matches([]string{target}, strings.ToLower(m.ID)) && (!m.Stranger || m.ID == strings.ToLower(m.ID))
 }
 
 func (s *simSalt) publish(c saltclient.Command) ([]string, error) {
@@ -139,14 +139,14 @@ func (s *simSalt) publish(c saltclient.Command) ([]string, error) {
 		return object{"jid": job.jid, "fun": job.function, "arg": job.args, "tgt": job.target, "tgt_type": job.targetType, "minions": minions, "user": "ci"}
 	}
 	s.fire("salt/job/"+job.jid+"/new", announcement(listed), job.tag != "" && len(s.Steps) == 0)
-	if len(below) > 0 {
+	if len(below) > 0 && !s.SyndicDown {
 		s.after(syndicHop, func() {
 			job.minions = append(job.minions, below...)
 			s.fire("syndic/"+simSyndic+"/salt/job/"+job.jid+"/new", announcement(below), false)
 		})
 	}
 	for _, m := range s.Minions {
-		if _, takes := matches(m, job.target, job.targetType); takes && !m.Down {
+		if _, takes := matches(m, job.target, job.targetType); takes && !m.Down && (!m.BelowSyndic || !s.SyndicDown) {
 			delay := s.between(20*time.Millisecond, 40*time.Millisecond)
 			if m.BelowSyndic {
 				delay += syndicHop
@@ -162,6 +162,9 @@ func (s *simSalt) answer(m *simMinion, job *simJob, value any, retcode int) {
 	data := object{"id": m.ID, "jid": job.jid, "fun": job.function, "fun_args": job.args, "return": value, "retcode": retcode, "success": retcode == 0}
 	if m.Trimmed && job.tag != "" {
 		data["return"] = "VALUE_TRIMMED"
+	}
+	if m.NotUTF8 && job.tag != "" {
+		s.breakStreams(time.Millisecond)
 	}
 	s.fire("salt/job/"+job.jid+"/ret/"+m.ID, data, job.tag != "")
 	s.after(time.Millisecond, func() {
@@ -182,7 +185,7 @@ func (s *simSalt) take(m *simMinion, job *simJob, startEvent bool) {
 			s.after(5*time.Millisecond, act)
 		}
 	}
-	if startEvent && !m.BelowSyndic {
+	if startEvent && !m.BelowSyndic && !s.NoStartEvents {
 		each(func() { s.fire("salt/job/"+job.jid+"/start/"+m.ID, object{"id": m.ID}, false) })
 	}
 	if job.function == "state.apply" || job.function == "state.sls" || job.function == "cmd.run" {
@@ -223,10 +226,8 @@ func (s *simSalt) call(m *simMinion, job *simJob) (value any, retcode int) {
 	case "saltutil.term_job":
 		delete(m.running, subject)
 		return "Signal 15 sent to job " + subject, 0
-	case "match.grain":
+	case "match.grain", "match.glob":
 		return !m.Stranger, 0
-	case "match.glob":
-		return true, 0
 	case "match.grain_pcre": // is the job's pid the daemon's?
 		return false, 0
 	case "sys.argspec":
@@ -246,10 +247,12 @@ func (s *simSalt) outcomeOf(tag, id string) *outcome {
 	return s.work[tag][id]
 }
 
+var busyReturn = []string{`The function "state.apply" is running as PID 7 and was started at 2000, Jan 01 00:00:00.000000 with jid 20000101000000000000`}
+
 func (s *simSalt) runWork(m *simMinion, job *simJob) {
 	states := job.function != "cmd.run"
 	if states && (len(m.running) > 0 || s.elapsed() < m.BusyFor) {
-		s.answer(m, job, []string{`The function "state.apply" is running as PID 7 and was started at 2000, Jan 01 00:00:00.000000 with jid 20000101000000000000`}, 1)
+		s.answer(m, job, busyReturn, 1)
 		return
 	}
 	done := s.outcomeOf(job.tag, m.ID)

@@ -27,7 +27,8 @@ type simMinion struct {
 	Trimmed      bool          // its return is over max_event_size
 	BelowSyndic  bool
 	Unlisted     bool // it matches, and the master does not think so
-	Stranger     bool // the master thinks that it matches, and it does not
+	Stranger     bool // the master thinks that it matches, or its id does in another letter case, and it does not
+	NotUTF8      bool // its return breaks every event stream, and so does each look at it in the job cache
 
 	running map[string]bool
 	ran     map[string]bool // jids
@@ -69,6 +70,10 @@ type scenario struct {
 
 	CancelAt, StopAt time.Duration // by the caller, and by someone else in Salt
 	Force            bool
+
+	// Only the tests in rare_test.go set these.
+	SyndicDown, NoStartEvents bool
+	Refuse                    func(call string) error `json:"-"`
 }
 
 type dice struct{ *rand.Rand }
@@ -135,7 +140,9 @@ func (s *scenario) drawMinions(d dice, targetType any) {
 				m.ID = fmt.Sprint("WEB", i+1) // a Windows minion
 			}
 		case 7:
-			m.Stranger = i > 0 && targetType == "grain"
+			if m.Stranger = i > 0 && targetType != "list"; m.Stranger && targetType == nil {
+				m.ID = fmt.Sprint("WEB", i+1) // and not on Windows
+			}
 		}
 		if sick && !m.Stranger {
 			switch d.IntN(8) {

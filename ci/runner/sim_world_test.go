@@ -136,13 +136,15 @@ func (w *world) firstRequest() object {
 	return request
 }
 
+func (w *world) breakStreams(d time.Duration) {
+	for _, p := range w.processes {
+		p.stream.breakFor(d)
+	}
+}
+
 func (w *world) scheduleFaults() {
 	if w.CutAt > 0 {
-		w.after(w.CutAt, func() {
-			for _, p := range w.processes {
-				p.stream.breakFor(w.CutFor)
-			}
-		})
+		w.after(w.CutAt, func() { w.breakStreams(w.CutFor) })
 	}
 	if w.CancelAt > 0 {
 		w.after(w.CancelAt, func() {

@@ -1,4 +1,4 @@
-//go:build salt
+//go:build all
 
 package returns
 

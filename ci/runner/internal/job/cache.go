@@ -25,12 +25,16 @@ type cacheReading struct {
 
 	gaps, gapsRead, gapsReading int
 	failedLooks                 int
+	lookedWhenWhole             bool // the last look began when every minion had its verdict
 	lossy                       bool // events have been lost or overtaken at some time
 	cacheWorks                  bool // the cache has held a return of this job
 	cacheFailure                *ci.Reason
 }
 
 func (j *Job) noteGap(now time.Time) {
+	if j.lookedWhenWhole && len(j.awaited) == 0 {
+		return // nothing is left to lose, and the look itself may be what breaks the stream
+	}
 	j.gaps++
 	j.failedLooks = 0
 	j.noteLoss()
@@ -58,6 +62,7 @@ func (j *Job) sendLookUp(r *exchange.Round) {
 	if j.lookUp == nil && j.publish == nil && !j.lookDue.IsZero() && r.Reached(j.lookDue) {
 		j.lookUp = r.Send(exchange.Call{Kind: exchange.LookUp, JID: j.record.JID})
 		j.lookBegan, j.lookDue, j.gapsReading = r.Now, time.Time{}, j.gaps
+		j.lookedWhenWhole = j.lossy && j.listsKnown && len(j.awaited) == 0
 		j.lookPause = min(max(2*j.lookPause, time.Second), maxLookPause)
 	}
 }

@@ -44,7 +44,7 @@ type Job struct {
 
 	publishing
 	lists
-	syndicCheck
+	syndics
 	probing
 	cacheReading
 	sweeping
@@ -62,6 +62,7 @@ func New(config Config, record *checkpoint.Publish, recorded map[string]ci.Minio
 		awaited: map[string]*signs{}, settled: map[string]ci.Minion{}, seen: map[string]*sighting{},
 	}
 	j.unlisted.Syndics = config.Syndics
+	j.check = SyndicCheck{JID: record.JID, Silence: config.Silence, MayBeMissing: config.MayBeMissing}
 	if config.Send {
 		j.publish = exchange.NewRetry(config.Call, config.Patience)
 		return j
@@ -79,9 +80,10 @@ func New(config Config, record *checkpoint.Publish, recorded map[string]ci.Minio
 
 // Observe takes in an event.
 func (j *Job) Observe(r *exchange.Round, event wire.Event) {
-	for _, q := range []*Question{j.sweep, j.match, j.queue, j.check} {
+	for _, q := range []*Question{j.sweep, j.match, j.queue} {
 		q.Observe(r, event)
 	}
+	j.check.Observe(r, event)
 	j.stopper.Observe(r, event)
 	j.observeSyndic(r, event)
 	switch {
@@ -124,7 +126,7 @@ func (j *Job) Done() bool {
 	switch {
 	case j.failure != nil:
 		return true
-	case j.config.ListOnly && j.listsKnown && !j.needsSyndicCheck() && !j.needsSweep():
+	case j.config.ListOnly && j.listsKnown && !j.mayListStrangers() && !j.needsSyndicCheck() && !j.needsSweep():
 		return true
 	}
 	return j.allAccountedFor() && !j.needsSyndicCheck() && !j.needsSweep() && !j.needsStopSearch()
@@ -137,7 +139,7 @@ func (j *Job) allAccountedFor() bool {
 
 // Failure says why the job's outcome cannot be had, and whether that means that nothing was sent.
 func (j *Job) Failure() (why *ci.Reason, nothingSent bool) {
-	return cmp.Or(j.failure, j.silentSyndics()), j.refused
+	return cmp.Or(j.failure, j.check.Failure), j.refused
 }
 
 // Awaited gives, sorted, the minions that have no verdict and may have the job.

@@ -103,7 +103,7 @@ func (j *Job) advanceLists(r *exchange.Round) {
 		return // a syndic may yet list them
 	}
 	j.listsKnown = true
-	if j.checkFailed {
+	if j.check.done && !j.check.asked {
 		j.await(r, j.missing...)
 	}
 	for _, id := range j.unaccounted(j.missing) {

@@ -27,6 +27,7 @@ type signs struct {
 	denied  time.Time // since when it says that it is up and does not have the job
 	overdue time.Time // when it was found to have given no sign of work for too long
 	asked   time.Time // whether the target matches it
+	matches bool      // it has said that the target does
 
 	trimmed, trimmedInCache *wire.Return // its return, cut short
 
@@ -221,5 +222,6 @@ func (j *Job) giveUpOn(r *exchange.Round, id string, s *signs) {
 		why = ci.CodeSilent.Because("No return, and no sign of work for %s. Its state is unknown, and it may still run the job: "+
 			"check that its salt-minion runs, reaches the master and is not at its process_count_max.", j.config.Silence)
 	}
+	j.noteDoubt(id, s)
 	j.settle(r, verdict.Absent(id, why))
 }

@@ -19,6 +19,7 @@ const markerPause = 5 * time.Second
 // waiting time is over, it publishes a marker, and ends when an event of that has come.
 type Question struct {
 	Call       exchange.Call // its kind and jid are filled in
+	Patience   time.Duration // for a Salt that cannot be reached
 	Wait       time.Duration // for the minions that are listed
 	Linger     time.Duration // after that, for those that are not
 	Ignore     []string      // listed minions that are not waited for
@@ -74,7 +75,7 @@ func (q *Question) Observe(r *exchange.Round, event wire.Event) {
 func (q *Question) Advance(r *exchange.Round) bool {
 	if q.publish == nil {
 		q.Call.Kind, q.Call.JID = exchange.Publish, r.NewJID()
-		q.publish, q.Answers, q.stamps = exchange.NewRetry(q.Call, 0), map[string]wire.Return{}, map[string]string{}
+		q.publish, q.Answers, q.stamps = exchange.NewRetry(q.Call, q.Patience), map[string]wire.Return{}, map[string]string{}
 	}
 	if q.unanswered == nil && !q.done {
 		q.advancePublish(r)

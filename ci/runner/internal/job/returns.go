@@ -87,7 +87,9 @@ func (j *Job) receiveEvent(r *exchange.Round, ret wire.Return, event wire.Event)
 	if j.config.Within > 0 {
 		stamp = stampOf(event)
 	}
-	if j.receive(r, ret, stamp); second && j.settled[ret.Minion].Status == ci.Passed {
+	j.receive(r, ret, stamp)
+	// A busy one would be tried again, and the other would then do the work twice.
+	if m := j.settled[ret.Minion]; second && (m.Status == ci.Passed || m.Reason != nil && m.Reason.Code == ci.CodeBusy) {
 		j.settleDuplicate(r, ret.Minion)
 	}
 }
@@ -96,7 +98,7 @@ func (j *Job) receiveEvent(r *exchange.Round, ret wire.Return, event wire.Event)
 func (j *Job) receive(r *exchange.Round, ret wire.Return, stamp string) {
 	result := verdict.Minion(j.config.Request, ret)
 	if result.Status == ci.Passed && j.config.Within > 0 && j.took(r.Now, stamp) >= j.config.Within {
-		result.Status, result.Reason = ci.Failed, ci.CodeRefreshFailed.Because("Its pillar was not refreshed within %s, "+
+		result.Status, result.Reason = ci.Failed, ci.CodeRefreshFailed.Because("Its pillar was not seen to be refreshed within %s, "+
 			"after which Salt answers true in any case. See the master's log, or raise silence.", j.config.Within)
 	}
 	j.markStopped(&result)

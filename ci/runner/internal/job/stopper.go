@@ -28,7 +28,10 @@ func NewStopper(jid string, target exchange.Target, force bool) *Stopper {
 }
 
 func stopQuestion(target exchange.Target, function, arg string) *Question {
-	return &Question{Call: exchange.Call{Work: true, Target: target, Function: function, Args: []any{arg}}, Wait: answerWait, NoMarker: true}
+	return &Question{
+		Call:     exchange.Call{Work: true, Target: target, Function: function, Args: []any{arg}},
+		Patience: exchange.BriefPatience, Wait: answerWait, NoMarker: true,
+	}
 }
 
 // Observe takes in an event. The stopper may be nil.

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -62,20 +61,19 @@ func (s *StopSearch) Advance(r *exchange.Round) (stop *wire.Stop, done bool) {
 }
 
 func (s *StopSearch) read(a *exchange.Answer) (jobs []wire.Job, readable bool) {
-	if a.Failure != nil || !s.listed && !a.Return.Value.IsObject() {
+	if a.Failure != nil {
 		return nil, false
 	}
 	if s.listed {
 		s.unread = s.unread[1:]
 		return []wire.Job{a.Job}, true
 	}
-	s.listed = true
-	listing := a.Return.Value.Map()
-	for _, jid := range slices.Sorted(maps.Keys(listing)) {
-		job, _ := wire.JobOf(listing[jid])
-		if jobs = append(jobs, job); len(job.Args.Array()) == 0 && jid > s.jids[0] {
-			s.unread = append(s.unread, jid)
+	var listing wire.Listing
+	listing, s.listed = wire.ListingOf(a.Return)
+	for _, job := range listing.Jobs {
+		if len(job.Args.Array()) == 0 && job.JID > s.jids[0] {
+			s.unread = append(s.unread, job.JID)
 		}
 	}
-	return jobs, true
+	return listing.Jobs, s.listed
 }

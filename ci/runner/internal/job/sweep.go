@@ -24,6 +24,7 @@ type sweeping struct {
 	nextSweep time.Time
 	swept     bool
 	match     *Question // does the target match those who deny having it?
+	doubtful  []string
 }
 
 // NewSweep asks a whole target who is working on a job, with time for those whom the master does
@@ -106,6 +107,8 @@ func saysNo(ret wire.Return) bool {
 	return ret.Value.Raw == "false" && ret.Retcode != nil && *ret.Retcode == 0
 }
 
+func (j *Job) mayListStrangers() bool { return j.target.Guessed() || len(j.unlisted.OtherCase) > 0 }
+
 // mayBeStranger reports whether a minion may be on the list only by a wrong guess. One that has
 // shown the job is not asked: the job itself may have changed its grains.
 func (j *Job) mayBeStranger(id string) bool {
@@ -130,6 +133,11 @@ func (j *Job) advanceMatch(r *exchange.Round) {
 		return
 	}
 	strangers := slices.DeleteFunc(Unmatched(j.match), func(id string) bool { return !j.mayDrop(id) })
+	for id, ret := range j.match.Answers {
+		if s := j.awaited[id]; s != nil {
+			s.matches = ret.Value.Raw == "true"
+		}
+	}
 	j.match, j.reviewDue = nil, r.Now
 	if len(strangers) == 0 {
 		return
@@ -138,4 +146,17 @@ func (j *Job) advanceMatch(r *exchange.Round) {
 	if strangers = slices.DeleteFunc(strangers, func(id string) bool { return slices.Contains(j.unlisted.OtherCase, id) }); len(strangers) > 0 {
 		r.Warn("Salt expected these from its cached data, but each says that the target does not match it: " + strings.Join(strangers, ", "))
 	}
+}
+
+// noteDoubt is called for a minion that gave no return. For one that is down the master's guess
+// stands, but for an id in another letter case the master has made none.
+func (j *Job) noteDoubt(id string, s *signs) {
+	if j.mayDrop(id) && !s.matches && (slices.Contains(j.unlisted.OtherCase, id) || j.target.Guessed() && !s.denied.IsZero()) {
+		j.doubtful = append(j.doubtful, id)
+	}
+}
+
+// Doubtful gives, sorted, the minions that gave no return and that the target may not match at all.
+func (j *Job) Doubtful() []string {
+	return slices.DeleteFunc(sorted(j.doubtful), func(id string) bool { return j.settled[id].Status != ci.NoReturn })
 }

@@ -3,6 +3,7 @@ package machine
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
@@ -66,7 +67,23 @@ func (l *Listing) Advance(r *exchange.Round) bool {
 	for _, id := range l.ping.Awaited() {
 		l.up[id] = false
 	}
+	if l.config.ListOnly && l.failure == nil {
+		l.leaveOutDoubtful()
+	}
 	return true
+}
+
+// leaveOutDoubtful keeps work from a minion that the target may not match. Work goes to the listed
+// minions by name, so it would run there.
+func (l *Listing) leaveOutDoubtful() {
+	doubtful := l.ping.Doubtful()
+	for _, id := range doubtful {
+		delete(l.up, id)
+	}
+	if doubtful = slices.DeleteFunc(doubtful, ci.CompileGlobs(l.config.MayBeMissing).Match); len(doubtful) > 0 {
+		l.failure = ci.CodeOutcomeUnknown.Because("Nothing was changed, as it is not known whether the target matches %s: no answer came to a ping of the target, "+
+			"or to the match function. Check that it is up and that match.* is granted, or name it in expect.minions or allow.missing.", strings.Join(doubtful, ", "))
+	}
 }
 
 func (l *Listing) collect(r *exchange.Round) {

@@ -72,6 +72,11 @@ func (m *Machine) Step(r *exchange.Round, events []wire.Event, cancel *ci.Cancel
 	return m.unsaved(r)
 }
 
+// Flush gives what could have waited for a later round, for an owner that is leaving.
+func (m *Machine) Flush(now time.Time) Update {
+	return m.unsaved(&exchange.Round{Now: now, Commit: m.recorder.changed})
+}
+
 // Replay takes in a record of the journal, after a round that asked for them. It gives what is
 // to be stored meanwhile.
 func (m *Machine) Replay(r *exchange.Round, evidence checkpoint.Evidence) Update {

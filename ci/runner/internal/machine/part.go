@@ -23,7 +23,7 @@ type activity interface {
 // newActivity is where a kind of stage is given its way of being carried out.
 func newActivity(in scope, s *checkpoint.Stage) activity {
 	switch {
-	case s.Kind == ci.StageRefresh && s.Sent == nil:
+	case s.Kind == ci.StageRefresh:
 		return &masterRefresh{scope: in, stage: s}
 	case in.plan.Request.Kind == ci.KindJob:
 		return &foreignJob{scope: in, stage: s}

@@ -19,8 +19,8 @@ const (
 
 var refreshRunners = []string{"fileserver.update", "git_pillar.update"}
 
-// masterRefresh updates the master's files and git pillar, and then the minions' pillar. The first
-// two change no minion, so a later owner may repeat them.
+// masterRefresh updates the master's files and git pillar, and then the minions' pillar. It runs no
+// work, and the job cache does not say how long a minion took, so a later owner does it all again.
 type masterRefresh struct {
 	scope
 	stage *checkpoint.Stage
@@ -56,6 +56,7 @@ func (a *masterRefresh) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 		return true
 	}
 	if a.minions == nil {
+		a.stage.Sent = nil
 		a.minions = newOnMinions(a.scope, a.stage)
 	}
 	return a.minions.advance(r, cancel)

@@ -23,6 +23,7 @@ type gathering struct {
 	survey     *job.Survey
 	passing    []wire.Job
 	unlisted   job.Unlisted
+	syndics    job.SyndicCheck
 	questions  []*job.Question
 	subjects   []string // the jid that each question is about
 	sweeps     int
@@ -33,7 +34,7 @@ func (o *Orchestration) advanceGather(r *exchange.Round) {
 		o.gathered = true
 		return
 	}
-	tasks := []func(*exchange.Round) bool{o.searchStops, o.listJobs, o.lookUpJobs, o.askUnconfirmed, o.surveyTargets, o.sweep}
+	tasks := []func(*exchange.Round) bool{o.searchStops, o.listJobs, o.lookUpJobs, o.askUnconfirmed, o.surveyTargets, o.checkSyndics, o.sweep}
 	for o.task < len(tasks) && tasks[o.task](r) {
 		o.task++
 	}
@@ -147,6 +148,12 @@ func (o *Orchestration) surveyTargets(r *exchange.Round) (done bool) {
 	o.unlisted, done = o.survey.Advance(r)
 	o.unlisted.Syndics = o.unlisted.Syndics || o.config.Syndics
 	return done
+}
+
+// checkSyndics looks for a syndic that is down: the steps would have left out the minions below it.
+func (o *Orchestration) checkSyndics(r *exchange.Round) bool {
+	byPattern := slices.ContainsFunc(o.passing, func(step wire.Job) bool { return targetOf(step).List == nil })
+	return !o.unlisted.Syndics || !byPattern || o.syndics.Advance(r, nil)
 }
 
 // sweep looks for minions that are still working on a step: Salt waits only for those it listed.

@@ -9,6 +9,7 @@ import (
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/runner/internal/job"
 	"github.com/saltproof/saltproof/ci/verdict"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -47,6 +48,7 @@ func New(config Config, record *checkpoint.Publish, now time.Time) *Orchestratio
 	o := &Orchestration{config: config, record: record, trace: verdict.NewTrace(config.Request, record.JID)}
 	o.trace.DropDetails()
 	o.announced, o.failed, o.cached = map[string]bool{}, map[resultKey]ci.Detail{}, map[string]wire.Job{}
+	o.syndics = job.SyndicCheck{JID: record.JID, Silence: config.Request.SilenceLimit(), MayBeMissing: config.Request.Allow.Missing}
 	o.lastSign, o.pause = now, time.Second
 	if record.RunnerJID != "" {
 		o.copies = []string{record.RunnerJID}
@@ -65,6 +67,7 @@ func (o *Orchestration) orchestrates() bool { return o.config.Request.Kind == ci
 // Observe takes in an event.
 func (o *Orchestration) Observe(r *exchange.Round, event wire.Event) {
 	o.stopper.Observe(r, event)
+	o.syndics.Observe(r, event)
 	for _, q := range o.questions {
 		q.Observe(r, event)
 	}

@@ -82,6 +82,8 @@ func (o *Orchestration) verdict(r *exchange.Round) (outcome ci.Outcome, results 
 	case o.record.StoppedBy != "":
 		outcome.End(ci.Failed, ci.CodeStopped.Because("It was told to stop by %s. Salt leaves out the steps that a stop cuts off, "+
 			"so what is shown may be only a part.", o.record.StoppedBy))
+	case outcome.Passed && o.syndics.Failure != nil:
+		outcome.End(ci.Error, o.syndics.Failure)
 	case outcome.Passed && !o.gathered:
 		outcome.End(ci.Error, ci.CodeUnverified.Because("The run ended before the steps' jobs had been checked."))
 	}
