@@ -251,3 +251,12 @@ func TestARefreshIsRepeatedByALateOwner(t *testing.T) {
 		wantEnd(t, p.finish(object{"target": "web1", "sls": "app", "refresh": true}), ci.Passed, "", "")
 	})
 }
+
+func TestAStepsUnlistedMinionIsHeardAfterAGap(t *testing.T) {
+	s := minions(simMinion{ID: "web1"}, simMinion{ID: "WEB2", Unlisted: true, Fails: true, Work: 5 * time.Second}, simMinion{ID: "web3", ProbeDelay: 8 * time.Second})
+	s.Steps = []simStep{{}}
+	within(t, s, func(t *testing.T, p *process) {
+		p.change(func() { p.after(4900*time.Millisecond, func() { p.stream.breakFor(3 * time.Second) }) })
+		wantEnd(t, p.finish(object{"kind": "orchestration", "sls": "app"}), ci.Failed, ci.CodeStepFailed, "WEB2")
+	})
+}

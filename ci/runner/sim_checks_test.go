@@ -99,6 +99,9 @@ func (w *world) checkBlame(run ci.Run) {
 		if !m.healthy() || orchestrated && (m.Stranger || m.Unlisted) || (orchestrated || w.Foreign) && m.BusyFor > 0 {
 			return
 		}
+		if m.Trimmed && w.CallFaults > 0 { // with no answer from the job cache, the trimmed return is all that there is
+			return
+		}
 	}
 	if w.CancelAt > 0 || w.StopAt > 0 || w.Requests[0]["timeout"] != nil {
 		return

@@ -101,8 +101,8 @@ func (s *simSalt) runStep(orchestration string, n int, done func(key string, res
 			row, returned := job.returns[id].(object)
 			switch {
 			case returned:
-				// Salt drops the exit codes of a function's batches.
-				if shown[id] = row["return"]; row["retcode"] != 0 && !(step.Batch && step.Function) {
+				dropsExitCodes := step.Batch && step.Function
+				if shown[id] = row["return"]; row["retcode"] != 0 && !dropsExitCodes {
 					result["result"] = false
 				}
 			case !step.Batch && !step.Function: // in every other step it never names a silent minion

@@ -193,9 +193,10 @@ func (s *simSalt) take(m *simMinion, job *simJob, startEvent bool) {
 		return
 	}
 	delay := 10 * time.Millisecond
-	if job.function == "saltutil.find_job" {
+	switch job.function {
+	case "saltutil.find_job":
 		delay += m.ProbeDelay
-	} else if job.function == "saltutil.refresh_pillar" {
+	case "saltutil.refresh_pillar":
 		delay, m.running[job.jid] = delay+m.RefreshTakes, true
 	}
 	s.after(delay, func() {

@@ -34,6 +34,7 @@ type child struct {
 	unmatched  map[string]bool // who says that its target does not match
 	stragglers []string        // not on its list, and still working when the orchestration had ended
 	unswept    bool            // they could not be asked for
+	unheard    bool            // its target matches an idle minion that is not on its list and has no return
 }
 
 // answer is a judged return.

@@ -69,6 +69,9 @@ func (s *stepSearch) take(jid string) {
 	if job.unswept {
 		s.doubt = "Salt could only guess its minions, and they could not be asked."
 	}
+	if job.unheard {
+		s.want(jid)
+	}
 	for _, id := range job.stragglers {
 		s.results[id] = Absent(id, ci.CodeUnverified.Because("It was still working on the step when the orchestration ended: "+
 			"Salt's cached data did not match it, so Salt did not wait for it."))

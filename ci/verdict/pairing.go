@@ -101,6 +101,9 @@ func (s *stepSearch) conflicts() (n int) {
 		n++
 	}
 	for id, result := range s.results {
+		if s.start != nil && s.start.batch && !slices.ContainsFunc(s.lists, func(ping *child) bool { return ping.lists(id) || ping.returned(id) }) && s.named[id] {
+			n++ // the announced target does not reach it
+		}
 		if unverified(result.Minion) || result.Status == ci.NotRun || result.JID != "" && s.contradicts(s.trace.jobs[result.JID], id) {
 			n++
 		}

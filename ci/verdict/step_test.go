@@ -16,32 +16,33 @@ import (
 
 func TestParallelStepsMayAnnounceInAnyOrder(t *testing.T) {
 	for _, s := range orchestrations() {
-		if s.Name != "orch-parallel-batches-same-function" && s.Name != "orch-parallel-batches-one-fails" {
+		if !strings.HasPrefix(s.Name, "orch-parallel-batches-") {
 			continue
 		}
 		want := s.judge(s.trace(s.events))
-		var at []int
-		for i, event := range s.events {
-			if event.Kind == wire.StepStart {
-				at = append(at, i)
-			}
+		// All are moved to the moment of the last one, when every step has begun, and the jobs after it.
+		last := len(s.events) - 1
+		for s.events[last].Kind != wire.StepStart {
+			last--
 		}
-		// Both are moved to the moment of the later one, when both steps have begun, and the jobs after it.
-		first, second := s.events[at[0]], s.events[at[1]]
-		stamp := dataOf(second).Get("_stamp").Str
-		var jobs []wire.Event
+		var starts, jobs []wire.Event
 		for i, event := range s.events {
-			if event.Kind != wire.StepStart && i < at[1] {
-				jobs = append(jobs, changed(event, fields{"_stamp": stamp}))
-			} else if event.Kind != wire.StepStart {
+			if i < last {
+				event = changed(event, fields{"_stamp": dataOf(s.events[last]).Get("_stamp").Str})
+			}
+			if event.Kind == wire.StepStart {
+				starts = append(starts, event)
+			} else {
 				jobs = append(jobs, event)
 			}
 		}
-		first = changed(first, fields{"_stamp": stamp})
-		for _, order := range [][]wire.Event{{first, second}, {second, first}} {
-			if diff := cmp.Diff(want.Steps, s.judge(s.trace(slices.Concat(order, jobs))).Steps); diff != "" {
-				t.Errorf("%s/%s: %s", s.Salt, s.Name, diff)
+		for range 2 { // the rotations of both directions are all the orders of three
+			for i := range starts {
+				if diff := cmp.Diff(want.Steps, s.judge(s.trace(slices.Concat(starts[i:], starts[:i], jobs))).Steps); diff != "" {
+					t.Errorf("%s/%s: %s", s.Salt, s.Name, diff)
+				}
 			}
+			slices.Reverse(starts)
 		}
 	}
 }

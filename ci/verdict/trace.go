@@ -240,12 +240,17 @@ func (t *Trace) Add(jid string, job wire.Job) {
 }
 
 // Swept takes in who is still working on a job that Passing named; nil if that could not be learnt.
+// Wanted may then name the job again.
 func (t *Trace) Swept(jid string, working map[string]bool) {
 	c := t.jobs[jid]
 	c.unswept = working == nil
 	for id, still := range working {
-		if still && !c.returned(id) && !c.lists(id) {
+		switch {
+		case c.returned(id) || c.lists(id):
+		case still:
 			c.stragglers = append(c.stragglers, id)
+		case !c.unheard:
+			c.unheard, c.cached = true, false // its return may have been lost, and have come after the last look
 		}
 	}
 }

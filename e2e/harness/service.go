@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -126,10 +127,16 @@ func (s *Service) Term() int {
 	return 0
 }
 
-// Freeze suspends the service with SIGSTOP.
+// Freeze suspends the service with SIGSTOP. On a busy machine its threads go on for a while after
+// the signal, so it waits until none of them runs.
 func (s *Service) Freeze() {
 	s.t.Helper()
 	Must(s.t, s.process.Signal(syscall.SIGSTOP))
+	Eventually(s.t, "the service is frozen", func() bool {
+		states, err := exec.Command("ps", "-L", "-o", "state=", "-p", strconv.Itoa(s.process.PID())).Output()
+		Must(s.t, err)
+		return strings.Trim(string(states), "T \n") == ""
+	})
 }
 
 // Thaw lets a frozen service go on.

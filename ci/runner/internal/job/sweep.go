@@ -109,10 +109,15 @@ func saysNo(ret wire.Return) bool {
 
 func (j *Job) mayListStrangers() bool { return j.target.Guessed() || len(j.unlisted.OtherCase) > 0 }
 
+// inOtherCase reports whether an awaited minion fits the target only if letter case is ignored.
+func (j *Job) inOtherCase(id string) bool {
+	return j.target.IsGlob() && j.target.Pattern != "" && !ci.Matches([]string{j.target.Pattern}, id)
+}
+
 // mayBeStranger reports whether a minion may be on the list only by a wrong guess. One that has
 // shown the job is not asked: the job itself may have changed its grains.
 func (j *Job) mayBeStranger(id string) bool {
-	guessed := j.target.Guessed() && j.target.Type != "nodegroup" || slices.Contains(j.unlisted.OtherCase, id)
+	guessed := j.target.Guessed() && j.target.Type != "nodegroup" || j.inOtherCase(id)
 	return guessed && j.mayDrop(id) && !j.awaited[id].denied.IsZero() && (!j.lossy || j.cacheWorks)
 }
 
@@ -143,7 +148,7 @@ func (j *Job) advanceMatch(r *exchange.Round) {
 		return
 	}
 	j.drop(r, strangers...)
-	if strangers = slices.DeleteFunc(strangers, func(id string) bool { return slices.Contains(j.unlisted.OtherCase, id) }); len(strangers) > 0 {
+	if strangers = slices.DeleteFunc(strangers, j.inOtherCase); len(strangers) > 0 {
 		r.Warn("Salt expected these from its cached data, but each says that the target does not match it: " + strings.Join(strangers, ", "))
 	}
 }
@@ -151,7 +156,7 @@ func (j *Job) advanceMatch(r *exchange.Round) {
 // noteDoubt is called for a minion that gave no return. For one that is down the master's guess
 // stands, but for an id in another letter case the master has made none.
 func (j *Job) noteDoubt(id string, s *signs) {
-	if j.mayDrop(id) && !s.matches && (slices.Contains(j.unlisted.OtherCase, id) || j.target.Guessed() && !s.denied.IsZero()) {
+	if j.mayDrop(id) && !s.matches && (j.inOtherCase(id) || j.target.Guessed() && !s.denied.IsZero()) {
 		j.doubtful = append(j.doubtful, id)
 	}
 }

@@ -147,33 +147,14 @@ func (m *Machine) unsaved(r *exchange.Round) Update {
 }
 
 // Abort ends a run as an error, from its stored form alone, when its machine cannot be made or has
-// crashed. It leaves nothing in the run looking as if it might still go on.
+// crashed.
 func Abort(run ci.Run, code ci.Code, what string, now time.Time) Update {
 	where := "Nothing is known to have been sent to Salt."
 	if len(run.JIDs) > 0 {
 		where = "Its work may still be running. Look at its jobs on the master with salt-run jobs.list_job: " + strings.Join(run.JIDs, ", ")
 	}
-	reason := code.Because("%s. %s", what, where)
 	rec := newRecorder(run, mask.New(nil, ci.Request{}))
-	for _, o := range []*ci.Outcome{&rec.run.Outcome, rec.run.Finally} {
-		if o == nil {
-			continue
-		}
-		for i, m := range o.Minions {
-			if m.Status == ci.Pending {
-				result := unfinishedResult(m.ID, code)
-				result.Finally = o == rec.run.Finally
-				o.Minions[i] = rec.keep(result)
-			}
-		}
-		for i, step := range o.Steps {
-			if step.Status == ci.Running {
-				o.Steps[i].Status, o.Steps[i].Reason = ci.Unverified, reason
-			}
-		}
-		o.Summary = ci.Summarize(o.Minions)
-	}
 	rec.run.WaitingFor = ""
-	rec.finish(&exchange.Round{Now: now}, ci.Error, reason)
+	rec.finish(&exchange.Round{Now: now}, ci.Error, code.Because("%s. %s", what, where))
 	return rec.takeAll(now)
 }

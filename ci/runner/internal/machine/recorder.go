@@ -110,14 +110,33 @@ func (c *recorder) noteJIDs(jids ...string) {
 func (c *recorder) finish(r *exchange.Round, status ci.Status, reason *ci.Reason) {
 	c.run.End(status, reason)
 	c.run.FinishedAt, r.Commit = r.Now.UTC(), true
-	c.masker.Outcome(&c.run.Outcome)
+	c.closeOutcome(&c.run.Outcome)
 	if c.run.Finally != nil {
 		if !c.run.Finally.Status.Finished() {
 			c.run.Finally.End(ci.Error, reason)
 		}
-		c.masker.Outcome(c.run.Finally)
+		c.closeOutcome(c.run.Finally)
 	}
 	c.tell(r, ci.Event{Type: "run", Status: status})
+}
+
+// closeOutcome masks an outcome that has ended. What an earlier owner showed as under way, and this
+// one never got to follow, must not look as if it might still go on.
+func (c *recorder) closeOutcome(o *ci.Outcome) {
+	for i, m := range o.Minions {
+		if m.Status == ci.Pending && o.Reason != nil {
+			result := unfinishedResult(m.ID, o.Reason.Code)
+			result.Finally = o == c.run.Finally
+			o.Minions[i] = c.keep(result)
+		}
+	}
+	for i, step := range o.Steps {
+		if step.Status == ci.Running {
+			o.Steps[i].Status, o.Steps[i].Reason = ci.Unverified, o.Reason
+		}
+	}
+	o.Summary = ci.Summarize(o.Minions)
+	c.masker.Outcome(o)
 }
 
 // isDue reports whether everything is to be stored in this round. A save that can wait never comes

@@ -34,7 +34,7 @@ func (o *Orchestration) advanceGather(r *exchange.Round) {
 		o.gathered = true
 		return
 	}
-	tasks := []func(*exchange.Round) bool{o.searchStops, o.listJobs, o.lookUpJobs, o.askUnconfirmed, o.surveyTargets, o.checkSyndics, o.sweep}
+	tasks := []func(*exchange.Round) bool{o.searchStops, o.listJobs, o.lookUpJobs, o.askUnconfirmed, o.surveyTargets, o.checkSyndics, o.sweep, o.lookUpJobs}
 	for o.task < len(tasks) && tasks[o.task](r) {
 		o.task++
 	}
@@ -161,7 +161,8 @@ func (o *Orchestration) sweep(r *exchange.Round) bool {
 	if o.questions == nil {
 		otherCase := o.unlisted.Unsure || len(o.unlisted.OtherCase) > 0
 		o.passing = slices.DeleteFunc(o.passing, func(step wire.Job) bool {
-			return !o.unlisted.Syndics && !targetOf(step).Guessed() && !(otherCase && targetOf(step).IsGlob())
+			mayHideMinions := o.unlisted.Syndics || targetOf(step).Guessed() || otherCase && targetOf(step).IsGlob()
+			return !mayHideMinions
 		})
 		for _, step := range o.passing {
 			o.questions = append(o.questions, job.NewSweep(step.JID, targetOf(step), o.unlisted, nil))
