@@ -10,7 +10,8 @@ var (
 	// secretParts make a key secret wherever they stand in a word, as in PGPASSWORD.
 	secretParts = []string{"password", "passwd", "passphrase", "secret", "credential", "apikey", "privatekey", "privkey", "accesskey", "webhook"}
 	// secretWords do so only as a whole word: passed, bypass and author are harmless.
-	secretWords = set("pass pwd pw psk pin auth authorization bearer cookie creds tokens jwt dbpass rootpw bindpw")
+	secretWords = set("pass pwd pw psk pin auth authorization bearer cookie creds tokens jwt " +
+		"dbpass rootpass adminpass storepass keypass requirepass rootpw adminpw bindpw authkey encryptionkey")
 	// openKinds are the sorts of "key" and "pass" that are not secret.
 	openKinds = set("public pub host primary foreign sort partition cache routing proxy fastcgi uwsgi grpc apt recv version")
 	// aboutWords, last in a key, say that the value describes a secret, as in token_ttl.
@@ -94,7 +95,8 @@ func namesTheSecret(key string) bool {
 	return slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(last, ending) })
 }
 
-var secretEndings = strings.Fields("password passwd passphrase pass pwd pw psk secret token jwt apikey privatekey privkey accesskey secretkey authorization")
+var secretEndings = strings.Fields("password passwd passphrase pass pwd pw psk secret token jwt apikey privatekey privkey accesskey secretkey " +
+	"authkey encryptionkey authorization")
 
 // wordsOf splits db_password, DB-PASSWORD2 and dbPassword alike.
 func wordsOf(key string) []string {

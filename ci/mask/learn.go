@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -61,6 +63,24 @@ func secretsInCommands(found []string, id, name string) []string {
 	for _, secret := range secretsInText(secretsInText(nil, id, isSecretInOutput), name, isSecretInOutput) {
 		if isValue(secret) && (len(secret) >= 12 || len(secret) >= 6 && isNoWord(secret)) {
 			found = append(found, secret)
+		}
+	}
+	return found
+}
+
+// secretsInStateKeys does the same for state results inside a return or a state's changes, whose
+// keys hold their ids and names.
+func secretsInStateKeys(found []string, raw json.RawMessage) []string {
+	if !bytes.Contains(raw, []byte("_|-")) {
+		return found
+	}
+	for text, i := string(raw), 0; i < len(text); i++ {
+		if text[i] == '"' {
+			key, end := stringAt(text, i)
+			if isKeyEnd(text, end) && strings.Contains(key, "_|-") {
+				found = secretsInCommands(found, key, "")
+			}
+			i = end - 1
 		}
 	}
 	return found

@@ -128,9 +128,10 @@ func (m *Masker) tree(value any, secret bool) any {
 
 // Result masks a result in place. It drops diffs unless the request shows them, and clips long text.
 func (m *Masker) Result(r *ci.Result) {
-	var found []string
+	found := secretsInStateKeys(nil, r.Return)
 	for i := range r.States {
 		found = secretsInCommands(found, r.States[i].ID, r.States[i].Name)
+		found = secretsInStateKeys(found, r.States[i].Changes)
 	}
 	if found != nil {
 		// Not the other minions' too: where each has its own password, they would slow every result.

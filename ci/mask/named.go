@@ -68,7 +68,7 @@ func nameAt(text string, i int) (n named, ok bool) {
 			return n, false
 		}
 		n.syntax, n.start = option, end+len(optionGap.FindString(text[end:]))
-		return n, n.start > end && !strings.HasPrefix(text[n.start:], "-")
+		return n, n.start > end && (!strings.HasPrefix(text[n.start:], "-") || !strings.HasPrefix(text[n.start:], "--") && beginsGenerated(text[n.start:]))
 	}
 
 	end := i
@@ -90,8 +90,13 @@ func nameAt(text string, i int) (n named, ok bool) {
 	switch {
 	case text[i] == ':':
 		n.syntax = label
-		isPath := start > 0 && text[start-1] == '/'
-		return n, !isPath && (len(gap) > 1 || end < i || isHeader(n.name))
+		lead := text[max(0, start-2):start]
+		if len(gap) > 1 || end < i || isHeader(n.name) {
+			return n, !strings.HasSuffix(lead, "/") // a path
+		}
+		// --password:x and /password:x, but not a part of a path, of an ARN or of a pillar key.
+		isPart := lead != " /" && strings.TrimRight(lead, "/:") != lead
+		return n, !isPart && namesTheSecret(n.name) && beginsGenerated(text[n.start:])
 	case end == i && gap == "=":
 		return n, !strings.HasPrefix(text[i:], "== ")
 	case end == i && gap != "=>" && n.name == strings.ToUpper(n.name):
@@ -99,6 +104,11 @@ func nameAt(text string, i int) (n named, ok bool) {
 	}
 	n.syntax = setting
 	return n, !strings.HasPrefix(text[i:], "==")
+}
+
+// beginsGenerated reports whether the unquoted value that a text begins with looks generated.
+func beginsGenerated(text string) bool {
+	return isGenerated(bareValue(text[:min(len(text), maxOrdinary)]))
 }
 
 func isHeader(name string) bool {
@@ -138,6 +148,11 @@ func (n *named) readValue(text string) bool {
 			return false
 		}
 		n.end = n.start + len(bareValue(text[n.start:]))
+		// The first word may be a scheme that credentialKind does not list.
+		if rest, spaced := strings.CutPrefix(text[n.end:], " "); spaced && n.syntax == label && !n.afterKind &&
+			strings.HasSuffix(strings.ToLower(n.name), "authorization") && beginsGenerated(rest) {
+			n.end += 1 + len(bareValue(rest))
+		}
 	}
 	return n.end > n.start
 }

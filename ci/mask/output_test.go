@@ -45,6 +45,9 @@ func TestNamedSecrets(t *testing.T) {
 		`curl -H "Authorization: Bearer «abc»" -H 'X-Api-Key: «abc»' -H PRIVATE-TOKEN:«abc1» https://h`,
 		"> authorization: token «abc»\r\n> X-Vault-Token: «abc»\r\n> Cookie: «a=b; c=d»\r\n> Accept: */*",
 		`-H 'Authorization: Digest «user=a, response=b»' h`, `{'Authorization': 'Basic «YTpi»'}`, `AUTH="Bearer «abc1»"`,
+		`-H 'Authorization: «GenieKey a1B2c3D4»' h`, `Authorization: «Key a1B2c3D4» sent`, `run --password «-a1B2c3D4» -v`,
+		`run --password:«a1B2c3D4» /password:«a1B2c3D4» token:«a1B2c3D4»`,
+		`keytool -storepass «horse» -keypass «staple»`, `TS_AUTHKEY=«horse» ADMINPW=«staple» up --authkey «horse»`,
 		"\x1b[1mPASSWORD=«horse»\x1b[0m",
 		"PASSWORD=«" + strings.Repeat("x", 2*maxOrdinary) + "» run",
 	})
@@ -71,6 +74,9 @@ func TestShapedSecrets(t *testing.T) {
 		`echo Bearer «c2FsdHByb29m»`, `Basic «YXBwOmhvcnNl»`,
 		`curl -sS -u app:«horse» h`, `curl --user 'app:«a b»' h`, `mysql -u root -p«horse» db`, `mysqldump -p'«a b»' db`,
 		`sshpass -p «horse» ssh -p 22 h`, `docker login -u app -p «horse» h`, `redis-cli -h db -a «horse» ping`,
+		"curl \\\n  -u app:«horse» \\\n  h", "mysql \\\n\t-uroot \\\n\t-p«horse» db", `openssl rsa -passin pass:«horse» -in a`,
+		`Unable to run command '['/bin/mysql', '-uroot', '-p«horse»']'`, `['curl', '-u', 'app:«horse»', 'h']`, `["sshpass", "-p", "«horse»", "ssh"]`,
+		`['docker', 'login', '-p', '«horse»']`, `['redis-cli', '-a', '«horse»']`,
 		`CREATE USER a IDENTIFIED BY '«a b»';`, `psql -c "ALTER ROLE a WITH PASSWORD '«horse»'"`,
 	))
 }
@@ -91,6 +97,8 @@ func TestOrdinaryOutputStays(t *testing.T) {
 		"Bearer authentication failed. Basic configuration done", "mysql -u root -p app; mkdir -p /a", "curl -u $USER:$PASSWORD h", "ssh -p 22 h",
 		"commit 9fceb02d0ae598e95dc970b74767f19372d61af8 id 123e4567-e89b-12d3-a456-426614174000 arn:aws:secretsmanager:eu-west-1:1:secret:db",
 		"1 of 2 minions did not pass: i-0a1b2c3d. On app-token: vault.token: renew-it (cmd.run) failed", "privkey: salt://Keys/a",
+		`['mysql', '-p', 'app']`, "mysql -e 'select 1'\nmkdir -pv /a", "run --password -v --token --a1b2c3d4", "openssl rsa -passin env:PASS",
+		"pillar.get db:password:eu1a2b3", "pull registry/secret:1a2b3c4d", "arn:aws:secretsmanager:eu-west-1:1:secret:db-a1B2c3", "token:expired",
 		"tasks.runAllTheMigrationsInOrd", "requisite failed: users.users_ssh_auth_app_0, postgres.set-password",
 	})
 }
@@ -112,6 +120,19 @@ func TestACommandsSecretIsHiddenWhereItIsPrinted(t *testing.T) {
 	}
 	if want := "login failed for [masked] as postgres"; result.Reason.Message != want || outcome.Reason.Message != want {
 		t.Errorf("got %q and %q", result.Reason.Message, outcome.Reason.Message)
+	}
+}
+
+func TestACommandsSecretIsHiddenInNestedStates(t *testing.T) {
+	const states = `{"ret": {"cmd_|-migrate_|-DB_PASSWORD=Tr0ub4dor migrate_|-run": {"changes": {"stderr": "login failed for Tr0ub4dor"}}}}`
+	for _, result := range []ci.Result{
+		{Detail: ci.Detail{Return: []byte(states)}},
+		{Detail: ci.Detail{States: []ci.State{{ID: "apply", Changes: []byte(states)}}}},
+	} {
+		knowing().Result(&result)
+		if got, _ := json.Marshal(result); strings.Contains(string(got), "Tr0ub4dor") || !strings.Contains(string(got), "login failed for [masked]") {
+			t.Errorf("got %s", got)
+		}
 	}
 }
 
@@ -203,7 +224,7 @@ func BenchmarkSecretsWithOnePrefix(b *testing.B) {
 
 // Output that is nothing but names must cost no more for each byte as it grows.
 func BenchmarkOutputFullOfNames(b *testing.B) {
-	for _, part := range []string{"a_key=", "cookie: a=b # ", "--token ", "curl ", "eyJ", `pass=" `, "token = a("} {
+	for _, part := range []string{"a_key=", "cookie: a=b # ", "--token ", "curl ", "eyJ", `pass=" `, "token = a(", "a,token:", "curl', '"} {
 		for _, size := range []int{64 << 10, 1 << 20} {
 			text, m := strings.Repeat(part, size/len(part))+" -", knowing()
 			b.Run(fmt.Sprint(part, size), func(b *testing.B) {

@@ -26,7 +26,9 @@ func token(pattern string) shape {
 }
 
 const (
-	arguments = `(?: +[^\s;|&]+)*? +` // any others of the same command
+	// A command may go on over several lines, and Salt's errors show one as a list: ['mysql', '-pX'].
+	gap       = `(?:(?:[ \t]|\\\n)+|['"], ?['"])`
+	arguments = `(?:` + gap + `[^\s;|&]+)*?` + gap // any others of the same command
 	argument  = `(?:'([^'\n]+)'|"([^"\n]+)"|([^\s"';|&-][^\s"']*))`
 	sqlString = `\\?['"]((?:[^\s'"\\])(?:[^'"\n\\]|''|\\[^'"\n])*)\\?['"]`
 )
@@ -46,12 +48,13 @@ var shapes = []shape{
 	newShape(cueB, `Bearer +([\w.~+/-]{7,}[\w/]=*)`, isNoWord),
 	newShape(cueB, `Basic +([A-Za-z0-9+/]{8,}=*)`, isBasicCredentials),
 
-	newShape(cueDash, `curl`+arguments+`(?:-[A-Za-z]*u *|--(?:proxy-)?user[ =])(?:'[^\s:']*:([^'\n]+)'|"[^\s:"]*:([^"\n]+)"|[^\s:'"]*:`+argument+`)`, isValue),
+	newShape(cueDash, `curl`+arguments+`(?:-[A-Za-z]*u`+gap+`?|--(?:proxy-)?user(?:=|`+gap+`))(?:'[^\s:']*:([^'\n]+)'|"[^\s:"]*:([^"\n]+)"|[^\s:'"]*:`+argument+`)`, isValue),
 	newShape(cueDash, `mysql(?:dump|admin)?`+arguments+`-p`+argument, isValue),
 	newShape(cueDash, `mariadb(?:-dump|-admin)?`+arguments+`-p`+argument, isValue),
-	newShape(cueDash, `sshpass +-p *`+argument, isValue),
-	newShape(cueDash, `docker +login`+arguments+`-p +`+argument, isValue),
-	newShape(cueDash, `redis-cli`+arguments+`-a +`+argument, isValue),
+	newShape(cueDash, `sshpass`+gap+`-p`+gap+`?`+argument, isValue),
+	newShape(cueDash, `docker`+gap+`login`+arguments+`-p`+gap+argument, isValue),
+	newShape(cueDash, `redis-cli`+arguments+`-a`+gap+argument, isValue),
+	newShape(cueDash, `-pass(?:in|out|word)?`+gap+`['"]?pass:`+argument, isValue), // openssl
 
 	newShape(cueQuote, `IDENTIFIED (?:WITH \w+ )?BY `+sqlString, isValue), newShape(cueQuote, `identified (?:with \w+ )?by `+sqlString, isValue),
 	newShape(cueQuote, `PASSWORD `+sqlString, isValue), newShape(cueQuote, `password `+sqlString, isValue),
