@@ -125,7 +125,11 @@ func judgeStates(req ci.Request, states []state, r *ci.Result) *ci.Reason {
 	for i, s := range states {
 		if failure := s.judgeCalls(req, &r.Warnings); failure != nil {
 			text, _, _ := strings.Cut(failure.Message, `{"`) // a quoted map stays in the changes, where masking knows its keys
-			s.result, s.comment = gjson.Parse("false"), "Salt called it a success. "+text
+			if s.succeeded() {
+				s.result, s.comment = gjson.Parse("false"), "Salt called it a success. "+text
+			} else if failure.Code != ci.CodeFalseReturn {
+				s.comment += "\n" + text // Salt's own comment may say only that the function was executed
+			}
 		}
 		r.States[i] = s.judged(dryRun)
 		r.DurationMS += s.durationMS

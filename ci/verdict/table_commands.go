@@ -18,9 +18,14 @@ import (
 // success_retcodes into 0, so an exit code that still shows is not one of them.
 
 var (
-	timeoutText = regexp.MustCompile(`^(?s)(.+) : Timed out after ([0-9.e-]+) seconds$`)
-	punctuation = regexp.MustCompile(`\\+[nrt]|[^\pL\pN]`)
+	timeoutText = regexp.MustCompile(`^(?s)(.+) : Timed out after ([0-9.e-]+|True) seconds$`)
+	punctuation = regexp.MustCompile(`[^\pL\pN]`)
+	// pythonEscape is how a list's repr writes a backslash or a character that cannot be printed.
+	pythonEscape = regexp.MustCompile(`\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})`)
 )
+
+// terminalTimeout begins the standard error of a command that Salt killed with use_vt. It has no exit code.
+const terminalTimeout = "SALT: Timeout after "
 
 // timedOut knows the text that Salt puts in place of a killed command's output: "COMMAND : Timed
 // out after N seconds". A command may print such words itself, so they must fit this very call.
@@ -32,7 +37,7 @@ func (c call) timedOut(output string) *ci.Reason {
 	if match == nil {
 		return nil
 	}
-	seconds, _ := strconv.ParseFloat(match[2], 64)
+	seconds, _ := strconv.ParseFloat(strings.Replace(match[2], "True", "1", 1), 64)
 	if c.tookMS > 0 && c.tookMS < seconds*1000 || c.args.known && !(c.hasTimeout(seconds) && c.isCommand(match[1])) {
 		return nil
 	}
@@ -60,7 +65,10 @@ func (c call) isCommand(quoted string) bool {
 	} else if !c.args.on("runas") && strings.Count(quoted, "\n") > strings.Count(command, "\n") {
 		return false
 	}
-	return strings.Contains(punctuation.ReplaceAllString(quoted, ""), punctuation.ReplaceAllString(command, ""))
+	letters := punctuation.ReplaceAllString(command, "")
+	return slices.ContainsFunc([]string{quoted, pythonEscape.ReplaceAllString(quoted, "")}, func(text string) bool {
+		return strings.Contains(punctuation.ReplaceAllString(text, ""), letters)
+	})
 }
 
 // mayHaveTimedOut is for a return that is the same whether or not the command was killed.
@@ -76,7 +84,7 @@ func commandOutput(c call, v wire.Value) *ci.Reason {
 	if c.inState {
 		c.warn("module.run drops the exit code of " + c.function + ": call cmd.run_all, or use the cmd.run state")
 	}
-	if c.args.on("hide_output") {
+	if c.args.on("hide_output") || c.args.on("use_vt") && c.args.on("ignore_retcode") {
 		return c.mayHaveTimedOut("Call cmd.run_all")
 	}
 	return c.timedOut(v.Str)
@@ -84,7 +92,7 @@ func commandOutput(c call, v wire.Value) *ci.Reason {
 
 // commandWithoutOutput is for the functions that drop standard output, and Salt's text with it.
 func commandWithoutOutput(c call, v wire.Value) *ci.Reason {
-	if isEmpty(v) {
+	if isEmpty(v) || c.args.on("use_vt") && strings.HasPrefix(v.Str, terminalTimeout) {
 		return c.mayHaveTimedOut("Call cmd.run_all or cmd.powershell_all")
 	}
 	return nil
@@ -101,9 +109,11 @@ func commandResult(c call, v wire.Value) *ci.Reason {
 		return nil
 	case exit.Raw == "1" && c.timedOut(stdout) != nil:
 		return c.timedOut(stdout)
+	case exit.Raw == "null" && strings.HasPrefix(v.Get("stderr").Str, terminalTimeout):
+		return c.failed("was killed by its timeout: %s", strings.TrimSpace(v.Get("stderr").Str))
 	case !c.args.on("ignore_retcode"):
 		return c.failed("failed, exit %s: %s", exit.Raw, cmp.Or(v.Get("stderr").Str, stdout, "no output"))
-	case exit.Raw == "1" && c.args.on("hide_output"):
+	case (exit.Raw == "1" || exit.Raw == "null") && c.args.on("hide_output"):
 		return c.mayHaveTimedOut("Leave out hide_output or ignore_retcode")
 	}
 	return nil

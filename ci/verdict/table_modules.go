@@ -11,7 +11,7 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// The table's rows for cp, file, pkg, service, http, saltcheck and git_pillar.
+// The table's rows for cp, file, pkg, service, http, pillar, saltcheck and git_pillar.
 
 // isEmpty is true of "", null, false, {} and [].
 func isEmpty(v wire.Value) bool {
@@ -101,7 +101,21 @@ func httpResponse(c call, v wire.Value) *ci.Reason {
 	if status := v.Get("status"); status.Num >= 400 { // with raise_error false
 		return c.failed("got HTTP status %s. If that is a good answer, say so in expect.returns.", status.Raw)
 	}
+	if _, given := c.args.keywords["raise_error"]; given && !c.args.on("raise_error") && !v.Get("status").Exists() {
+		return ci.CodeUnverified.Because("With raise_error false, %s shows no HTTP status, so an error page looks like a good answer. "+
+			"Add status: true, or set allow.unverified.", c.name())
+	}
 	return nil
+}
+
+// errorUnder is for a function that puts its errors under a key of its answer.
+func errorUnder(key string) func(call, wire.Value) *ci.Reason {
+	return func(c call, v wire.Value) *ci.Reason {
+		if text := wire.Text(v.Get(key)); text != "" {
+			return c.failed("failed: %s", text)
+		}
+		return nil
+	}
 }
 
 // summaryOf finds the totals that end saltcheck's list.

@@ -141,8 +141,8 @@ func publishedWithCodes(c call, v wire.Value) *ci.Reason {
 
 func publishedWithoutCodes(c call, v wire.Value) *ci.Reason {
 	return cmp.Or(c.eachMinion(v, c.inner(c.args.get(1, "fun").Str, c.passedOn(2, 7)).withoutCode),
-		ci.CodeUnverified.Because("salt.execute runs on minions but drops their exit codes and the silent ones. "+
-			"Use kind function or salt.function, or set allow.unverified."))
+		ci.CodeUnverified.Because("%s runs on minions but drops their exit codes and the silent ones. "+
+			"Use kind function or salt.function, or set allow.unverified.", c.name()))
 }
 
 // updatedMines reads true for a minion that sent its data, and null for one that has none to send.
@@ -213,18 +213,35 @@ func listedJob(c call, v wire.Value) *ci.Reason {
 	})
 }
 
-// resultsWithin judges the return of a runner outside the table: its silent minions, and state
-// results at any depth.
+// resultsWithin judges the return of a runner outside the table: its silent minions and its
+// state results, at any depth.
 func resultsWithin(c call, v wire.Value) *ci.Reason {
-	if rows := withoutOutputter(v); rows.IsObject() {
-		mayBeMissing := ci.CompileGlobs(c.allow.Missing)
-		for id, answer := range rows.ForEach {
-			if saysNoReturn(answer) && !mayBeMissing.Match(id.Str) {
-				return c.noReturn(id.Str)
-			}
+	mayBeMissing := ci.CompileGlobs(c.allow.Missing)
+	for _, id := range silentWithin(v) {
+		if !mayBeMissing.Match(id) {
+			return c.noReturn(id)
 		}
 	}
 	return statesWithin(c, "the master", v)
+}
+
+// silentWithin names the minions that have a "did not return" row. State results are left to
+// their own rule, since a step may tolerate a silent minion.
+func silentWithin(v wire.Value) (ids []string) {
+	if v.Type != gjson.JSON || !strings.Contains(v.Raw, "return") || IsStates(v) {
+		return nil
+	}
+	for key, value := range v.ForEach {
+		switch {
+		case !v.IsObject() || !saysNoReturn(value):
+			ids = append(ids, silentWithin(value)...)
+		case key.Str == "result" && v.Get("pool").IsArray(): // the survey runners group minions by their answer
+			ids = append(ids, wire.Strings(v.Get("pool"))...)
+		default:
+			ids = append(ids, key.Str)
+		}
+	}
+	return ids
 }
 
 func statesWithin(c call, where string, v wire.Value) (doubt *ci.Reason) {

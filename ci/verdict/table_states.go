@@ -43,13 +43,25 @@ func stateRun(c call, v wire.Value) *ci.Reason {
 	return reason
 }
 
+// rendered is for the functions that show what an SLS or a top file renders to. A list of texts in
+// its place holds the errors.
+func rendered(c call, v wire.Value) *ci.Reason {
+	if c.runner && strings.HasPrefix(c.function, "state.") {
+		v = v.Get("*") // under the master's id
+	}
+	if v.IsArray() && v.Get("0").Str != "" {
+		return ci.CodeRenderError.Because("%s failed: %s", c.name(), wire.Text(v))
+	}
+	return nil
+}
+
 func (s state) publishes() bool {
 	return (s.function == "salt.state" || s.function == "salt.function") && s.succeeded() && !s.skipped
 }
 
-// judgeCalls reads the returns in the changes of a state that called functions and that Salt passed.
+// judgeCalls reads the returns in the changes of a state that called functions.
 func (s state) judgeCalls(req ci.Request, warnings *[]string) *ci.Reason {
-	if !s.succeeded() || !strings.HasPrefix(s.function, "module.") && s.function != "salt.runner" || !s.changes.IsObject() {
+	if s.pending() || !strings.HasPrefix(s.function, "module.") && s.function != "salt.runner" || !s.changes.IsObject() {
 		return nil
 	}
 	c := call{codeLost: true, inState: true, tookMS: s.durationMS, dryRun: req.DryRun(), allow: req.Allow, warnings: warnings}
@@ -60,7 +72,9 @@ func (s state) judgeCalls(req ci.Request, warnings *[]string) *ci.Reason {
 		}
 		reason := c.judge(value)
 		if reason != nil && reason.Code == ci.CodeUnverified {
-			c.warn(s.label() + " passed on Salt's word. " + reason.Message)
+			if s.succeeded() {
+				c.warn(s.label() + " passed on Salt's word. " + reason.Message)
+			}
 		} else if reason != nil {
 			return reason
 		}
