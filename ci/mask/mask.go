@@ -52,6 +52,9 @@ func decoded(raw json.RawMessage) (value any) {
 // Learn adds the secrets in a decoded JSON value.
 func (m *Masker) Learn(value any) { m.requested.add(secretsIn(nil, value, false)) }
 
+// SecretsIn gives the secrets in a decoded JSON value, in the form of a request's Secrets.
+func SecretsIn(value any) []string { return secretsIn(nil, value, false) }
+
 // also gives a masker that knows further secrets.
 func (m Masker) also(nearby indexes) *Masker {
 	m.nearby = nearby

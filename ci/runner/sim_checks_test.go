@@ -16,9 +16,9 @@ func (w *world) checkMasked(stored ...any) {
 	}
 }
 
-// knowsSecret reports whether every request that can show the secret also holds it.
+// knowsSecret reports whether every run that can show the secret has it in its request or its job's arguments.
 func (w *world) knowsSecret() bool {
-	return len(w.Requests) == 1 && !w.Foreign && w.Requests[0]["pillar"] != nil
+	return len(w.Requests) == 1 && w.Requests[0]["pillar"] != nil && (!w.Foreign || len(w.Steps) == 0)
 }
 
 // checkVerdict is called as a verdict is stored.

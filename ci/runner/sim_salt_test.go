@@ -140,7 +140,7 @@ func (s *simSalt) publish(c saltclient.Command) ([]string, error) {
 	}
 	s.fire("salt/job/"+job.jid+"/new", announcement(listed), job.tag != "" && len(s.Steps) == 0)
 	if len(below) > 0 && !s.SyndicDown {
-		s.after(syndicHop, func() {
+		s.after(syndicHop+s.SyndicLag, func() {
 			job.minions = append(job.minions, below...)
 			s.fire("syndic/"+simSyndic+"/salt/job/"+job.jid+"/new", announcement(below), false)
 		})
@@ -149,7 +149,7 @@ func (s *simSalt) publish(c saltclient.Command) ([]string, error) {
 		if _, takes := matches(m, job.target, job.targetType); takes && !m.Down && (!m.BelowSyndic || !s.SyndicDown) {
 			delay := s.between(20*time.Millisecond, 40*time.Millisecond)
 			if m.BelowSyndic {
-				delay += syndicHop
+				delay += syndicHop + s.SyndicLag
 			}
 			s.after(delay, func() { s.take(m, job, c.StartEvent) })
 		}
@@ -298,8 +298,12 @@ func (s *simSalt) cached(jid string) object {
 	if job == nil {
 		return object{"jid": jid, "Error": "Cannot contact returner or no job with this jid"}
 	}
+	args := job.args
+	if s.CacheLosesArguments && len(job.returns) > 0 {
+		args = nil
+	}
 	return object{
-		"jid": jid, "Function": job.function, "Arguments": job.args, "Target": job.target, "Target-type": job.targetType,
+		"jid": jid, "Function": job.function, "Arguments": args, "Target": job.target, "Target-type": job.targetType,
 		"User": "ci", "Minions": job.minions, "Result": job.returns,
 	}
 }

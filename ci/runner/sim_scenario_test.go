@@ -71,8 +71,10 @@ type scenario struct {
 	CancelAt, StopAt time.Duration // by the caller, and by someone else in Salt
 	Force            bool
 
-	// Only the tests in rare_test.go set these.
+	// Only the tests in rare*_test.go set these.
 	SyndicDown, NoStartEvents bool
+	SyndicLag                 time.Duration
+	CacheLosesArguments       bool                    // as other caches than the local one do, at a job's first return
 	Refuse                    func(call string) error `json:"-"`
 }
 

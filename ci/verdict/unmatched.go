@@ -50,11 +50,15 @@ func (s *stepSearch) dropUnmatched() {
 		}
 		question := wire.Job{JID: job.jid, Target: job.target, TargetType: job.targetType}
 		for _, id := range silent {
-			if job.unmatched[id] {
+			switch {
+			case !job.unmatched[id]:
+				question.Minions = append(question.Minions, id)
+			case s.needsListing:
+				s.results[id] = Absent(id, ci.CodeUnverified.Because("It sent no return, and the target does not match it now. "+
+					"Events were lost, so it is not known whether it had the job."))
+			default:
 				s.unmatched = append(s.unmatched, id)
 				delete(s.results, id)
-			} else {
-				question.Minions = append(question.Minions, id)
 			}
 		}
 		if len(question.Minions) > 0 {

@@ -23,6 +23,8 @@ type Run struct {
 	Version int  `json:"version"`
 	Work    Plan `json:"work"`
 	Finally Plan `json:"finally"`
+	// Secrets are those found in the arguments of jobs and steps, which Salt may not show again.
+	Secrets []string `json:"secrets,omitzero"`
 }
 
 // Plan is one request's way through its stages.
@@ -49,6 +51,9 @@ type Stage struct {
 	EndedAt   time.Time  `json:"ended_at,omitzero"`
 }
 
+// kinds are the kinds of stage. One that a later release has added must not be taken for the work.
+var kinds = []string{"", ci.StageRequireUp, ci.StageRefresh, ci.StageIdempotent}
+
 // Publish is stored before anything is sent. Whoever finds one never sends its work again.
 type Publish struct {
 	JID       string    `json:"jid"`
@@ -57,6 +62,7 @@ type Publish struct {
 	Confirmed bool      `json:"confirmed,omitzero"` // Salt has the job
 	Expected  []string  `json:"expected,omitzero"`  // the minions that must answer
 	Dropped   []string  `json:"dropped,omitzero"`   // listed by Salt, and shown not to take part
+	Began     []string  `json:"began,omitzero"`     // shown to have the job; kept only where a minion could be dropped
 	RunnerJID string    `json:"runner_jid,omitzero"`
 	// Abandoned says why we told this orchestration to stop and no longer follow it.
 	Abandoned *ci.Reason `json:"abandoned,omitzero"`
@@ -114,6 +120,9 @@ func (p Plan) check() error {
 	for i, s := range p.Stages {
 		if s == nil || !slices.Contains(statuses, s.Status) || s.Sent != nil && (s.Sent.JID == "" || s.Status == ci.Pending) {
 			return fmt.Errorf("stage %d has no status or no jid", i+1)
+		}
+		if !slices.Contains(kinds, s.Kind) {
+			return fmt.Errorf("stage %d is of the unknown kind %q", i+1, s.Kind)
 		}
 	}
 	return nil

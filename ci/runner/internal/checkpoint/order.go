@@ -1,6 +1,8 @@
 package checkpoint
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -17,11 +19,31 @@ type Order struct {
 
 // DecodeOrder reads an order.
 func DecodeOrder(data []byte) (order Order, err error) {
-	if err = decodeStrictly(data, &order); err == nil && order.Request.Kind == "" {
+	var raw struct{ Request json.RawMessage }
+	if err = cmp.Or(decodeStrictly(data, &order), json.Unmarshal(data, &raw)); err == nil {
+		err = checkFields(raw.Request)
+	}
+	if err == nil && order.Request.Kind == "" {
 		err = errors.New("it has no kind")
 	}
 	if err != nil {
 		return Order{}, fmt.Errorf("its request cannot be read: %w", err)
 	}
 	return order, nil
+}
+
+// checkFields refuses a request with a field of a later release, which ci.Request would pass over.
+func checkFields(request json.RawMessage) error {
+	type plain ci.Request
+	for request != nil {
+		var known struct {
+			plain
+			Finally json.RawMessage `json:"finally"`
+		}
+		if err := decodeStrictly(request, &known); err != nil {
+			return err
+		}
+		request = known.Finally
+	}
+	return nil
 }

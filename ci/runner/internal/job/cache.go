@@ -62,7 +62,7 @@ func (j *Job) sendLookUp(r *exchange.Round) {
 	if j.lookUp == nil && j.publish == nil && !j.lookDue.IsZero() && r.Reached(j.lookDue) {
 		j.lookUp = r.Send(exchange.Call{Kind: exchange.LookUp, JID: j.record.JID})
 		j.lookBegan, j.lookDue, j.gapsReading = r.Now, time.Time{}, j.gaps
-		j.lookedWhenWhole = j.lossy && j.listsKnown && len(j.awaited) == 0
+		j.lookedWhenWhole = j.lossy && j.listsKnown && len(j.awaited) == 0 && !j.needsSyndicCheck()
 		j.lookPause = min(max(2*j.lookPause, time.Second), maxLookPause)
 	}
 }

@@ -48,6 +48,7 @@ type Job struct {
 	probing
 	cacheReading
 	sweeping
+	strangers
 	stopping
 
 	failure *ci.Reason
@@ -73,6 +74,11 @@ func New(config Config, record *checkpoint.Publish, recorded map[string]ci.Minio
 		}
 	}
 	j.expect(now, record.Expected...)
+	for _, id := range record.Began {
+		if s := j.awaited[id]; s != nil {
+			s.hadJob = true
+		}
+	}
 	j.doubtPublish(now, "saltproof was interrupted while it published")
 	j.noteGap(now)
 	return j
@@ -80,7 +86,7 @@ func New(config Config, record *checkpoint.Publish, recorded map[string]ci.Minio
 
 // Observe takes in an event.
 func (j *Job) Observe(r *exchange.Round, event wire.Event) {
-	for _, q := range []*Question{j.sweep, j.match, j.queue} {
+	for _, q := range []*Question{j.sweep, j.match, j.reach, j.queue} {
 		q.Observe(r, event)
 	}
 	j.check.Observe(r, event)
@@ -113,6 +119,7 @@ func (j *Job) Advance(r *exchange.Round) {
 		j.advanceLists(r)
 		j.advanceSyndicCheck(r)
 		j.advanceMatch(r)
+		j.advanceReach(r)
 		j.advanceQueue(r)
 		j.advanceProbes(r)
 		j.advanceSweep(r)

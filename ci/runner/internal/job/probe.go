@@ -27,7 +27,9 @@ type signs struct {
 	denied  time.Time // since when it says that it is up and does not have the job
 	overdue time.Time // when it was found to have given no sign of work for too long
 	asked   time.Time // whether the target matches it
-	matches bool      // it has said that the target does
+	matches bool      // it has shown that the target does
+
+	unreached int // probes of the target that it did not answer, while it refuses those by name
 
 	trimmed, trimmedInCache *wire.Return // its return, cut short
 
@@ -65,12 +67,23 @@ func isDenial(ret wire.Return) bool {
 	return ret.Value.IsObject() && len(ret.Value.Map()) == 0 && (ret.Retcode == nil || *ret.Retcode == 0)
 }
 
-// noteWork awaits a minion that has shown the job, and starts its silence anew.
+// noteWork awaits a minion that has shown the job, even if it had been given up, and starts its
+// silence anew.
 func (j *Job) noteWork(r *exchange.Round, id string) {
-	if j.await(r, id); j.awaited[id] != nil {
-		j.awaited[id].noteLife(r.Now)
-		j.awaited[id].hadJob = true
+	if j.settled[id].Status == ci.NoReturn {
+		delete(j.settled, id)
+		r.Results, r.Commit = append(r.Results, ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}}), true
 	}
+	j.await(r, id)
+	s := j.awaited[id]
+	if s == nil {
+		return
+	}
+	if !s.hadJob && j.mayListStrangers() {
+		j.record.Began, r.Changed = append(j.record.Began, id), true
+	}
+	s.noteLife(r.Now)
+	s.hadJob = true
 }
 
 func (s *signs) noteLife(now time.Time) {
@@ -85,11 +98,13 @@ func (j *Job) observeProbe(r *exchange.Round, event wire.Event) {
 	j.hear(i)
 	ret, ok := event.Return()
 	switch s := j.awaited[ret.Minion]; {
-	case !ok || s == nil:
+	case !ok:
 	case ret.Value.Get("jid").String() == j.record.JID:
 		j.noteWork(r, ret.Minion)
+	case s == nil:
 	case !isDenial(ret):
 		s.noteLife(r.Now)
+		j.noteRefusal(r, ret.Minion, s)
 	case s.denied.IsZero():
 		s.denied = r.Now
 		j.reviewBy(r.Now.Add(cacheDelay))
@@ -172,7 +187,8 @@ func (j *Job) reviewBy(at time.Time) { j.reviewDue = exchange.Sooner(j.reviewDue
 // reviewSilence gives up on the minions that are overdue, once the job cache has been asked for
 // their return and they themselves whether the target matches them.
 func (j *Job) reviewSilence(r *exchange.Round) {
-	var strangers, queued []string
+	var toAsk, queued []string
+	cacheMayProveItself := j.cacheMayProveItself()
 	for _, id := range slices.Sorted(maps.Keys(j.awaited)) {
 		s := j.awaited[id]
 		if s.overdue.IsZero() && len(j.waitedOut) == ProbesMissed && j.waitedOut[0].After(s.last) && j.heard.Sub(s.last) >= j.config.Silence {
@@ -187,8 +203,9 @@ func (j *Job) reviewSilence(r *exchange.Round) {
 			if j.lookUp == nil {
 				j.lookAgain(r.Now)
 			}
-		case j.mayBeStranger(id) && s.asked.Before(since):
-			strangers = append(strangers, id)
+		case !s.denied.IsZero() && j.returnsAreWhole() && s.asked.Before(since) && j.mayBeStranger(id):
+			toAsk = append(toAsk, id)
+		case !s.denied.IsZero() && cacheMayProveItself && j.mayBeStranger(id):
 		case s.overdue.IsZero() || j.match.Asks(id):
 		case j.mayBeQueued(s):
 			queued = append(queued, id)
@@ -196,7 +213,7 @@ func (j *Job) reviewSilence(r *exchange.Round) {
 			j.giveUpOn(r, id, s)
 		}
 	}
-	j.askMatch(r, strangers)
+	j.askMatch(r, toAsk)
 	j.askQueue(r, queued)
 }
 

@@ -54,13 +54,7 @@ func (j *Job) observeReturn(r *exchange.Round, event wire.Event) {
 		j.noteGap(r.Now)
 	case j.isProvisional(ret):
 		j.noteWork(r, ret.Minion)
-	case j.failsTrimmed(ret):
-		if j.noteWork(r, ret.Minion); j.awaited[ret.Minion] != nil {
-			j.awaited[ret.Minion].trimmed = &ret
-			j.lookBy(r.Now.Add(cacheDelay))
-		}
 	default:
-		j.lastReturn, j.unlistedReturn = r.Now, j.unlistedReturn || j.record.Confirmed && !j.knows(ret.Minion)
 		j.receiveEvent(r, ret, event)
 	}
 }
@@ -83,11 +77,17 @@ func (j *Job) receiveEvent(r *exchange.Round, ret wire.Return, event wire.Event)
 	// A minion sends the same return again when the master is slow to take it.
 	second := seen.returned && seen.checksum != checksum
 	seen.returned, seen.checksum = true, checksum
-	var stamp string
-	if j.config.Within > 0 {
-		stamp = stampOf(event)
+	if !j.failsTrimmed(ret) {
+		var stamp string
+		if j.config.Within > 0 {
+			stamp = stampOf(event)
+		}
+		j.lastReturn, j.unlistedReturn = r.Now, j.unlistedReturn || j.record.Confirmed && !j.knows(ret.Minion)
+		j.receive(r, ret, stamp)
+	} else if j.noteWork(r, ret.Minion); j.awaited[ret.Minion] != nil {
+		j.awaited[ret.Minion].trimmed = &ret
+		j.lookBy(r.Now.Add(cacheDelay))
 	}
-	j.receive(r, ret, stamp)
 	// A busy one would be tried again, and the other would then do the work twice.
 	if m := j.settled[ret.Minion]; second && (m.Status == ci.Passed || m.Reason != nil && m.Reason.Code == ci.CodeBusy) {
 		j.settleDuplicate(r, ret.Minion)
@@ -96,6 +96,9 @@ func (j *Job) receiveEvent(r *exchange.Round, ret wire.Return, event wire.Event)
 
 // receive judges a return, which the master took in at stamp if that is known.
 func (j *Job) receive(r *exchange.Round, ret wire.Return, stamp string) {
+	if j.config.Request.Kind == ci.KindJob { // some job caches do not keep the job's arguments
+		r.Secrets = append(r.Secrets, ret.Args.Value())
+	}
 	result := verdict.Minion(j.config.Request, ret)
 	if result.Status == ci.Passed && j.config.Within > 0 && j.took(r.Now, stamp) >= j.config.Within {
 		result.Status, result.Reason = ci.Failed, ci.CodeRefreshFailed.Because("Its pillar was not seen to be refreshed within %s, "+

@@ -40,15 +40,32 @@ func (a *foreignJob) show(r *exchange.Round) {
 
 func (a *foreignJob) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if a.found == nil {
-		if a.endIfHalted(r, a.stage, cancel) {
+		// A new owner gets time to find the job again, so that the run shows how far it had got.
+		if a.stage.Sent != nil && !r.Reached(a.plan.LookUntil()) || !a.endIfHalted(r, a.stage, cancel) {
+			a.find(r)
+		}
+		if a.stage.Status != ci.Running {
+			a.giveUpOnAwaited()
 			return true
 		}
-		if a.find(r); a.found == nil {
-			return a.stage.Status != ci.Running
+		if a.found == nil {
+			return false
 		}
 		a.collectNotes(r)
 	}
 	return a.found.advance(r, cancel)
+}
+
+// giveUpOnAwaited records the minions that an earlier owner was waiting for.
+func (a *foreignJob) giveUpOnAwaited() {
+	if a.stage.Sent == nil {
+		return
+	}
+	for _, id := range a.stage.Sent.Expected {
+		if !a.plan.Recorded(a.stage.Kind)[id].Status.Finished() {
+			a.keep(a.stage.Kind, unfinishedResult(id, a.stage.Reason.Code))
+		}
+	}
 }
 
 func (a *foreignJob) find(r *exchange.Round) {

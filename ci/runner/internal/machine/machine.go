@@ -39,7 +39,10 @@ func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run
 	if run.Status != ci.Queued && state.Work.Deadline.IsZero() && state.Work.Stages == nil || len(run.JIDs) > 0 && state.Work.Stages == nil {
 		return nil, errors.New("it has begun, and its checkpoint is missing")
 	}
-	m := &Machine{recorder: newRecorder(run, mask.New(config.Patterns, order.Request)), state: &state}
+	toMask := order.Request
+	toMask.Secrets = slices.Concat(toMask.Secrets, state.Secrets)
+	m := &Machine{recorder: newRecorder(run, mask.New(config.Patterns, toMask)), state: &state}
+	m.recorder.learned = state.Secrets
 	work := plan.New(order.Request, false, &state.Work, now)
 	m.work = &part{scope: scope{config: config, plan: work, recorder: m.recorder}, pinned: order.Fleet}
 	if last := order.Request.Finally; last != nil {
@@ -141,7 +144,7 @@ func (m *Machine) unsaved(r *exchange.Round) Update {
 	}
 	update := m.recorder.takeAll(r.Now)
 	if !run.Status.Finished() {
-		update.Checkpoint = m.state
+		m.state.Secrets, update.Checkpoint = m.recorder.learned, m.state
 	}
 	return update
 }

@@ -3,6 +3,7 @@ package machine
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
@@ -36,6 +37,7 @@ func (u Update) Empty() bool { return u.Run == nil && len(u.Results)+len(u.Journ
 type recorder struct {
 	run      ci.Run
 	masker   *mask.Masker
+	learned  []string // sorted: the secrets that the request does not hold
 	unsaved  Update
 	changed  bool
 	savedAt  time.Time
@@ -53,6 +55,20 @@ func rowOf(r ci.Result) row { return row{r.Finally, r.Step, r.ID} }
 
 func newRecorder(run ci.Run, masker *mask.Masker) *recorder {
 	return &recorder{run: run, masker: masker, stepRows: map[row]bool{}}
+}
+
+// learn takes in the round's secrets, and has new ones stored for the next owner.
+func (c *recorder) learn(r *exchange.Round) {
+	known := len(c.learned)
+	for _, secret := range mask.SecretsIn(r.Secrets) {
+		if i, found := slices.BinarySearch(c.learned, secret); !found {
+			c.learned = slices.Insert(c.learned, i, strings.Clone(secret))
+		}
+	}
+	if len(c.learned) > known {
+		c.masker.Learn(r.Secrets)
+		c.changed, r.Commit = true, true
+	}
 }
 
 // keep masks a result and queues it for the store.

@@ -38,7 +38,7 @@ func (s scope) keep(kind string, result ci.Result) ci.Minion {
 // collectNotes takes in the secrets and then the warnings that the round has brought.
 func (s scope) collectNotes(r *exchange.Round) {
 	if len(r.Secrets) > 0 {
-		s.recorder.masker.Learn(r.Secrets)
+		s.recorder.learn(r)
 	}
 	for _, warning := range r.Warnings {
 		s.recorder.warn(s.outcome(), warning)

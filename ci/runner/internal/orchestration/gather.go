@@ -16,6 +16,7 @@ import (
 type gathering struct {
 	task     int
 	gathered bool
+	lateGap  bool // events were lost after the orchestration had returned
 
 	stopSearch *job.StopSearch
 	retry      *exchange.Retry
@@ -153,7 +154,16 @@ func (o *Orchestration) surveyTargets(r *exchange.Round) (done bool) {
 // checkSyndics looks for a syndic that is down: the steps would have left out the minions below it.
 func (o *Orchestration) checkSyndics(r *exchange.Round) bool {
 	byPattern := slices.ContainsFunc(o.passing, func(step wire.Job) bool { return targetOf(step).List == nil })
-	return !o.unlisted.Syndics || !byPattern || o.syndics.Advance(r, nil)
+	if !o.unlisted.Syndics || !byPattern {
+		return true
+	}
+	done := o.syndics.Advance(r, nil)
+	if done && o.lateGap { // a slow syndic's list for a step may have been lost
+		for _, step := range o.passing {
+			o.wanted = append(o.wanted, step.JID)
+		}
+	}
+	return done
 }
 
 // sweep looks for minions that are still working on a step: Salt waits only for those it listed.

@@ -79,6 +79,8 @@ func (o *Orchestration) Observe(r *exchange.Round, event wire.Event) {
 		o.observeMaster(r, event)
 	case event.Kind == wire.JobReturn || event.Kind == wire.SyndicJobNew: // they can come after the end
 		o.keep(r, event)
+	case event.Kind == wire.Gap:
+		o.lateGap = true
 	}
 }
 

@@ -1,0 +1,91 @@
+package runner
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient"
+)
+
+// What a new owner must know of a run.
+
+func TestAShutdownStoresWhatHasBeenHeard(t *testing.T) {
+	s := minions(simMinion{ID: "web1"}, simMinion{ID: "web2", Work: 1100 * time.Millisecond}, simMinion{ID: "web3", Work: time.Minute})
+	s.Refuse = refuse("jobs.list_job", -1, saltclient.Denied)
+	within(t, s, func(t *testing.T, p *process) {
+		p.in(1250*time.Millisecond, func() { p.stop(); p.startProcess() })
+		wantEnd(t, p.finish(object{"target": "web*", "sls": "app"}), ci.Passed, "", "")
+	})
+}
+
+func TestARefreshIsRepeatedByALateOwner(t *testing.T) {
+	within(t, minions(simMinion{ID: "web1", RefreshTakes: 3 * time.Second}), func(t *testing.T, p *process) {
+		p.in(time.Second, func() { p.dead = true; p.stop() })
+		p.in(time.Minute, func() { p.startProcess() })
+		wantEnd(t, p.finish(object{"target": "web1", "sls": "app", "refresh": true}), ci.Passed, "", "")
+	})
+}
+
+func TestSecretsThatWereLearnedOutlastATakeover(t *testing.T) {
+	wantMasked := func(t *testing.T, p *process, request object) {
+		t.Helper()
+		wantEnd(t, p.finish(request), ci.Passed, "", "")
+		if stored := locked(p.world, func() string { return valueOf(p.rows[0].results).Raw }); strings.Contains(stored, simSecret) || !strings.Contains(stored, "used ") {
+			t.Errorf("stored: %s", stored)
+		}
+	}
+	t.Run("a step's, in finally", func(t *testing.T) {
+		s := minions(simMinion{ID: "web1", Work: 20 * time.Second})
+		s.Steps = []simStep{{}}
+		within(t, s, func(t *testing.T, p *process) {
+			p.crashAfter(30 * time.Second)
+			wantMasked(t, p, object{"kind": "orchestration", "sls": "app", "finally": object{"target": "web1", "sls": "app", "pillar": object{"tag": "finally"}}})
+		})
+	})
+	t.Run("those of someone else's job", func(t *testing.T) {
+		s := minions(simMinion{ID: "web1", Work: 3 * time.Second}, simMinion{ID: "web2", Work: 12 * time.Second})
+		s.CacheLosesArguments = true
+		within(t, s, func(t *testing.T, p *process) {
+			p.crashAfter(10 * time.Second)
+			wantMasked(t, p, p.publishAsSomeoneElse("web*", "glob"))
+		})
+	})
+}
+
+func TestSomeoneElsesJobKeepsItsMinionsWhenANewOwnerMustEnd(t *testing.T) {
+	for name, end := range map[string]func(p *process){
+		"canceled":            func(p *process) { p.rows[0].cancel = &ci.Cancel{By: "ci"} },
+		"the job cache fails": func(p *process) { p.Refuse = refuse("jobs.list_job", -1, saltclient.Unknown) },
+	} {
+		within(t, minions(simMinion{ID: "web1"}, simMinion{ID: "web2", Work: time.Hour}), func(t *testing.T, p *process) {
+			p.crashAfter(10 * time.Second)
+			p.in(11*time.Second, func() { end(p) })
+			if run := p.finish(p.publishAsSomeoneElse("web*", "glob")); run.Summary.Passed != 1 || run.Summary.NoReturn != 1 {
+				t.Errorf("%s: got %+v", name, run.Outcome)
+			}
+		})
+	}
+}
+
+func TestWhatALaterReleaseStoredIsNotResumed(t *testing.T) {
+	for _, c := range []struct{ old, later string }{
+		{`"Request":{`, `"Request":{"after_wave":{"sls":"check"},`},
+		{`"finally":{"kind"`, `"finally":{"after_wave":{"sls":"check"},"kind"`},
+		{`"name":"wave 2","kind":""`, `"name":"wave 2","kind":"after_wave"`},
+	} {
+		within(t, minions(simMinion{ID: "web1"}, simMinion{ID: "web2"}), func(t *testing.T, p *process) {
+			p.in(9*time.Second, func() {
+				row := p.rows[0]
+				for _, sealed := range []*[]byte{&row.sealed, &row.checkpoint} {
+					plain, _ := open(p.runner.sealer, row.run.ID, *sealed, func(b []byte) (string, error) { return string(b), nil })
+					*sealed = p.runner.sealer.seal(row.run.ID, []byte(strings.Replace(plain, c.old, c.later, 1)))
+				}
+			})
+			p.crashAfter(10 * time.Second)
+			run := p.finish(object{"target": "web*", "sls": "app", "batch": 1, "batch_wait": "1m", "finally": object{"target": "web1", "sls": "app"}})
+			wantEnd(t, run, ci.Error, ci.CodeOutcomeUnknown, "after_wave")
+		})
+	}
+}
