@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -33,7 +34,7 @@ func (w *world) checkVerdict(row *simRow) {
 	if run.Passed && first {
 		w.checkEarned(run)
 		w.checkResults(row)
-	} else if run.Passed && !w.salt.outcomeOf("run 1", w.Minions[0].ID).succeeded {
+	} else if run.Passed && !w.salt.outcomeOf("run 1", w.Minions[0].ID).succeeded && !w.warnsOfUnseenStop(run.Outcome) {
 		w.violate("false pass of the second run")
 	}
 	if !run.Passed && first {
@@ -54,25 +55,28 @@ func (w *world) checkEarned(run ci.Run) {
 			tags = append(tags, stepTag(n))
 		}
 	}
-	// A second machine is seen by its start event, which only our own jobs ask for.
+	// A second machine is seen by its start event, which only our own jobs ask for, if that comes before the first returns.
 	twinsShow := len(w.Steps) == 0 && !w.Foreign && w.CutAt == 0 && len(w.AtCommit) == 0 && w.Lag == 0 && w.Lost == 0
 	var undone []string
 	for _, m := range w.Minions {
 		failed := slices.ContainsFunc(tags, func(tag string) bool { return !w.salt.outcomeOf(tag, m.ID).succeeded })
 		excused := (m.Down || m.Restarts) && ci.Matches(run.Request.Allow.Missing, m.ID)
-		if !m.Stranger && !excused && (failed || m.Twin && twinsShow) {
+		if !m.Stranger && !excused && (failed || m.Twin && twinsShow && m.Work > 2*twinDelay) {
 			undone = append(undone, m.ID)
 		}
 	}
-	warned := slices.ContainsFunc(run.Warnings, func(warning string) bool {
-		return bytes.Contains([]byte(warning), []byte("jobs.list_jobs gave no answer"))
-	})
-	if len(undone) > run.Request.Allow.Failures.N && !(warned && w.StopAt > 0 && w.CallFaults > 0) {
+	if len(undone) > run.Request.Allow.Failures.N && !w.warnsOfUnseenStop(run.Outcome) {
 		w.violate("false pass: the work was not done on %v", undone)
 	}
-	if run.Request.Finally != nil && !w.salt.outcomeOf("finally", "web1").succeeded && !(w.StopAt > 0 && w.CallFaults > 0) {
+	if run.Request.Finally != nil && !w.salt.outcomeOf("finally", "web1").succeeded && !w.warnsOfUnseenStop(*run.Finally) {
 		w.violate("false pass: finally was not done")
 	}
+}
+
+// warnsOfUnseenStop knows the one pass that is documented as unproved: someone else's stop fell in a
+// gap of the events, and every try at listing the master's jobs failed.
+func (w *world) warnsOfUnseenStop(o ci.Outcome) bool {
+	return w.StopAt > 0 && w.CallFaults > 0 && strings.Contains(strings.Join(o.Warnings, ""), "jobs.list_jobs gave no answer")
 }
 
 // checkResults wants the proof of a pass to be stored.

@@ -19,6 +19,7 @@ import (
 const (
 	simSyndic  = "east"
 	syndicHop  = 500 * time.Millisecond
+	twinDelay  = 5 * time.Millisecond
 	stampForm  = "2006-01-02T15:04:05.000000"
 	minionsPID = 4242
 )
@@ -182,7 +183,7 @@ func (s *simSalt) take(m *simMinion, job *simJob, startEvent bool) {
 	m.ran[job.jid] = true
 	each := func(act func()) {
 		if act(); m.Twin {
-			s.after(5*time.Millisecond, act)
+			s.after(twinDelay, act)
 		}
 	}
 	if startEvent && !m.BelowSyndic && !s.NoStartEvents {

@@ -13,7 +13,8 @@ import (
 
 // strangers finds the minions that are on the list although the target does not match them.
 type strangers struct {
-	match *Question // does the target match those who deny having the job?
+	match         *Question // does the target match those who deny having the job?
+	failedMatches int       // times in a row that it could not be asked
 
 	// A minion in blackout answers everything with an error, a match function too. But it answers
 	// only what reaches it, so the target itself is probed.
@@ -29,7 +30,7 @@ func NewMatch(target exchange.Target, minions []string, wait time.Duration) *Que
 	if target.IsGlob() {
 		function = "match.glob"
 	}
-	return &Question{Wait: wait, Call: exchange.Call{
+	return &Question{Patience: exchange.BriefPatience, Wait: wait, Call: exchange.Call{
 		Target: exchange.Target{List: minions}, Function: function, Kwargs: map[string]any{"tgt": target.Pattern},
 	}}
 }
@@ -92,9 +93,15 @@ func (j *Job) advanceMatch(r *exchange.Round) {
 	if j.match == nil || !j.match.Advance(r) {
 		return
 	}
-	for id, ret := range j.match.Answers {
+	if j.failedMatches++; j.match.Failure == nil {
+		j.failedMatches = 0
+	}
+	askAgain := j.match.Failure != nil && !j.match.Forbidden && j.failedMatches%ProbesMissed != 0
+	for _, id := range j.match.Call.Target.List {
 		if s := j.awaited[id]; s != nil {
-			s.matches = ret.Value.Raw == "true"
+			if s.matches = j.match.Answers[id].Value.Raw == "true"; askAgain {
+				s.asked = time.Time{}
+			}
 		}
 	}
 	j.dropStrangers(r, slices.DeleteFunc(Unmatched(j.match), func(id string) bool { return !j.mayDrop(id) })...)
