@@ -89,3 +89,17 @@ func TestWhatALaterReleaseStoredIsNotResumed(t *testing.T) {
 		})
 	}
 }
+
+func TestAStopBelowASyndicCountsAfterATakeover(t *testing.T) {
+	s := minions(simMinion{ID: "web1"}, simMinion{ID: "web2", BelowSyndic: true, Work: time.Minute})
+	s.Steps = []simStep{{}}
+	within(t, s, func(t *testing.T, p *process) {
+		p.in(10*time.Second, func() {
+			for jid := range p.Minions[1].running {
+				_, _ = p.salt.publish(saltclient.Command{JID: p.salt.newJID(), List: []string{"web2"}, Function: "state.soft_kill", Args: []any{jid}})
+			}
+		})
+		p.crashAfter(10*time.Second + syndicHop/2)
+		wantEnd(t, p.finish(object{"kind": "orchestration", "sls": "app"}), ci.Failed, ci.CodeStepFailed, "to stop")
+	})
+}

@@ -24,7 +24,7 @@ type control struct {
 	at             time.Time
 	reached        map[string]bool // the minions that it listed; true for those that answered it
 	guessed        bool            // it may have reached others
-	answersLost    bool            // it is known from the job cache's listing alone
+	answersLost    bool            // its answers, or a syndic's list for it, may have fallen in a gap of the events
 }
 
 // considerControl notes a probe or a stop, and reports whether it may concern the orchestration.
@@ -61,6 +61,15 @@ func (t *Trace) considerControl(job wire.Job, at time.Time) bool {
 		}
 	}
 	return true
+}
+
+// doubtStops notes that a gap may hide whom the stops so far have reached.
+func (t *Trace) doubtStops() {
+	for _, stops := range t.stops {
+		for _, stop := range stops {
+			stop.answersLost = true
+		}
+	}
 }
 
 // awaitsSign reports whether a probe could still show that a minion began the job.

@@ -72,6 +72,7 @@ func (t *Trace) Observe(event wire.Event) bool {
 	switch {
 	case event.Kind == wire.Gap:
 		t.gaps = append(t.gaps, span{from: t.latest})
+		t.doubtStops()
 		return true
 	case event.Kind == wire.JobReturn && control != nil:
 		return t.hearControl(control, event)

@@ -150,7 +150,7 @@ func (j *Job) advanceProbes(r *exchange.Round) {
 	}
 	// While returns keep coming, a probe would only add to the master's load.
 	if len(j.awaited) > 0 && !j.nextProbe.IsZero() && r.Reached(exchange.Later(j.nextProbe, j.lastReturn.Add(time.Second))) {
-		if last != nil && last.at.After(j.heard) {
+		if last != nil && last.at.After(exchange.Later(j.heard, j.lastReturn)) {
 			j.lookAgain(r.Now) // the stream is late or dead, and the returns may be in the cache
 		}
 		j.sendProbe(r)
