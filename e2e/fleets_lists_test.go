@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -81,7 +83,19 @@ func TestFleetsWithAnIDInAnotherCase(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		g := tr.holdOn()
 		tr.wantVerdict(tr.SubmitAsync(g.request(`target: "web*"`)), "passed", causes{"web1": "passed"})
+		tr.wantVerdict(tr.SubmitAsync(g.request(`target: "web*", batch: 1`)), "passed", causes{"web1": "passed"})
 		g.wantCount(0, "WEB2")
+	})
+
+	t.Run("whose key is accepted between two runs", func(t *testing.T) {
+		tr := newTrial(t, l, harness.Options{})
+		const request = `{target: "web[19]", sls: ok}`
+		tr.wantVerdict(tr.SubmitAsync(request), "passed", causes{"web1": "passed"})
+		keys := filepath.Join(l.Dir, lab.Master, "pki")
+		harness.Must(t, os.Link(filepath.Join(keys, "minions", "web1"), filepath.Join(keys, "minions_pre", "WEB9")))
+		harness.Must(t, l.Command("salt-key", "--yes", "--accept", "WEB9").Run())
+		tr.wantVerdict(tr.SubmitAsync(request), "failed", causes{"web1": "passed", "WEB9": "silent"})
+		harness.Must(t, l.Command("salt-key", "--yes", "--delete", "WEB9").Run())
 	})
 
 	t.Run("where it does not", func(t *testing.T) {

@@ -44,6 +44,7 @@ type stream struct {
 	err       error         // why the last attempt failed
 	changed   chan struct{} // closed when an attempt has an outcome
 	lastEvent time.Time
+	changes   uint64 // see MinionChanges
 
 	// What watchForStall goes by.
 	eventDue bool          // a call has been answered, and no event has followed it
@@ -96,6 +97,22 @@ func (c *Client) HeardSince(then time.Time) bool {
 	c.stream.mu.Lock()
 	defer c.stream.mu.Unlock()
 	return c.stream.lastEvent.After(then)
+}
+
+// MinionChanges gives a number that grows whenever a key changes, a minion or a syndic logs in or
+// starts, or the stream has been closed and so may have missed that.
+func (c *Client) MinionChanges() uint64 {
+	c.stream.mu.Lock()
+	defer c.stream.mu.Unlock()
+	if c.stream.state != open {
+		c.stream.changes++
+	}
+	return c.stream.changes
+}
+
+func changesMinions(tag string) bool {
+	return tag == "salt/key" || tag == "salt/auth" ||
+		strings.HasSuffix(tag, "/start") && (strings.HasPrefix(tag, "salt/minion/") || strings.HasPrefix(tag, "salt/syndic/"))
 }
 
 func (s *stream) expectEventSince(began time.Time) {
@@ -204,7 +221,7 @@ func (s *stream) connect(ctx context.Context) (body io.ReadCloser, err error) {
 func (s *stream) set(state streamState, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state, s.err = state, err
+	s.state, s.err, s.changes = state, err, s.changes+1
 	s.eventDue, s.midLine, s.quiet = false, false, 0
 	close(s.changed)
 	s.changed = make(chan struct{})
@@ -214,6 +231,9 @@ func (s *stream) set(state streamState, err error) {
 func (s *stream) noteEvent(event wire.Event) bool {
 	s.mu.Lock()
 	s.lastEvent, s.eventDue = time.Now(), false
+	if changesMinions(event.Tag) {
+		s.changes++
+	}
 	s.mu.Unlock()
 	return s.wants(event)
 }

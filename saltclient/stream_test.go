@@ -107,6 +107,28 @@ func wantEvents(t *testing.T, sub *Subscription, want ...string) {
 	}
 }
 
+func TestMinionChangesAreCounted(t *testing.T) {
+	onBus(t, func(t *testing.T, b *bus, c *Client) {
+		changes := func(act func()) bool {
+			before := c.MinionChanges()
+			act()
+			synctest.Wait()
+			return c.MinionChanges() != before
+		}
+		for tag, want := range map[string]bool{
+			"salt/key": true, "salt/auth": true, "salt/minion/web1/start": true, "salt/syndic/east/start": true,
+			"salt/job/1/start/web1": false, "salt/job/1/ret/start": false,
+		} {
+			if got := changes(func() { fmt.Fprintf(b.stream(), "tag: %s\ndata: {}\n\n", tag) }); got != want {
+				t.Errorf("%s: got %t", tag, got)
+			}
+		}
+		if !changes(func() { b.stream().Close() }) {
+			t.Error("a stream that broke may have missed a change")
+		}
+	})
+}
+
 func TestEventsReachOnlyTheirSubscribers(t *testing.T) {
 	onBus(t, func(t *testing.T, b *bus, c *Client) {
 		ours, all := c.Subscribe("1"), c.Subscribe()

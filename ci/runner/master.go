@@ -29,6 +29,7 @@ type saltAPI interface {
 	Start(ctx context.Context, function string, args []any, kwargs map[string]any) (string, error)
 	Run(ctx context.Context, function string, kwargs map[string]any) (wire.Return, error)
 	Job(ctx context.Context, jid string) (wire.Job, bool, error)
+	MinionChanges() uint64
 	newJID() string
 	subscribe() subscription
 }
@@ -52,12 +53,17 @@ type master struct {
 	probes  *rate.Limiter
 	lookups *semaphore.Weighted
 
+	noMatches noMatches
+
 	mu      sync.Mutex
 	syndics []string
 }
 
 func newMaster(api saltAPI) *master {
-	return &master{api: api, probes: rate.NewLimiter(probesPerSecond, probesPerSecond), lookups: semaphore.NewWeighted(lookupsAtOnce)}
+	return &master{
+		api: api, probes: rate.NewLimiter(probesPerSecond, probesPerSecond), lookups: semaphore.NewWeighted(lookupsAtOnce),
+		noMatches: noMatches{targets: map[string]noMatch{}},
+	}
 }
 
 // noteSyndics gives the ids of the syndics that these or earlier events came from.
@@ -103,10 +109,18 @@ func (m *master) publish(ctx context.Context, call *exchange.Call) ([]string, er
 			return nil, err
 		}
 	}
-	return m.api.Publish(ctx, saltclient.Command{
+	changes := m.api.MinionChanges()
+	if call.RecallNoMatch && m.noMatches.has(call.Target.Pattern, changes) {
+		return nil, saltclient.ErrNoMatch
+	}
+	minions, err := m.api.Publish(ctx, saltclient.Command{
 		JID: call.JID, Target: call.Target.Pattern, TargetType: call.Target.Type, List: call.Target.List,
 		Function: call.Function, Args: call.Args, Kwargs: call.Kwargs, StartEvent: call.StartEvent,
 	})
+	if call.RecallNoMatch && errors.Is(err, saltclient.ErrNoMatch) {
+		m.noMatches.add(call.Target.Pattern, changes)
+	}
+	return minions, err
 }
 
 func (m *master) lookUp(ctx context.Context, jid string) (wire.Job, bool, error) {

@@ -217,3 +217,24 @@ func TestAGlobNeedsNoGrantButItsWork(t *testing.T) {
 		}
 	})
 }
+
+func TestTheMasterIsAskedForOtherLetterCasesOnlyWhenItsKeysMayHaveChanged(t *testing.T) {
+	for _, lag := range []time.Duration{0, time.Minute} {
+		within(t, minions(simMinion{ID: "web1"}), func(t *testing.T, p *process) {
+			request := object{"target": "web*", "sls": "app"}
+			for i, pause := range []time.Duration{0, 0, noMatchLife} {
+				time.Sleep(pause)
+				request["pillar"] = object{"tag": i}
+				wantEnd(t, p.finish(request), ci.Passed, "", "")
+			}
+			p.change(func() {
+				if pings := strings.Count(strings.Join(p.transcript, ""), "call test.ping"); pings != 2 {
+					t.Errorf("%d surveys for three runs, two of them in a row", pings)
+				}
+				p.Lag, p.LagFor, p.Minions = lag, time.Hour, append(p.Minions, &simMinion{ID: "WEB2", Down: true})
+				p.salt.fire("salt/key", object{"id": "WEB2", "act": "accept"}, false)
+			})
+			wantEnd(t, p.finish(request), ci.Failed, ci.CodeMinionsFailed, "WEB2")
+		})
+	}
+}

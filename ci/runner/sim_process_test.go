@@ -152,6 +152,10 @@ func (p *process) checkUnfinished(jid string) {
 	}
 }
 
+func (p *process) MinionChanges() uint64 {
+	return locked(p.world, func() uint64 { return p.stream.changes })
+}
+
 func (p *process) newJID() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -172,6 +176,7 @@ type stream struct {
 	subscriptions []*simSubscription
 	cut           bool
 	cuts          int
+	changes       uint64
 	lastArrival   time.Time
 }
 
@@ -197,6 +202,9 @@ func (s *stream) carry(event wire.Event, mayBeLost bool) {
 }
 
 func (s *stream) deliver(event wire.Event) {
+	if event.Kind == wire.Gap || event.Tag == "salt/key" {
+		s.changes++
+	}
 	stop, stops := wire.StopOf(event)
 	for _, sub := range s.subscriptions {
 		if sub.everyJob || slices.Contains(sub.jids, event.JID) || stops && slices.Contains(sub.jids, stop.JID) || event.Kind == wire.Gap && len(sub.jids) > 0 {

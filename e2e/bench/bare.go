@@ -34,9 +34,13 @@ func connectBare(t harness.T, url string) *bare {
 }
 
 // publish applies an SLS to web*, and says how many minions will return.
-func (b *bare) publish(sls string) int {
+func (b *bare) publish(sls string, startEvents bool) int {
 	var answer struct{ Return [1]struct{ Minions []string } }
-	b.post("/", []object{{"client": "local_async", "tgt": "web*", "fun": "state.apply", "arg": []string{sls}}}, &answer)
+	command := object{"client": "local_async", "tgt": "web*", "fun": "state.apply", "arg": []string{sls}}
+	if startEvents {
+		command["start_event"] = true
+	}
+	b.post("/", []object{command}, &answer)
 	return len(answer.Return[0].Minions)
 }
 

@@ -54,7 +54,7 @@ func (f *fleetTrial) readBare(t harness.T, salt *sim.Process) {
 	client := connectBare(t, salt.URL)
 	began, cpuBefore := time.Now(), cpuTime(t, os.Getpid())
 	f.streamBytes = 0
-	for range 1 + client.publish("app") { // the job's "new" event, then the returns
+	for range 1 + client.publish("app", false) { // the job's "new" event, then the returns
 		event := client.next()
 		if !json.Valid(event) {
 			t.Fatalf("the simulator's stream broke off, or is not JSON: %.200s", event)

@@ -41,11 +41,12 @@ func speed(t harness.T) {
 			}
 		}
 	}
-	floor := &contender{name: "Bare publish and listen", every: 1, run: func() { client.publish("ok"); bus.awaitReturns() }}
+	floor := &contender{name: "Bare publish and listen", every: 1, run: func() { client.publish("ok", true); bus.awaitReturns() }}
+	plain := &contender{name: "The same, without start events", every: 1, run: func() { client.publish("ok", false); bus.awaitReturns() }}
 	ours := &contender{name: "saltproof", every: 1, run: func() { service.Submit(smallRequest).Want(http.StatusOK) }}
 	salt := &contender{name: "`salt`", every: 3, run: peer(func() *exec.Cmd { return saltCommand(t, l, w) })}
 	pepper := &contender{name: "pepper", every: 3, run: peer(func() *exec.Cmd { return pepperCommand(t, l, w) })}
-	all := []*contender{floor, ours, salt, pepper, {
+	all := []*contender{floor, plain, ours, salt, pepper, {
 		name: "pepper `--fail-if-incomplete`", every: 7,
 		run: peer(func() *exec.Cmd { return pepperCommand(t, l, w, "--fail-if-incomplete") }),
 	}}
@@ -71,7 +72,8 @@ func speed(t harness.T) {
 	}
 	late := median(ours.afterReturn)
 	targets()
-	target("At most 1.1× a bare publish and listen", times(over(ours, floor)), over(ours, floor) <= 1.1)
+	target("At most 1.04× a bare publish and listen", times(over(ours, floor)), over(ours, floor) <= 1.04)
+	target("At most 1.04× one without start events", times(over(ours, plain)), over(ours, plain) <= 1.04)
 	target("Ahead of `salt`", times(over(ours, salt))+" its time", over(ours, salt) < 1)
 	target("Ahead of pepper", times(over(ours, pepper))+" its time", over(ours, pepper) < 1)
 	target("Verdict within 50 ms of the last return",

@@ -33,7 +33,9 @@ type Call struct {
 	Args       []any
 	Kwargs     map[string]any
 	StartEvent bool // minions that can, announce that they have taken the job
-	Ahead      string
+	// RecallNoMatch lets the shell answer NoMatch if the master has lately done so for the pattern.
+	RecallNoMatch bool
+	Ahead         string
 
 	Answer *Answer // nil until the call has ended
 }

@@ -113,7 +113,11 @@ func (j *Job) advanceLists(r *exchange.Round) {
 
 func (j *Job) advanceSurvey(r *exchange.Round) bool {
 	if j.survey == nil && j.needsSurvey() {
+		if j.publishAt == "" && !r.Reached(j.record.At.Add(time.Second)) {
+			return false // once the job's own event has come, an earlier survey's answer may do
+		}
 		j.survey = NewSurvey([]exchange.Target{j.target}, j.config.Patience)
+		j.survey.caughtUp = j.publishAt != ""
 	}
 	if j.survey != nil {
 		found, done := j.survey.Advance(r)

@@ -15,6 +15,7 @@ import (
 // without syndics then answers that nothing matches. One with syndics publishes all the same.
 type Survey struct {
 	globs    []string
+	caughtUp bool // the event stream has shown every change of minions from before the job
 	patience time.Duration
 	ping     *exchange.Retry
 	probe    *exchange.Retry // to nobody, where the ping's answer says nothing of syndics
@@ -44,6 +45,7 @@ func (s *Survey) Advance(r *exchange.Round) (found Unlisted, done bool) {
 	if s.ping == nil {
 		s.ping = exchange.NewRetry(exchange.Call{
 			Kind: exchange.Publish, JID: r.NewJID(), Function: "test.ping", Target: exchange.Target{Pattern: s.pattern(), Type: "pcre"},
+			RecallNoMatch: s.caughtUp,
 		}, s.patience)
 	}
 	pinged := s.ping.Advance(r)
