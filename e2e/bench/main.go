@@ -15,7 +15,7 @@ import (
 
 var (
 	partNames = flag.String("parts", "speed,fleet,waiting,verdicts", "the parts to run")
-	rounds    = flag.Int("rounds", 15, "speed: how many times saltproof and the bare client each run")
+	rounds    = flag.Int("rounds", 45, "speed: how many times saltproof and the bare client each run")
 	minions   = flag.Int("minions", 10000, "fleet: the size of the larger fleet")
 	repeats   = flag.Int("repeats", 3, "fleet: how many times each fleet runs")
 	runs      = flag.Int("runs", 1000, "waiting: how many runs wait at once")

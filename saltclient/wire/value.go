@@ -90,4 +90,7 @@ func Text(v Value) string {
 }
 
 // IsTrimmed reports whether Salt has cut a part out of a value, to keep an event within max_event_size.
-func IsTrimmed(v Value) bool { return strings.Contains(v.Raw, `"VALUE_TRIMMED"`) }
+func IsTrimmed(v Value) bool {
+	// JSON is full of quotes, which makes a search that begins with one slow.
+	return strings.Contains(v.Raw, "VALUE_TRIMMED") && strings.Contains(v.Raw, `"VALUE_TRIMMED"`)
+}
