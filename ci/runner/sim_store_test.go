@@ -22,6 +22,7 @@ const simLease = 12 * time.Second
 type simRow struct {
 	run                ci.Run
 	sealed, checkpoint []byte
+	amendments         map[int][]byte
 	journal            [][]byte
 	results            map[string]ci.Result
 	verdicts           int
@@ -110,8 +111,9 @@ func (w *world) commit(row *simRow, update store.Update) {
 		row.results[resultKey(r)] = copyOf(r)
 	}
 	if update.Checkpoint != nil {
-		row.checkpoint = update.Checkpoint
+		row.checkpoint, row.amendments = update.Checkpoint, map[int][]byte{}
 	}
+	maps.Copy(row.amendments, update.Amendments)
 	for _, event := range update.Events {
 		if event.Type == "run" && event.Status.Finished() {
 			row.verdicts++
@@ -144,6 +146,16 @@ func (p *process) Results(ctx context.Context, id, _ string) ci.Results {
 
 func (p *process) Journal(ctx context.Context, id string) iter.Seq2[[]byte, error] {
 	return read(ctx, p, id, func(row *simRow) [][]byte { return slices.Clone(row.journal) })
+}
+
+func (p *process) Amendments(ctx context.Context, id string) (records [][]byte, err error) {
+	err = p.callStore(ctx, "amendments", id, func(row *simRow) error {
+		for _, part := range slices.Sorted(maps.Keys(row.amendments)) {
+			records = append(records, row.amendments[part])
+		}
+		return nil
+	})
+	return records, err
 }
 
 // read gives rows, of which a database that fails gives only the first half.
@@ -208,48 +220,4 @@ func (p *process) Release(ctx context.Context, leases []store.Lease) error {
 		}
 		return nil
 	})
-}
-
-func (p *process) Ahead(ctx context.Context, id string) (ahead string, err error) {
-	err = p.callStore(ctx, "ahead", id, func(ours *simRow) error {
-		if first := p.rows[0]; ours.run.Status.Finished() {
-			return store.ErrLeaseLost
-		} else if first != ours && !first.run.Status.Finished() && first.run.Request.Lock == ours.run.Request.Lock {
-			ahead = first.run.ID
-		}
-		return nil
-	})
-	return ahead, err
-}
-
-func (p *process) Watch(id string) (<-chan struct{}, func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	changed := make(chan struct{}, 1)
-	for _, row := range p.rows {
-		if row.run.ID == id {
-			row.watchers = append(row.watchers, changed)
-		}
-	}
-	return changed, func() {}
-}
-
-func (p *process) List(ctx context.Context, filter store.Filter) (runs []ci.Run, _ string, err error) {
-	err = p.callStore(ctx, "list", "", func(*simRow) error {
-		for _, row := range p.rows {
-			if row.run.Status == filter.Status {
-				runs = append(runs, ci.Run{ID: row.run.ID})
-			}
-		}
-		return nil
-	})
-	return runs, "", err
-}
-
-func (p *process) Get(ctx context.Context, id string) (run ci.Run, err error) {
-	err = p.callStore(ctx, "get", id, func(row *simRow) error {
-		run = copyOf(row.run)
-		return nil
-	})
-	return run, err
 }

@@ -10,8 +10,11 @@ import (
 
 // Update is what one Save changes in a run.
 type Update struct {
-	Run        *ci.Run     // nil leaves it as it is
-	Checkpoint []byte      // what a later owner resumes from; nil leaves it as it is
+	Run        *ci.Run // nil leaves it as it is
+	Checkpoint []byte  // what a later owner resumes from; nil leaves it as it is
+	// Amendments are numbered parts of the checkpoint that have changed since. Each replaces the one
+	// with its number, and a new Checkpoint replaces all earlier ones.
+	Amendments map[int][]byte
 	Journal    [][]byte    // sealed records to append, which Store.Journal gives a later owner
 	Discard    []ci.Result // deleted by Finally, Stage, Step and ID, before Results are stored
 	Results    []ci.Result // each replaces a stored one with the same Finally, Stage, Step and ID
@@ -76,10 +79,7 @@ func (s *Store) Save(ctx context.Context, lease Lease, update Update) (err error
 		if err := appendJournal(ctx, tx, run, update.Journal); err != nil {
 			return err
 		}
-		if update.Checkpoint != nil {
-			_, err = tx.ExecContext(ctx, `UPDATE handovers SET checkpoint = $2 WHERE run = $1`, run, update.Checkpoint)
-		}
-		return err
+		return putCheckpoint(ctx, tx, run, update.Checkpoint, update.Amendments)
 	})
 }
 

@@ -14,17 +14,20 @@ import (
 )
 
 var (
-	partNames = flag.String("parts", "speed,fleet,waiting,verdicts", "the parts to run")
+	partNames = flag.String("parts", "speed,fleet,faults,orchestrations,readers,growth,waiting,database,verdicts", "the parts to run")
 	rounds    = flag.Int("rounds", 45, "speed: how many times saltproof and the bare client each run")
-	minions   = flag.Int("minions", 10000, "fleet: the size of the larger fleet")
-	repeats   = flag.Int("repeats", 3, "fleet: how many times each fleet runs")
+	minions   = flag.Int("minions", 10000, "the size of the large fleet")
+	repeats   = flag.Int("repeats", 3, "how many times a timed run on the simulator is made")
 	runs      = flag.Int("runs", 1000, "waiting: how many runs wait at once")
 	labs      = flag.Int("labs", 5, "verdicts: how many labs share the cases")
 	only      = flag.String("cases", "", "verdicts: a regular expression for the names of the cases to run")
 	verbose   = flag.Bool("v", false, "verdicts: show how each tool's output begins")
 )
 
-var parts = map[string]func(harness.T){"speed": speed, "fleet": fleet, "waiting": waiting, "verdicts": verdicts}
+var parts = map[string]func(harness.T){
+	"speed": speed, "fleet": fleet, "faults": faults, "orchestrations": orchestrations, "readers": readers,
+	"growth": growth, "waiting": waiting, "database": database, "verdicts": verdicts,
+}
 
 func main() {
 	flag.Parse()

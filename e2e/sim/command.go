@@ -56,6 +56,8 @@ func (s *Server) command(w http.ResponseWriter, r *http.Request) {
 		s.replyWithJob(w, low.subject(), `{"return": [{"fun": "runner.jobs.list_job", "success": true, "return": `, `}]}`)
 	case low.Client == "runner" && low.Fun == "jobs.list_job":
 		s.replyWithJob(w, low.subject(), `{"return": [`, `]}`)
+	case low.Client == "runner" && low.Fun == "jobs.lookup_jid" && low.Kwarg["returned"] == false && low.Kwarg["missing"] == true:
+		reply(w, object{"return": []any{s.runOnMaster(low, s.notReturned(low.subject()))}})
 	case strings.HasPrefix(low.Client, "runner") && low.Fun == "fileserver.envs":
 		reply(w, object{"return": []any{s.runOnMaster(low, []string{"base"})}})
 	case low.Client == "runner" && low.Fun == "jobs.list_jobs": // asked for stops by others, of which there are none
@@ -122,6 +124,9 @@ func (s *Server) deliver(low lowstate, minions, missing []string) (jid string, a
 		s.stats.Probes++
 	}
 	for _, id := range minions {
+		if s.dead[id] {
+			continue
+		}
 		value, retcode := s.call(low, id)
 		s.fire(plainEvent("salt/job/"+low.JID+"/ret/"+id, object{
 			"cmd": "_return", "id": id, "jid": low.JID, "fun": low.Fun, "fun_args": low.args(),

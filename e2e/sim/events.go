@@ -33,9 +33,7 @@ func (s *Server) fire(e event) {
 	switch {
 	case s.chance(s.opts.Faults.DropEvent):
 	case s.chance(s.opts.Faults.CutStream):
-		for open := range s.streams {
-			s.disconnect(open)
-		}
+		s.cutStreams()
 	default:
 		s.broadcast(e)
 	}
@@ -50,6 +48,12 @@ func (s *Server) broadcast(e event) {
 		case open.wake <- struct{}{}:
 		default:
 		}
+	}
+}
+
+func (s *Server) cutStreams() {
+	for open := range s.streams {
+		s.disconnect(open)
 	}
 }
 
@@ -98,7 +102,7 @@ func (s *Server) events(w http.ResponseWriter, r *http.Request) {
 
 // makeNoise fires small state returns of jobs that nobody here published.
 func (s *Server) makeNoise(ctx context.Context) {
-	small := templates(2)[passes].event
+	small := templates(2, 0)[passes].event
 	ticker := time.NewTicker(5 * time.Millisecond)
 	defer ticker.Stop()
 	for began, sent := time.Now(), 0; ctx.Err() == nil; <-ticker.C {

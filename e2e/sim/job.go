@@ -57,7 +57,7 @@ func (s *Server) start(low lowstate, minions []string) {
 	}
 	random := rand.New(rand.NewPCG(s.opts.Seed, hash(cmp.Or(j.tag, strconv.Itoa(len(s.jobs))))))
 	for _, id := range minions {
-		if random.Float64() < s.opts.Faults.Silent {
+		if random.Float64() < s.opts.Faults.Silent || s.dead[id] {
 			j.fates[id] = silent
 			continue
 		}
@@ -87,6 +87,9 @@ func (s *Server) finish(j *job) {
 func (s *Server) finishOn(j *job, id string) {
 	delete(j.running, id)
 	j.returned, j.lastReturn = append(j.returned, id), time.Now()
+	if s.returned++; s.returned == s.opts.CutAtReturn {
+		s.cutStreams()
+	}
 	recorded := s.returns[j.fates[id]]
 	s.fire(func(out []byte) []byte {
 		out = fmt.Appendf(out, "tag: salt/job/%s/ret/%s\ndata: ", j.jid, id)
@@ -108,6 +111,7 @@ func (s *Server) replyWithJob(w http.ResponseWriter, jid, prefix, suffix string)
 	if j != nil {
 		info = object{"jid": jid, "Function": j.low.Fun, "Arguments": j.args, "Target": j.low.Tgt, "Target-type": j.low.TgtType, "User": lab.Username, "Minions": j.minions}
 		returned, fates = j.returned, maps.Clone(j.fates)
+		s.stats.CacheRows += len(returned)
 	}
 	s.mu.Unlock()
 
@@ -126,6 +130,23 @@ func (s *Server) replyWithJob(w http.ResponseWriter, jid, prefix, suffix string)
 	}
 	fmt.Fprint(out, "}}", suffix)
 	_ = out.Flush() // A failure means that the caller has gone.
+}
+
+// notReturned is what jobs.lookup_jid gives with returned=False and missing=True.
+func (s *Server) notReturned(jid string) object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stats.CacheCalls++
+	missing := object{}
+	if j := s.byJID[jid]; j != nil {
+		for _, id := range j.minions {
+			missing[id] = "Minion did not return"
+		}
+		for _, id := range j.returned {
+			delete(missing, id)
+		}
+	}
+	return missing
 }
 
 func hash(text string) uint64 {

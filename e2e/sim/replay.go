@@ -25,6 +25,7 @@ const (
 	jidHole    = hole + "j"
 	argsHole   = hole + "a"
 	numberHole = hole + "n"
+	wordHole   = hole + "w"
 )
 
 // text is JSON split at its holes.
@@ -44,6 +45,10 @@ func (t text) render(out []byte, j *job, minion string) []byte {
 			out = append(out, j.args...)
 		case numberHole[1:]:
 			out = strconv.AppendUint(out, 100+random.Uint64()%900, 10)
+		case wordHole[1:]:
+			for range 7 {
+				out = append(out, 'g'+byte(random.Uint64()%20))
+			}
 		}
 		out = append(out, piece[1:]...)
 	}
@@ -54,7 +59,7 @@ func (t text) render(out []byte, j *job, minion string) []byte {
 type template struct{ event, cached text }
 
 // templates stretches the recordings to a number of states, of which one in ten changes something.
-func templates(count int) map[fate]template {
+func templates(count, errorLines int) map[fate]template {
 	passed, failed := parse(changesEvent), parse(failsEvent)
 	states := make([]string, count)
 	for n := range states {
@@ -64,7 +69,9 @@ func templates(count int) map[fate]template {
 		}
 		states[n] = passed.state(id, n)
 	}
-	withFailure := append(states[:count-1:count-1], failed.state("migrate database", count-1))
+	printed := strings.Repeat(`\n`+strings.Repeat(wordHole+" ", 9)+wordHole, errorLines)
+	failure := strings.Replace(failed.state("migrate database", count-1), `is missing"}`, "is missing"+printed+`"}`, 1)
+	withFailure := append(states[:count-1:count-1], failure)
 	return map[fate]template{
 		passes:     passed.around(states),
 		fails:      failed.around(withFailure),

@@ -3,8 +3,8 @@
 //
 // Its minions are web1..webN. They run state.apply (whatever the sls),
 // test.ping, saltutil.find_job, saltutil.term_job and state.soft_kill, targeted
-// by glob or list. Its runners are jobs.list_job and fileserver.envs; it runs
-// no orchestrations. It takes the lab's login.
+// by glob or list. Its runners are jobs.list_job, jobs.lookup_jid and
+// fileserver.envs; it runs no orchestrations. It takes the lab's login.
 package sim
 
 import (
@@ -30,6 +30,10 @@ type Options struct {
 	Noise   int           // Other people's events per second.
 	Seed    uint64
 	Faults  Faults
+
+	Dead        int // So many minions, from web1 on, answer nothing.
+	CutAtReturn int // The streams break once, at the state return with this number.
+	ErrorLines  int // A failed state prints so many more lines, of words that differ by minion.
 }
 
 // Faults are chances from 0 to 1. A minion's fate depends only on the seed and
@@ -46,6 +50,7 @@ type Faults struct {
 // Stats is what the simulator has seen, and what truly happened.
 type Stats struct {
 	Logins, Probes, CacheCalls int
+	CacheRows                  int // The returns that the job cache has sent.
 	Streams                    int // Open now.
 	Jobs                       []JobStats
 }
@@ -78,15 +83,17 @@ type Server struct {
 	opts    Options
 	minions []string
 	known   map[string]bool
+	dead    map[string]bool
 	returns map[fate]template
 
-	mu      sync.Mutex
-	random  *rand.Rand
-	stats   Stats
-	jobs    []*job
-	byJID   map[string]*job
-	streams map[*stream]bool
-	lastJID time.Time
+	mu       sync.Mutex
+	random   *rand.Rand
+	stats    Stats
+	jobs     []*job
+	byJID    map[string]*job
+	streams  map[*stream]bool
+	lastJID  time.Time
+	returned int // State returns so far.
 }
 
 // New returns a simulator, whose noise lasts until ctx ends.
@@ -98,12 +105,12 @@ func New(ctx context.Context, opts Options) *Server {
 		opts.States = 2
 	}
 	s := &Server{
-		opts: opts, known: map[string]bool{}, byJID: map[string]*job{}, streams: map[*stream]bool{},
-		returns: templates(opts.States), random: rand.New(rand.NewPCG(opts.Seed, 0)), lastJID: time.Now(),
+		opts: opts, known: map[string]bool{}, dead: map[string]bool{}, byJID: map[string]*job{}, streams: map[*stream]bool{},
+		returns: templates(opts.States, opts.ErrorLines), random: rand.New(rand.NewPCG(opts.Seed, 0)), lastJID: time.Now(),
 	}
 	for n := range opts.Minions {
 		id := "web" + strconv.Itoa(n+1)
-		s.minions, s.known[id] = append(s.minions, id), true
+		s.minions, s.known[id], s.dead[id] = append(s.minions, id), true, n < opts.Dead
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {

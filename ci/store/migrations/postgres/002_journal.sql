@@ -16,3 +16,11 @@ CREATE TABLE journal (
 
 -- Encrypted bytes do not compress.
 ALTER TABLE journal ALTER record SET STORAGE EXTERNAL;
+
+-- Sealed parts of a checkpoint that have changed since it was stored whole. They go with the lease.
+CREATE TABLE amendments (
+    run    BIGINT NOT NULL REFERENCES leases ON DELETE CASCADE,
+    part   BIGINT NOT NULL,
+    record BYTEA,
+    PRIMARY KEY (run, part)
+);

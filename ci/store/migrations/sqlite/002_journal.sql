@@ -13,3 +13,11 @@ CREATE TABLE journal (
     record BLOB,
     PRIMARY KEY (run, seq)
 );
+
+-- Sealed parts of a checkpoint that have changed since it was stored whole. They go with the lease.
+CREATE TABLE amendments (
+    run    BIGINT NOT NULL REFERENCES leases ON DELETE CASCADE,
+    part   BIGINT NOT NULL,
+    record BLOB,
+    PRIMARY KEY (run, part)
+);

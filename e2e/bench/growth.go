@@ -1,0 +1,5 @@
+package main
+
+import "github.com/saltproof/saltproof/e2e/harness"
+
+func growth(harness.T) {}
