@@ -1,8 +1,11 @@
 package saltclient
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -36,14 +39,32 @@ type lowstate struct {
 	FullReturn bool           `json:"full_return,omitempty"`
 }
 
+// format is how an answer is asked for and read.
+type format struct {
+	accept string
+	read   func(io.Reader) (wire.Value, error)
+}
+
+var wholeJSON = format{asJSON, readWhole(wire.Parse)}
+
+func readWhole(parse func([]byte) (wire.Value, error)) func(io.Reader) (wire.Value, error) {
+	return func(in io.Reader) (wire.Value, error) {
+		body, err := io.ReadAll(in)
+		if err != nil {
+			return wire.Value{}, err
+		}
+		return parse(body)
+	}
+}
+
 // call sends one command and gives its answer.
-func (c *Client) call(ctx context.Context, accept string, low lowstate) (answer wire.Value, err error) {
+func (c *Client) call(ctx context.Context, as format, low lowstate) (answer wire.Value, err error) {
 	ctx, cancel := context.WithTimeout(ctx, low.timeLimit())
 	defer cancel()
 	c.calls.WithLabelValues(low.metricLabel()).Inc()
 	began := time.Now()
 	err = c.withToken(ctx, func(token string) error {
-		answer, err = c.post(ctx, "/", token, accept, []lowstate{low})
+		answer, err = c.post(ctx, "/", token, as, []lowstate{low})
 		if err == nil && answer.Type == gjson.String {
 			err = tornadoRefusal(answer.Str)
 		}
@@ -69,9 +90,9 @@ func (c *Client) call(ctx context.Context, accept string, low lowstate) (answer 
 	return answer, err
 }
 
-// timeLimit gives a runner as long as Salt does. Reading the job cache can be repeated, so it gets less.
+// timeLimit gives a runner as long as Salt does.
 func (low lowstate) timeLimit() time.Duration {
-	if low.Client == "runner" && low.Function != "jobs.list_job" {
+	if low.Client == "runner" {
 		return runnerTimeout
 	}
 	return callTimeout
@@ -81,7 +102,7 @@ func (low lowstate) metricLabel() string {
 	switch {
 	case low.Function == "saltutil.find_job":
 		return "probe"
-	case low.Function == "jobs.list_job":
+	case low.Function == "jobs.list_job" || low.Function == "jobs.lookup_jid":
 		return "job_cache"
 	case low.Client == "local_async":
 		return "publish"
@@ -99,12 +120,12 @@ func tornadoRefusal(said string) error {
 }
 
 // post gives the first item of the "return" list in which salt-api wraps every answer.
-func (c *Client) post(ctx context.Context, path, token, accept string, body any) (wire.Value, error) {
+func (c *Client) post(ctx context.Context, path, token string, as format, body any) (wire.Value, error) {
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return wire.Value{}, fail(Unknown, "the command cannot be written as JSON: %v", err)
 	}
-	request := c.http.R().SetBody(encoded).SetHeader("Content-Type", asJSON).SetHeader("Accept", accept)
+	request := c.http.R().SetDoNotParseResponse(true).SetBody(encoded).SetHeader("Content-Type", asJSON).SetHeader("Accept", as.accept)
 	if token != "" {
 		request.SetHeader("X-Auth-Token", token)
 	}
@@ -112,17 +133,33 @@ func (c *Client) post(ctx context.Context, path, token, accept string, body any)
 	if err != nil {
 		return wire.Value{}, err
 	}
+	defer func() { _ = response.RawBody().Close() }()
+	in := &answerBody{Reader: response.RawBody()}
 	if response.StatusCode() != http.StatusOK {
-		return wire.Value{}, refusal(response.StatusCode(), response.Body())
+		said, _ := io.ReadAll(io.LimitReader(in, 64<<10))
+		return wire.Value{}, refusal(response.StatusCode(), said)
 	}
-	parse := wire.Parse
-	if accept == asYAML {
-		parse = wire.FromYAML
-	}
-	reply, err := parse(response.Body())
+	reply, err := as.read(in)
 	if answer := reply.Get("return.0"); err == nil && answer.Exists() {
 		return answer, nil
 	}
+	if cause := cmp.Or(in.broke, ctx.Err()); cause != nil {
+		return wire.Value{}, connectionBroke(cause)
+	}
 	return wire.Value{}, fail(Unknown, "the answer (%.40s) is not salt-api's: is a proxy answering in its place?",
 		response.Header().Get("Content-Type"))
+}
+
+// answerBody tells an answer that broke off from one that cannot be read.
+type answerBody struct {
+	io.Reader
+	broke error
+}
+
+func (b *answerBody) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		b.broke = err
+	}
+	return n, err
 }

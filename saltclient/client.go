@@ -139,7 +139,11 @@ func (c *Client) send(ctx context.Context, request *resty.Request, method, path 
 	if !connected.Load() {
 		return nil, c.unreachable(err)
 	}
-	return nil, fail(Unknown, "the connection to salt-api broke: %v", err)
+	return nil, connectionBroke(err)
+}
+
+func connectionBroke(cause error) *Error {
+	return fail(Unknown, "the connection to salt-api broke: %v", cause)
 }
 
 func (c *Client) unreachable(cause any) *Error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -41,7 +40,7 @@ func (c *Client) Publish(ctx context.Context, command Command) ([]string, error)
 	if command.List != nil {
 		low.Target, low.TargetType = command.List, "list"
 	}
-	answer, err := c.call(ctx, asJSON, low)
+	answer, err := c.call(ctx, wholeJSON, low)
 	switch {
 	case err != nil:
 		return nil, err
@@ -63,7 +62,7 @@ func (c *Client) Start(ctx context.Context, function string, args []any, kwargs 
 		}
 		low.Arg = append(low.Arg, arg)
 	}
-	answer, err := c.call(ctx, asJSON, low)
+	answer, err := c.call(ctx, wholeJSON, low)
 	if err != nil {
 		return "", err
 	}
@@ -75,11 +74,11 @@ func (c *Client) Start(ctx context.Context, function string, args []any, kwargs 
 
 // Run calls a runner and waits for it.
 func (c *Client) Run(ctx context.Context, function string, kwargs map[string]any) (wire.Return, error) {
-	return c.run(ctx, asJSON, function, kwargs)
+	return c.run(ctx, wholeJSON, function, kwargs)
 }
 
-func (c *Client) run(ctx context.Context, accept, function string, kwargs map[string]any) (wire.Return, error) {
-	answer, err := c.call(ctx, accept, lowstate{Client: "runner", Function: function, Kwarg: kwargs, FullReturn: true})
+func (c *Client) run(ctx context.Context, as format, function string, kwargs map[string]any) (wire.Return, error) {
+	answer, err := c.call(ctx, as, lowstate{Client: "runner", Function: function, Kwarg: kwargs, FullReturn: true})
 	if err != nil {
 		return wire.Return{}, err
 	}
@@ -91,24 +90,6 @@ func (c *Client) run(ctx context.Context, accept, function string, kwargs map[st
 		return ret, fail(Unknown, "salt-api's answer to %s holds no return", function)
 	}
 	return ret, nil
-}
-
-// Job looks a job up in the master's job cache, which costs the master about half a second.
-func (c *Client) Job(ctx context.Context, jid string) (wire.Job, bool, error) {
-	kwargs := map[string]any{"jid": jid}
-	ret, err := c.run(ctx, asJSON, "jobs.list_job", kwargs)
-	if refused, ok := errors.AsType[*Error](err); ok && refused.status == http.StatusInternalServerError {
-		// Salt cannot write a return that is not UTF-8 as JSON.
-		ret, err = c.run(ctx, asYAML, "jobs.list_job", kwargs)
-	}
-	if err != nil {
-		return wire.Job{}, false, err
-	}
-	if ret.Value.Get("jid").String() != jid {
-		return wire.Job{}, false, fail(Unknown, "the master could not read job %s from its job cache: see its log", jid)
-	}
-	job, found := wire.JobOf(ret.Value)
-	return job, found, nil
 }
 
 var lastJID struct {

@@ -45,7 +45,7 @@ func (c *Client) login(ctx context.Context) (wire.Value, error) {
 	defer cancel()
 	c.calls.WithLabelValues("login").Inc()
 	eauth := cmp.Or(c.config.Eauth, "pam")
-	grant, err := c.post(ctx, "/login", "", asJSON,
+	grant, err := c.post(ctx, "/login", "", wholeJSON,
 		map[string]string{"username": c.config.Username, "password": c.config.Password, "eauth": eauth})
 	refused, _ := errors.AsType[*Error](err)
 	switch {

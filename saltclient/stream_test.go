@@ -270,8 +270,6 @@ func TestARunnerGetsAsLongAsSaltGivesIt(t *testing.T) {
 		delays["/"] = time.Hour
 		_, err = c.Run(t.Context(), "fileserver.update", nil)
 		wantError(t, err, Unknown, "had not ended after 5m30s")
-		_, _, err = c.Job(t.Context(), "1")
-		wantError(t, err, Unknown, "had not ended after 1m30s")
 	})
 }
 

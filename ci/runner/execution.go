@@ -13,6 +13,7 @@ import (
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
 	"github.com/saltproof/saltproof/ci/runner/internal/machine"
 	"github.com/saltproof/saltproof/ci/store"
+	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
 // execution is one owner's work on one run: the machine's rounds, with their commits and calls.
@@ -104,7 +105,7 @@ func (x *execution) runMachine(ctx context.Context, claimed store.Claimed) (err 
 }
 
 // perform makes one call, on a goroutine of its own.
-func (x *execution) perform(ctx context.Context, call *exchange.Call) (a exchange.Answer) {
+func (x *execution) perform(ctx context.Context, call *exchange.Call, take func([]wire.Return) error) (a exchange.Answer) {
 	var err error
 	switch {
 	case call.Kind == exchange.AwaitLock:
@@ -114,10 +115,10 @@ func (x *execution) perform(ctx context.Context, call *exchange.Call) (a exchang
 	case call.Work:
 		// An owner that was frozen may have lost the run, which may even have its verdict by now.
 		if err = x.rows.confirmLease(ctx); err == nil {
-			a = x.master.perform(ctx, call)
+			a = x.master.perform(ctx, call, take)
 		}
 	default:
-		a = x.master.perform(ctx, call)
+		a = x.master.perform(ctx, call, take)
 	}
 	if err != nil {
 		x.abandon()

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -16,13 +17,26 @@ import (
 type loop struct {
 	master    *master
 	sub       subscription
-	perform   func(context.Context, *exchange.Call) exchange.Answer
+	perform   performer
 	interrupt chan struct{} // calls for a round
 
 	calls   sync.WaitGroup
 	endAll  context.CancelFunc
 	mu      sync.Mutex
 	answers []*answered
+	pages   []page // handed in since the last round began
+	shown   []page // given to the last round
+}
+
+// performer makes one call. A LookUp gives its pages to take.
+type performer func(ctx context.Context, call *exchange.Call, take func([]wire.Return) error) exchange.Answer
+
+// page is a part of a call's answer. The call waits for the round that takes it to end, so a large
+// answer is read no faster than it is judged and stored.
+type page struct {
+	call    *exchange.Call
+	returns []wire.Return
+	taken   chan bool
 }
 
 type answered struct {
@@ -47,7 +61,7 @@ func catchPanic(into *error) {
 }
 
 // newLoop gives a loop, and the context for its rounds and calls, which close ends.
-func newLoop(ctx context.Context, m *master, interrupt chan struct{}, perform func(context.Context, *exchange.Call) exchange.Answer) (*loop, context.Context) {
+func newLoop(ctx context.Context, m *master, interrupt chan struct{}, perform performer) (*loop, context.Context) {
 	l := &loop{master: m, sub: m.api.subscribe(), perform: perform, interrupt: interrupt}
 	ctx, l.endAll = context.WithCancel(ctx)
 	return l, ctx
@@ -64,7 +78,7 @@ func (l *loop) close() {
 func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error) {
 	l.mu.Lock()
 	answers := l.answers
-	l.answers = nil
+	l.answers, l.shown, l.pages = nil, l.pages, nil
 	l.mu.Unlock()
 	if err := ctx.Err(); err != nil { // an answer that was cut off says nothing
 		return nil, nil, err
@@ -75,6 +89,9 @@ func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error)
 		}
 		done.call.Answer = &done.answer
 	}
+	for _, p := range l.shown {
+		p.call.Page = p.returns
+	}
 	events := l.sub.Take()
 	return &exchange.Round{Now: time.Now(), NewJID: l.master.api.newJID, Syndics: l.master.noteSyndics(events)}, events, nil
 }
@@ -82,13 +99,34 @@ func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error)
 // send makes a round's calls, having subscribed to the events that they will cause.
 func (l *loop) send(ctx context.Context, r *exchange.Round) {
 	l.sub.Follow(r.AllJobs, r.JIDs...)
+	for _, p := range l.shown {
+		p.taken <- p.call.TakePage() == nil
+	}
+	l.shown = nil
 	for _, call := range r.Calls {
 		l.calls.Go(func() {
 			done := answered{call: call}
 			defer l.handIn(&done)
 			defer catchPanic(&done.crash)
-			done.answer = l.perform(ctx, call)
+			done.answer = l.perform(ctx, call, func(returns []wire.Return) error { return l.handInPage(ctx, call, returns) })
 		})
+	}
+}
+
+func (l *loop) handInPage(ctx context.Context, call *exchange.Call, returns []wire.Return) error {
+	taken := make(chan bool, 1)
+	l.mu.Lock()
+	l.pages = append(l.pages, page{call, returns, taken})
+	l.mu.Unlock()
+	wake(l.interrupt)
+	select {
+	case ok := <-taken:
+		if !ok {
+			return errors.New("the answer is no longer wanted")
+		}
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

@@ -28,7 +28,7 @@ type saltAPI interface {
 	Publish(ctx context.Context, command saltclient.Command) ([]string, error)
 	Start(ctx context.Context, function string, args []any, kwargs map[string]any) (string, error)
 	Run(ctx context.Context, function string, kwargs map[string]any) (wire.Return, error)
-	Job(ctx context.Context, jid string) (wire.Job, bool, error)
+	JobInPages(ctx context.Context, jid string, take func([]wire.Return) error) (wire.Job, bool, error)
 	MinionChanges() uint64
 	newJID() string
 	subscribe() subscription
@@ -79,7 +79,7 @@ func (m *master) noteSyndics(events []wire.Event) []string {
 }
 
 // perform makes a call to Salt, once.
-func (m *master) perform(ctx context.Context, call *exchange.Call) (a exchange.Answer) {
+func (m *master) perform(ctx context.Context, call *exchange.Call, take func([]wire.Return) error) (a exchange.Answer) {
 	var err error
 	switch call.Kind {
 	case exchange.Connect:
@@ -93,7 +93,16 @@ func (m *master) perform(ctx context.Context, call *exchange.Call) (a exchange.A
 	case exchange.RunRunner:
 		a.Return, err = m.api.Run(ctx, call.Function, call.Kwargs)
 	case exchange.LookUp:
-		a.Job, a.Found, err = m.lookUp(ctx, call.JID)
+		err = m.readCache(ctx, func() (err error) {
+			a.Job, a.Found, err = m.api.JobInPages(ctx, call.JID, take)
+			return err
+		})
+	case exchange.ListMissing:
+		err = m.readCache(ctx, func() error {
+			ret, err := m.api.Run(ctx, "jobs.lookup_jid", map[string]any{"jid": call.JID, "returned": false, "missing": true})
+			a.Minions = wire.NotReturned(ret.Value)
+			return err
+		})
 	default:
 		panic("a call of no kind that Salt answers")
 	}
@@ -123,13 +132,13 @@ func (m *master) publish(ctx context.Context, call *exchange.Call) ([]string, er
 	return minions, err
 }
 
-func (m *master) lookUp(ctx context.Context, jid string) (wire.Job, bool, error) {
+func (m *master) readCache(ctx context.Context, read func() error) error {
 	_ = m.api.Connected(ctx) // or a return could fall between the cache and the events; if it fails, a Gap follows
 	if err := m.lookups.Acquire(ctx, 1); err != nil {
-		return wire.Job{}, false, err
+		return err
 	}
 	defer m.lookups.Release(1)
-	return m.api.Job(ctx, jid)
+	return read()
 }
 
 // reasonOf explains a failed call. Only CodeSaltError leaves it open whether Salt acted on it.

@@ -1,7 +1,7 @@
 package runner
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +25,7 @@ type runStore interface {
 	Save(ctx context.Context, lease store.Lease, update store.Update) error
 	Results(ctx context.Context, id, minion string) ci.Results
 	Journal(ctx context.Context, id string) iter.Seq2[[]byte, error]
+	Amendments(ctx context.Context, id string) ([][]byte, error)
 	leaseStore
 	turnStore
 }
@@ -42,7 +43,7 @@ type runRows struct {
 
 	request    ci.Request
 	run        *ci.Run // as it was last stored, or later
-	checkpoint []byte  // as it was last stored, unsealed
+	checkpoint checkpoint.Writer
 	finished   bool
 }
 
@@ -60,8 +61,8 @@ func (s *runRows) load(ctx context.Context, config machine.Config, claimed store
 	s.request = order.Request
 	var state checkpoint.Run
 	if len(claimed.Checkpoint) > 0 {
-		if state, err = open(s.sealer, s.lease.RunID, claimed.Checkpoint, checkpoint.Decode); err != nil {
-			return nil, unreadable(err)
+		if state, err = s.loadCheckpoint(ctx, claimed.Checkpoint); err != nil {
+			return nil, err
 		}
 	}
 	m, err := machine.New(config, claimed.Run, order, state, time.Now())
@@ -82,23 +83,47 @@ func (s *runRows) load(ctx context.Context, config machine.Config, claimed store
 	})
 }
 
+func (s *runRows) loadCheckpoint(ctx context.Context, sealed []byte) (state checkpoint.Run, err error) {
+	var records [][]byte
+	if err := s.retry(ctx, func() (err error) {
+		records, err = s.store.Amendments(ctx, s.lease.RunID)
+		return err
+	}); err != nil {
+		return state, err
+	}
+	for i := 0; i < len(records) && err == nil; i++ {
+		records[i], err = s.sealer.unseal(s.lease.RunID, records[i])
+	}
+	if err == nil {
+		state, err = open(s.sealer, s.lease.RunID, sealed, checkpoint.Decode)
+	}
+	if err = cmp.Or(err, state.Amend(records)); err != nil {
+		return state, unreadable(err)
+	}
+	return state, nil
+}
+
 // save stores an update in one transaction.
 func (s *runRows) save(ctx context.Context, u machine.Update) error {
-	if u.Empty() {
-		return nil
-	}
 	update := store.Update{Run: u.Run, Discard: u.Discard, Results: u.Results, Events: u.Events}
 	for _, evidence := range u.Journal {
 		update.Journal = append(update.Journal, s.sealer.seal(s.lease.RunID, evidence.Encode()))
 	}
 	if u.Checkpoint != nil {
-		plain, err := u.Checkpoint.Encode()
+		whole, amendments, err := s.checkpoint.Changes(u.Checkpoint)
 		if err != nil {
 			return unreadable(err)
 		}
-		if !bytes.Equal(plain, s.checkpoint) {
-			s.checkpoint, update.Checkpoint = plain, s.sealer.seal(s.lease.RunID, plain)
+		if whole != nil {
+			update.Checkpoint = s.sealer.seal(s.lease.RunID, whole)
 		}
+		for number, plain := range amendments {
+			amendments[number] = s.sealer.seal(s.lease.RunID, plain)
+		}
+		update.Amendments = amendments
+	}
+	if u.Run == nil && len(u.Discard)+len(u.Results)+len(u.Events)+len(u.Journal)+len(update.Checkpoint)+len(update.Amendments) == 0 {
+		return nil
 	}
 	if u.Run != nil {
 		if s.run, s.finished = u.Run, u.Run.Status.Finished(); s.finished && s.notify != nil {

@@ -46,11 +46,19 @@ func (s sealer) seal(runID string, plain []byte) []byte {
 	return s.aead.Seal(nil, nil, plain, []byte(runID))
 }
 
-// open decrypts what seal gave, and decodes it.
-func open[T any](s sealer, runID string, sealed []byte, decode func([]byte) (T, error)) (value T, err error) {
+func (s sealer) unseal(runID string, sealed []byte) ([]byte, error) {
 	plain, err := s.aead.Open(nil, nil, sealed, []byte(runID))
 	if err != nil {
-		return value, errors.New("it was stored under another SALTPROOF_SECRET_KEY, or is damaged")
+		return nil, errors.New("it was stored under another SALTPROOF_SECRET_KEY, or is damaged")
+	}
+	return plain, nil
+}
+
+// open unseals data, and decodes it.
+func open[T any](s sealer, runID string, sealed []byte, decode func([]byte) (T, error)) (value T, err error) {
+	plain, err := s.unseal(runID, sealed)
+	if err != nil {
+		return value, err
 	}
 	return decode(plain)
 }

@@ -28,6 +28,7 @@ func (w *world) checkVerdict(row *simRow) {
 	if slices.ContainsFunc(run.Minions, func(m ci.Minion) bool { return !m.Status.Finished() }) || run.Passed != (run.Reason == nil) {
 		w.violate("the verdict is not whole: %+v", run.Outcome)
 	}
+	w.checkJIDs(run)
 	if len(w.Requests) == 0 { // a run of a test that checks it itself
 		return
 	}
@@ -42,6 +43,15 @@ func (w *world) checkVerdict(row *simRow) {
 	}
 	if !first && run.Request.Lock != "" && !run.StartedAt.IsZero() && (!w.rows[0].run.Status.Finished() || run.StartedAt.Before(w.rows[0].run.FinishedAt)) {
 		w.violate("two runs held the lock at once")
+	}
+}
+
+// checkJIDs wants the run to name every job that did its work.
+func (w *world) checkJIDs(run ci.Run) {
+	for jid, job := range w.salt.jobs {
+		if len(w.rows) == 1 && len(w.Steps) == 0 && len(w.Requests) == 1 && job.function == "state.apply" && !slices.Contains(run.JIDs, jid) {
+			w.violate("the run does not name its job %s", jid)
+		}
 	}
 }
 

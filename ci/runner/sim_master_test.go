@@ -41,6 +41,16 @@ func (s *simSalt) runRunner(function string, kwargs object) wire.Return {
 			running = append(running, object{"jid": jid, "fun_args": s.runners[jid]})
 		}
 		value = running
+	case "jobs.lookup_jid":
+		missing := object{}
+		if job := s.jobs[kwargs["jid"].(string)]; job != nil {
+			for _, id := range job.minions {
+				if job.returns[id] == nil {
+					missing[id] = "Minion did not return"
+				}
+			}
+		}
+		value = object{"outputter": "highstate", "data": missing}
 	case "jobs.list_jobs":
 		listing := object{}
 		for jid, job := range s.jobs {

@@ -128,7 +128,8 @@ func (p *process) Run(ctx context.Context, function string, kwargs object) (ret 
 	return ret, err
 }
 
-func (p *process) Job(ctx context.Context, jid string) (job wire.Job, found bool, err error) {
+// JobInPages gives each return of a large job as a page, and may break off between two.
+func (p *process) JobInPages(ctx context.Context, jid string, take func([]wire.Return) error) (job wire.Job, found bool, err error) {
 	err = p.callSalt(ctx, "jobs.list_job"+jid, func() error {
 		job, found = wire.JobOf(valueOf(p.salt.cached(jid)))
 		for _, m := range p.Minions {
@@ -138,6 +139,15 @@ func (p *process) Job(ctx context.Context, jid string) (job wire.Job, found bool
 		}
 		return nil
 	})
+	for err == nil && p.LargeReturns && len(job.Returns) > 1 {
+		if err = take(job.Returns[:1]); err == nil {
+			job.Returns, err = job.Returns[1:], p.pause(ctx, "page"+jid, 10*time.Millisecond)
+			if err == nil && p.Float64() < p.CallFaults {
+				err = &saltclient.Error{Kind: saltclient.Unknown, Message: "the connection to salt-api broke"}
+			}
+			p.mu.Unlock()
+		}
+	}
 	return job, found, err
 }
 

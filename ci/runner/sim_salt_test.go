@@ -78,7 +78,11 @@ func (s *simSalt) fire(tag string, data object, mayBeLost bool) {
 	raw, _ := json.Marshal(object{"data": data})
 	s.log("event", tag)
 	for _, p := range s.processes {
-		p.stream.carry(wire.NewEvent(tag, raw), mayBeLost)
+		event := wire.NewEvent(tag, raw)
+		if function, _ := data["fun"].(string); s.LargeReturns && event.Kind == wire.JobReturn && function == "state.apply" {
+			event.Size = 1 << 20
+		}
+		p.stream.carry(event, mayBeLost)
 	}
 }
 

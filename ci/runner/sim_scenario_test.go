@@ -60,6 +60,8 @@ type scenario struct {
 	Steps        []simStep
 	StartedTwice bool // of the orchestration, as when salt-api sends a call again
 	Foreign      bool // the first request judges a job that something else started
+	LargeRun     bool // the run itself is stored as seldom as a large one
+	LargeReturns bool // each counts as a megabyte, and is a page of its own in the job cache
 
 	Lag, LagFrom, LagFor time.Duration // the event stream is late
 	CutAt, CutFor        time.Duration // it is broken
@@ -114,6 +116,7 @@ func newScenario(seed uint64) *scenario {
 	if !d.oneIn(4) {
 		s.drawFaults(d)
 	}
+	s.LargeReturns, s.LargeRun = d.oneIn(2), d.oneIn(2)
 	return s
 }
 

@@ -42,3 +42,11 @@ func procFile(t harness.T, pid int, name string) string {
 	}
 	return string(text)
 }
+
+// bytesWritten counts all that a process has written, to files and to sockets.
+func bytesWritten(t harness.T, pid int) (written int) {
+	_, line, _ := strings.Cut(procFile(t, pid, "io"), "wchar:")
+	_, err := fmt.Sscan(line, &written)
+	harness.Must(t, err)
+	return written
+}

@@ -175,6 +175,7 @@ type Run struct {
 	Passed  bool
 	Reason  Reason
 	JIDs    []string
+	Summary struct{ Total, Passed, Failed int }
 	Minions []struct {
 		ID     string
 		Status string

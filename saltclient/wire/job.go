@@ -84,7 +84,10 @@ func NewJobOf(data Value) Job {
 func JobOf(info Value) (Job, bool) {
 	job := Job{
 		JID: info.Get("jid").String(), Function: info.Get("Function").Str, User: info.Get("User").Str,
-		Args: info.Get("Arguments"), Minions: Strings(info.Get("Minions")),
+		Args: info.Get("Arguments"),
+	}
+	if minions := info.Get("Minions"); minions.IsArray() { // past about 13,000 ids, Salt trims the list
+		job.Minions = Strings(minions)
 	}
 	if job.Function == "unknown-function" {
 		job.Function = ""
@@ -107,6 +110,22 @@ func JobOf(info Value) (Job, bool) {
 		job.setTarget(info.Get("Target"), info.Get("Target-type").Str)
 	}
 	return job, job.Function != "" || len(job.Returns) > 0
+}
+
+// NotReturned reads the answer of jobs.lookup_jid with missing=True: the ids of those that the master
+// expected and has no return of, sorted.
+func NotReturned(answer Value) (ids []string) {
+	if answer.Get("outputter").Exists() && answer.Get("data").IsObject() {
+		answer = answer.Get("data")
+	}
+	answer.ForEach(func(id, said Value) bool {
+		if id.Type == gjson.String && said.Str == "Minion did not return" {
+			ids = append(ids, strings.Clone(id.Str))
+		}
+		return true
+	})
+	slices.Sort(ids)
+	return ids
 }
 
 // IsRunner reports whether the job ran on the master.

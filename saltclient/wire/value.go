@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/transform"
 )
 
 // Value is a piece of valid JSON of any shape. Strings read from it share its memory: clone one
@@ -18,7 +19,8 @@ type Value = gjson.Result
 // Parse reads JSON as Python writes it. Bare NaN and Infinity become strings.
 func Parse(data []byte) (Value, error) {
 	if !valid(data) {
-		if data = quoteNonFinite(data); !valid(data) {
+		data, _, _ = transform.Bytes(&nonFiniteQuoter{}, data) // it has no error of its own
+		if !valid(data) {
 			return Value{}, syntaxError(data)
 		}
 	}
@@ -36,37 +38,6 @@ func syntaxError(data []byte) error {
 		return fmt.Errorf("not JSON: broken or cut short at byte %d of %d", syntax.ByteOffset, len(data))
 	}
 	return errors.New("not one JSON value")
-}
-
-func quoteNonFinite(data []byte) []byte {
-	out := make([]byte, 0, len(data)+64)
-	inString := false
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case inString && c == '\\' && i+1 < len(data):
-			out = append(out, c)
-			i++
-		case c == '"':
-			inString = !inString
-		case !inString:
-			if word := nonFinite(data[i:]); word != "" {
-				out = append(append(append(out, '"'), word...), '"')
-				i += len(word) - 1
-				continue
-			}
-		}
-		out = append(out, data[i])
-	}
-	return out
-}
-
-func nonFinite(data []byte) string {
-	for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
-		if len(data) >= len(word) && string(data[:len(word)]) == word {
-			return word
-		}
-	}
-	return ""
 }
 
 // Strings reads a list of strings, or one string, as copies.

@@ -121,6 +121,9 @@ func (p Plan) check() error {
 		if s == nil || !slices.Contains(statuses, s.Status) || s.Sent != nil && (s.Sent.JID == "" || s.Status == ci.Pending) {
 			return fmt.Errorf("stage %d has no status or no jid", i+1)
 		}
+		if i > 0 && s.Sent != nil && p.Stages[i-1].Status == ci.Pending {
+			return fmt.Errorf("stage %d was sent, and the record of the one before is missing", i+1)
+		}
 		if !slices.Contains(kinds, s.Kind) {
 			return fmt.Errorf("stage %d is of the unknown kind %q", i+1, s.Kind)
 		}

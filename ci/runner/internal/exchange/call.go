@@ -17,11 +17,12 @@ const (
 	StartRunner                 // start the runner Function
 	RunRunner                   // call the runner Function, and wait for it
 	LookUp                      // read job JID from the job cache
+	ListMissing                 // ask the job cache who has not returned job JID
 	AwaitLock                   // wait until the run that is ahead under the lock is no longer Ahead
 	ClaimBusy                   // say which of Target's busy minions no older run is waiting for
 )
 
-// Call is one piece of I/O. Only Answer changes after it is sent, and only between rounds.
+// Call is one piece of I/O. Only Page and Answer change after it is sent, and only between rounds.
 type Call struct {
 	Kind Kind
 	// Work marks a call that may change a minion or a job. The shell makes it only under a lease
@@ -37,7 +38,18 @@ type Call struct {
 	RecallNoMatch bool
 	Ahead         string
 
+	// Page holds some of the returns of a large LookUp, which come before its Answer. The shell
+	// ends the call as a failure if a round leaves a page here.
+	Page   []wire.Return
 	Answer *Answer // nil until the call has ended
+}
+
+// TakePage gives the returns that have come since the last round.
+func (c *Call) TakePage() (page []wire.Return) {
+	if c != nil {
+		page, c.Page = c.Page, nil
+	}
+	return page
 }
 
 // Answered reports whether a call was sent and has ended.
@@ -48,10 +60,10 @@ type Answer struct {
 	Failure *ci.Reason // nil if the call succeeded
 
 	NoMatch bool        // Publish: no minion matches, so nothing was sent
-	Minions []string    // Publish: whom the master expects. ClaimBusy: whom to try now
+	Minions []string    // Publish: whom the master expects. ListMissing: sorted. ClaimBusy: whom to try now
 	JID     string      // StartRunner
 	Return  wire.Return // RunRunner
-	Job     wire.Job    // LookUp
+	Job     wire.Job    // LookUp, with the returns that no page had
 	Found   bool        // LookUp
 	Ahead   string      // AwaitLock: "" once the lock is this run's
 }

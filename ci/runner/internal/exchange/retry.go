@@ -1,6 +1,10 @@
 package exchange
 
-import "time"
+import (
+	"time"
+
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
 
 const (
 	// BriefPatience outlasts a restart of salt-api. It suits a call that loses nothing by failing.
@@ -41,6 +45,9 @@ func (t *Retry) Advance(r *Round) *Answer {
 	}
 	return nil
 }
+
+// TakePage is Call.TakePage.
+func (t *Retry) TakePage() []wire.Return { return t.sent.TakePage() }
 
 // Unsent reports whether it is certain that Salt has not had the call so far.
 func (t *Retry) Unsent() bool { return t.sent == nil || t.sent.Answered() && t.sent.Answer.NeverSent() }

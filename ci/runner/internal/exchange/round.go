@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/saltclient/wire"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
 )
 
 // Round is one pass through a machine. A machine states its wishes anew in every round.
@@ -32,8 +32,8 @@ type Round struct {
 	Changed  bool // something has changed that can be stored a little later
 	Results  []ci.Result
 	Warnings []string
-	Secrets  []any        // decoded arguments, which may hold secrets that the request does not
-	Evidence []wire.Event // for the journal
+	Secrets  []any                 // decoded arguments, which may hold secrets that the request does not
+	Evidence []checkpoint.Evidence // for the journal
 }
 
 // Send asks the shell to make a call. The answer appears in it in a later round.

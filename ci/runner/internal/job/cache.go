@@ -2,7 +2,10 @@ package job
 
 import (
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
@@ -13,6 +16,8 @@ const (
 	// cacheDelay is the time that the master gets to store a return after it has fired its event.
 	cacheDelay   = time.Second
 	maxLookPause = 30 * time.Second
+	// largeJob is the size of a job's returns from which they are not read just to learn of a few.
+	largeJob = 1 << 20
 )
 
 // cacheReading takes from the job cache what the events did not bring.
@@ -29,6 +34,11 @@ type cacheReading struct {
 	lossy                       bool // events have been lost or overtaken at some time
 	cacheWorks                  bool // the cache has held a return of this job
 	cacheFailure                *ci.Reason
+
+	returnedBytes int
+	readWhole     bool // the next look is to read the returns
+	partlyRead    bool // a look has given some returns, and not yet the rest
+	noListMissing bool // the master does not let us ask who is missing
 }
 
 func (j *Job) noteGap(now time.Time) {
@@ -46,7 +56,9 @@ func (j *Job) noteGap(now time.Time) {
 func (j *Job) noteLoss() { j.lossy, j.stopSearch, j.stopsSearched = true, nil, false }
 
 // gapUnread reports whether the cache may hold returns that were lost, and may yet be read.
-func (j *Job) gapUnread() bool { return j.gapsRead < j.gaps && j.failedLooks < ProbesMissed }
+func (j *Job) gapUnread() bool {
+	return (j.gapsRead < j.gaps || j.partlyRead) && j.failedLooks < ProbesMissed
+}
 
 // lookBy asks for a look at the cache no later than at.
 func (j *Job) lookBy(at time.Time) { j.lookDue = exchange.Sooner(j.lookDue, at) }
@@ -60,26 +72,60 @@ func (j *Job) sendLookUp(r *exchange.Round) {
 		j.lookDue = time.Time{}
 	}
 	if j.lookUp == nil && j.publish == nil && !j.lookDue.IsZero() && r.Reached(j.lookDue) {
-		j.lookUp = r.Send(exchange.Call{Kind: exchange.LookUp, JID: j.record.JID})
+		j.lookUp = r.Send(exchange.Call{Kind: j.kindOfLook(), JID: j.record.JID})
 		j.lookBegan, j.lookDue, j.gapsReading = r.Now, time.Time{}, j.gaps
 		j.lookedWhenWhole = j.lossy && j.listsKnown && len(j.awaited) == 0 && !j.needsSyndicCheck()
 		j.lookPause = min(max(2*j.lookPause, time.Second), maxLookPause)
 	}
 }
 
+// kindOfLook asks first who is missing, where the returns are large and all that is wanted is to be
+// sure that the awaited minions have none.
+func (j *Job) kindOfLook() exchange.Kind {
+	if j.returnedBytes < largeJob || j.readWhole || j.noListMissing || !j.record.Confirmed || j.gapUnread() || !j.returnsAreWhole() {
+		return exchange.LookUp
+	}
+	return exchange.ListMissing
+}
+
 func (j *Job) advanceCache(r *exchange.Round) {
+	if page := j.lookUp.TakePage(); page != nil {
+		j.partlyRead = true
+		j.readReturns(r, page)
+	}
 	if !j.lookUp.Answered() {
 		return
 	}
-	a := j.lookUp.Answer
+	call := j.lookUp
 	j.lookUp, j.reviewDue = nil, r.Now
 	r.WakeAt(r.Now) // the publish may now be confirmed, or be given up
-	if !a.Unreachable() {
+	if call.Kind == exchange.ListMissing {
+		j.readMissing(r, call.Answer)
+	} else {
+		j.readLookUp(r, call.Answer)
+	}
+}
+
+func (j *Job) readMissing(r *exchange.Round, a *exchange.Answer) {
+	j.noListMissing, j.readWhole = a.Forbidden(), a.Failure != nil
+	for id := range j.awaited {
+		_, missing := slices.BinarySearch(a.Minions, id)
+		j.readWhole = j.readWhole || !missing
+	}
+	if j.readWhole {
+		j.lookBy(r.Now)
+	} else {
+		j.lookedAt, j.cacheFailure = j.lookBegan, nil
+	}
+}
+
+func (j *Job) readLookUp(r *exchange.Round, a *exchange.Answer) {
+	if j.readWhole = false; !a.Unreachable() {
 		j.lookedAt, j.cacheFailure = j.lookBegan, a.Failure
 	}
 	switch {
 	case a.Failure == nil:
-		j.gapsRead = j.gapsReading
+		j.gapsRead, j.partlyRead = j.gapsReading, false
 		j.readCached(r, a.Job)
 	case a.Forbidden():
 		j.failedLooks = ProbesMissed
@@ -99,8 +145,12 @@ func (j *Job) readCached(r *exchange.Round, cached wire.Job) {
 	if len(cached.Minions) > 0 {
 		j.confirmFrom(r, cached)
 	}
-	for _, ret := range cached.Returns {
-		j.cacheWorks = true
+	j.readReturns(r, cached.Returns)
+}
+
+func (j *Job) readReturns(r *exchange.Round, returns []wire.Return) {
+	for _, ret := range returns {
+		j.cacheWorks, j.returnedBytes = true, j.returnedBytes+len(ret.Value.Raw)
 		switch s, status := j.awaited[ret.Minion], j.settled[ret.Minion].Status; {
 		case status == ci.Passed || status == ci.Failed:
 		case j.isProvisional(ret): // it is not news at every look, so only a probe can show life
@@ -109,7 +159,9 @@ func (j *Job) readCached(r *exchange.Round, cached wire.Job) {
 			if s.trimmed != nil {
 				j.receive(r, *s.trimmed, "")
 			} else {
-				s.trimmedInCache = &ret // its event may still come
+				// Its event may still come. The copies let go of the other returns that were read with it.
+				ret.Value, ret.Args = gjson.Parse(strings.Clone(ret.Value.Raw)), gjson.Parse(strings.Clone(ret.Args.Raw))
+				s.trimmedInCache = &ret
 			}
 		default:
 			if s == nil || s.trimmed == nil {

@@ -76,7 +76,7 @@ func (j *Job) receiveEvent(r *exchange.Round, ret wire.Return, event wire.Event)
 	seen, checksum := j.sightingOf(ret.Minion), crc32.ChecksumIEEE([]byte(ret.Value.Raw))
 	// A minion sends the same return again when the master is slow to take it.
 	second := seen.returned && seen.checksum != checksum
-	seen.returned, seen.checksum = true, checksum
+	seen.returned, seen.checksum, j.returnedBytes = true, checksum, j.returnedBytes+event.Size
 	if !j.failsTrimmed(ret) {
 		var stamp string
 		if j.config.Within > 0 {

@@ -21,14 +21,8 @@ type busyWait struct {
 func WaitsForTurn(m ci.Minion) bool { return m.Status == ci.Pending && codeOf(m) == ci.CodeBusy }
 
 func (a *onMinions) busyMinions() []string {
-	var ids []string
-	for id, m := range a.plan.Recorded(a.stage.Kind) {
-		if WaitsForTurn(m) {
-			ids = append(ids, id)
-		}
-	}
-	slices.Sort(ids)
-	return ids
+	recorded := a.plan.Recorded(a.stage.Kind)
+	return slices.DeleteFunc(a.plan.RecordedPending(a.stage.Kind), func(id string) bool { return !WaitsForTurn(recorded[id]) })
 }
 
 // waitsForBusy reports whether there are busy minions, and time for another try.

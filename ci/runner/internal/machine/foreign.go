@@ -88,6 +88,7 @@ func (a *foreignJob) find(r *exchange.Round) {
 	if a.lookUp == nil {
 		a.lookUp = r.Send(exchange.Call{Kind: exchange.LookUp, JID: jid})
 	}
+	a.lookUp.TakePage() // the returns are read again, once it is known how to judge them
 	switch answer, late := a.lookUp.Answer, r.Now.After(a.giveUp); {
 	case answer == nil:
 	case answer.Found && answer.Job.IsRunner():

@@ -23,6 +23,7 @@ type Config struct {
 	Patterns      []*regexp.Regexp // masked in every run
 	Syndics       bool             // the master is known to have syndics
 	UncertainWait time.Duration    // how long a publish of unknown fate is looked for
+	ExtraItems    int              // lets a test have a small run written as seldom as a large one
 }
 
 // Machine is one run.
@@ -42,11 +43,15 @@ func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run
 	toMask := order.Request
 	toMask.Secrets = slices.Concat(toMask.Secrets, state.Secrets)
 	m := &Machine{recorder: newRecorder(run, mask.New(config.Patterns, toMask)), state: &state}
-	m.recorder.learned = state.Secrets
+	m.recorder.learned, m.recorder.pacing.extraItems = state.Secrets, config.ExtraItems
 	work := plan.New(order.Request, false, &state.Work, now)
 	m.work = &part{scope: scope{config: config, plan: work, recorder: m.recorder}, pinned: order.Fleet}
 	if last := order.Request.Finally; last != nil {
 		m.finally = &part{scope: scope{config: config, plan: plan.New(*last, true, &state.Finally, now), recorder: m.recorder}, pinned: order.FinallyFleet}
+	}
+	m.work.recallJIDs()
+	if m.finally != nil {
+		m.finally.recallJIDs()
 	}
 	return m, nil
 }
@@ -77,6 +82,7 @@ func (m *Machine) Step(r *exchange.Round, events []wire.Event, cancel *ci.Cancel
 
 // Flush gives what could have waited for a later round, for an owner that is leaving.
 func (m *Machine) Flush(now time.Time) Update {
+	m.recorder.pacing.urgent = true
 	return m.unsaved(&exchange.Round{Now: now, Commit: m.recorder.changed})
 }
 
@@ -104,7 +110,7 @@ func (m *Machine) advanceLock(r *exchange.Round, cancel *ci.Cancel) bool {
 	case m.lock == nil:
 		m.lock = r.Send(exchange.Call{Kind: exchange.AwaitLock})
 	case m.lock.Answered():
-		run.WaitingFor, r.Commit = m.lock.Answer.Ahead, true
+		run.WaitingFor, r.Commit, m.recorder.pacing.urgent = m.lock.Answer.Ahead, true, true
 		m.recorder.tell(r, ci.Event{Type: "run", Status: ci.Queued, Message: "waiting for run " + run.WaitingFor + ", which holds the lock " + lock})
 		m.lock = r.Send(exchange.Call{Kind: exchange.AwaitLock, Ahead: run.WaitingFor})
 	}
@@ -137,12 +143,16 @@ func (m *Machine) unsaved(r *exchange.Round) Update {
 	if !m.recorder.isDue(r) {
 		return m.recorder.takeBacklog()
 	}
-	m.current().show(r)
-	run := &m.recorder.run
-	if run.Stages = m.work.plan.Listing(); m.finally != nil {
-		run.Stages = slices.Concat(run.Stages, m.finally.plan.Listing())
+	run, withRun := &m.recorder.run, m.recorder.pacing.isDue(r.Now)
+	if withRun {
+		m.current().show(r)
+		if run.Stages = m.work.plan.Listing(); m.finally != nil {
+			run.Stages = slices.Concat(run.Stages, m.finally.plan.Listing())
+		}
+	} else {
+		r.WakeAt(r.Now.Add(saveEvery))
 	}
-	update := m.recorder.takeAll(r.Now)
+	update := m.recorder.takeAll(r.Now, withRun)
 	if !run.Status.Finished() {
 		m.state.Secrets, update.Checkpoint = m.recorder.learned, m.state
 	}
@@ -159,5 +169,5 @@ func Abort(run ci.Run, code ci.Code, what string, now time.Time) Update {
 	rec := newRecorder(run, mask.New(nil, ci.Request{}))
 	rec.run.WaitingFor = ""
 	rec.finish(&exchange.Round{Now: now}, ci.Error, code.Because("%s. %s", what, where))
-	return rec.takeAll(now)
+	return rec.takeAll(now, true)
 }

@@ -29,14 +29,7 @@ func (a *onMaster) observe(r *exchange.Round, event wire.Event) {
 }
 
 func (a *onMaster) replay(r *exchange.Round, evidence checkpoint.Evidence) {
-	if evidence.JID != a.stage.Sent.JID {
-		return
-	}
-	event := wire.Event{Kind: wire.Gap}
-	if evidence.Tag != "" {
-		event = wire.NewEvent(evidence.Tag, fmt.Appendf(nil, `{"data":%s}`, evidence.Data))
-	}
-	a.work.Replay(r, event)
+	a.work.Replay(r, evidence)
 	a.collect(r)
 }
 
@@ -100,10 +93,7 @@ func (a *onMaster) collect(r *exchange.Round) {
 	for _, result := range r.Results {
 		a.keep(plan.Work, result)
 	}
-	for _, event := range r.Evidence {
-		data, _ := event.Data() // the trace has read it
-		a.recorder.unsaved.Journal = append(a.recorder.unsaved.Journal, checkpoint.Evidence{JID: a.stage.Sent.JID, Tag: event.Tag, Data: []byte(data.Raw)})
-	}
+	a.recorder.keepEvidence(r.Evidence)
 	r.Results, r.Evidence = nil, nil
 }
 

@@ -82,8 +82,11 @@ func (a *onMinions) advancePreparation(r *exchange.Round) bool {
 		a.stage.Status, a.stage.Reason = ci.Error, failure
 		return true
 	}
+	if a.stage.Sent != nil {
+		a.recorder.pacing.urgent = true // only the run will hold the jid of the last try
+	}
 	recordJID(r, a.stage, a.to)
-	a.recorder.noteJIDs(a.stage.Sent.JID)
+	a.recorder.noteStageJID(a.stage.Sent.JID)
 	a.follow(r, true)
 	return true
 }

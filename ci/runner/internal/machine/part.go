@@ -45,6 +45,15 @@ type part struct {
 	over     bool
 }
 
+// recallJIDs adds to the run the jids that an earlier owner had stored only in the checkpoint.
+func (p *part) recallJIDs() {
+	for _, s := range p.plan.State.Stages {
+		if s.Sent != nil && p.plan.Request.Kind != ci.KindJob && !p.plan.OnMaster(s) {
+			p.recorder.noteStageJID(s.Sent.JID)
+		}
+	}
+}
+
 func (p *part) observe(r *exchange.Round, event wire.Event) {
 	if p.listing != nil {
 		p.listing.Observe(r, event)
@@ -104,7 +113,7 @@ func (p *part) layOut(r *exchange.Round, cancel *ci.Cancel) bool {
 		return true
 	}
 	if run := &p.recorder.run; run.Status == ci.Queued {
-		run.Status, run.StartedAt, p.recorder.savedAt = ci.Running, r.Now.UTC(), r.Now
+		run.Status, run.StartedAt, p.recorder.savedAt, p.recorder.pacing.urgent = ci.Running, r.Now.UTC(), r.Now, true
 		p.recorder.tell(r, ci.Event{Type: "run", Status: ci.Running})
 	}
 	fleet := p.pinned
@@ -121,7 +130,7 @@ func (p *part) layOut(r *exchange.Round, cancel *ci.Cancel) bool {
 			return true
 		}
 	}
-	r.Warnings = append(r.Warnings, p.plan.LayOut(fleet)...)
+	r.Warnings, p.recorder.pacing.urgent = append(r.Warnings, p.plan.LayOut(fleet)...), true
 	p.collectNotes(r)
 	return true
 }

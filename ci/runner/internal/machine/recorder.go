@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// saveEvery is how stale the stored picture of a running job may be.
+	// saveEvery is how long a change may wait to be stored.
 	saveEvery = 300 * time.Millisecond
 	// backlogLimit is how many results and records wait in memory for the next save.
 	backlogLimit = 64
@@ -29,9 +29,6 @@ type Update struct {
 	Journal    []checkpoint.Evidence
 }
 
-// Empty reports whether there is nothing to store.
-func (u Update) Empty() bool { return u.Run == nil && len(u.Results)+len(u.Journal) == 0 }
-
 // recorder holds the run as it is shown, and what has not been stored yet. Whatever it takes in
 // for the run, it masks.
 type recorder struct {
@@ -41,7 +38,9 @@ type recorder struct {
 	unsaved  Update
 	changed  bool
 	savedAt  time.Time
-	stepRows map[row]bool // the stored results of orchestrations' steps
+	pacing   pacing
+	jids     map[string]bool // those in the run
+	stepRows map[row]bool    // the stored results of orchestrations' steps
 }
 
 // row identifies a step's result.
@@ -54,7 +53,11 @@ type row struct {
 func rowOf(r ci.Result) row { return row{r.Finally, r.Step, r.ID} }
 
 func newRecorder(run ci.Run, masker *mask.Masker) *recorder {
-	return &recorder{run: run, masker: masker, stepRows: map[row]bool{}}
+	c := &recorder{run: run, masker: masker, jids: map[string]bool{}, stepRows: map[row]bool{}}
+	for _, jid := range run.JIDs {
+		c.jids[jid] = true
+	}
+	return c
 }
 
 // learn takes in the round's secrets, and has new ones stored for the next owner.
@@ -78,7 +81,14 @@ func (c *recorder) keep(result ci.Result) ci.Minion {
 		c.stepRows[rowOf(result)] = true
 	}
 	c.unsaved.Results, c.changed = append(c.unsaved.Results, result), true
+	c.pacing.changes++
 	return result.Minion
+}
+
+// keepEvidence queues records for the journal.
+func (c *recorder) keepEvidence(records []checkpoint.Evidence) {
+	c.unsaved.Journal = append(c.unsaved.Journal, records...)
+	c.pacing.changes += len(records)
 }
 
 // discardSteps deletes the results that were stored under guessed step numbers.
@@ -100,7 +110,7 @@ func (c *recorder) tell(r *exchange.Round, event ci.Event) {
 
 func (c *recorder) warn(o *ci.Outcome, warning string) {
 	if warning = c.masker.Text(warning); !slices.Contains(o.Warnings, warning) {
-		o.Warnings, c.changed = append(o.Warnings, warning), true
+		o.Warnings, c.changed, c.pacing.urgent = append(o.Warnings, warning), true, true
 	}
 }
 
@@ -108,7 +118,7 @@ func (c *recorder) warn(o *ci.Outcome, warning string) {
 // gives the outcome's reason masked, since a later owner may not know all the secrets.
 func (c *recorder) adopt(into *ci.Outcome, o ci.Outcome) *ci.Reason {
 	c.masker.Outcome(&o)
-	into.Minions, into.Summary, into.Steps = o.Minions, o.Summary, o.Steps
+	into.Minions, into.Summary, into.Steps, c.pacing.urgent = o.Minions, o.Summary, o.Steps, true
 	for _, warning := range o.Warnings {
 		c.warn(into, warning)
 	}
@@ -117,15 +127,25 @@ func (c *recorder) adopt(into *ci.Outcome, o ci.Outcome) *ci.Reason {
 
 func (c *recorder) noteJIDs(jids ...string) {
 	for _, jid := range jids {
-		if !slices.Contains(c.run.JIDs, jid) {
-			c.run.JIDs, c.changed = append(c.run.JIDs, jid), true
+		if c.noteStageJID(jid) {
+			c.pacing.urgent = true
 		}
 	}
 }
 
+// noteStageJID is for a jid that a later owner finds in the checkpoint. It reports whether it is new.
+func (c *recorder) noteStageJID(jid string) bool {
+	if c.jids[jid] {
+		return false
+	}
+	c.pacing.urgent = c.pacing.urgent || len(c.jids) == 0 // without one, the run says that nothing was sent
+	c.run.JIDs, c.jids[jid], c.changed = append(c.run.JIDs, jid), true, true
+	return true
+}
+
 func (c *recorder) finish(r *exchange.Round, status ci.Status, reason *ci.Reason) {
 	c.run.End(status, reason)
-	c.run.FinishedAt, r.Commit = r.Now.UTC(), true
+	c.run.FinishedAt, r.Commit, c.pacing.urgent = r.Now.UTC(), true, true
 	c.closeOutcome(&c.run.Outcome)
 	if c.run.Finally != nil {
 		if !c.run.Finally.Status.Finished() {
@@ -169,9 +189,12 @@ func (c *recorder) isDue(r *exchange.Round) bool {
 	return r.Reached(c.savedAt.Add(saveEvery))
 }
 
-func (c *recorder) takeAll(now time.Time) Update {
+func (c *recorder) takeAll(now time.Time, withRun bool) Update {
 	update := c.unsaved
-	update.Run, c.unsaved, c.changed, c.savedAt = &c.run, Update{}, false, now
+	if c.unsaved, c.changed, c.savedAt = (Update{}), !withRun, now; withRun {
+		update.Run = &c.run
+		c.pacing.noteWritten(&c.run, now)
+	}
 	return update
 }
 

@@ -91,12 +91,17 @@ func (o *Orchestration) lookUpJobs(r *exchange.Round) bool {
 			}
 		}
 		jid := o.wanted[0]
+		if o.retry != nil {
+			if page := o.retry.TakePage(); page != nil {
+				o.keepCached(r, jid, wire.Job{Args: page[0].Args, Returns: page})
+			}
+		}
 		a := o.ask(r, exchange.Call{Kind: exchange.LookUp, JID: jid})
 		if a == nil || a.Unreachable() { // the steps that are left stay unverified
 			return a != nil
 		}
-		o.trace.Add(jid, a.Job)
-		o.cached[jid], o.wanted = a.Job, o.wanted[1:]
+		o.keepCached(r, jid, a.Job)
+		o.wanted = o.wanted[1:]
 	}
 }
 

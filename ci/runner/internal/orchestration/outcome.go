@@ -48,11 +48,6 @@ func (o *Orchestration) Judge(r *exchange.Round) *ci.Outcome {
 			r.Results = append(r.Results, result)
 		}
 	}
-	for _, jid := range slices.Sorted(maps.Keys(o.cached)) {
-		for _, ret := range o.cached[jid].Returns {
-			o.complete(r, ret)
-		}
-	}
 	if r.ReplayNext = len(o.bare) > 0; r.ReplayNext {
 		return nil
 	}

@@ -21,14 +21,16 @@ type Plan struct {
 	Finally bool
 	State   *checkpoint.Plan
 
-	minions map[string]map[string]ci.Minion // by kind of stage, then by id
-	next    int                             // no stage before this one is unfinished
-	resumed time.Time                       // when this owner took over a plan that was under way
+	minions  map[string]map[string]ci.Minion // by kind of stage, then by id
+	pending  map[string]map[string]bool      // likewise, those that are recorded as Pending
+	onCourse bool                            // a wave has passed, and only passes have been recorded since
+	next     int                             // no stage before this one is unfinished
+	resumed  time.Time                       // when this owner took over a plan that was under way
 }
 
 // New gives the plan of a request, as far as state says that it has got.
 func New(req ci.Request, finally bool, state *checkpoint.Plan, now time.Time) *Plan {
-	p := &Plan{Request: req, Finally: finally, State: state, minions: map[string]map[string]ci.Minion{}}
+	p := &Plan{Request: req, Finally: finally, State: state, minions: map[string]map[string]ci.Minion{}, pending: map[string]map[string]bool{}}
 	if p.LaidOut() {
 		p.resumed = now
 	}
@@ -101,9 +103,17 @@ func (p *Plan) Choose(s *checkpoint.Stage) (startsAt time.Time) {
 // Record notes the verdict on a minion in a kind of stage.
 func (p *Plan) Record(kind string, m ci.Minion) {
 	if p.minions[kind] == nil {
-		p.minions[kind] = map[string]ci.Minion{}
+		p.minions[kind], p.pending[kind] = map[string]ci.Minion{}, map[string]bool{}
 	}
-	p.minions[kind][m.ID] = m
+	p.minions[kind][m.ID], p.onCourse = m, p.onCourse && m.Status == ci.Passed
+	if delete(p.pending[kind], m.ID); m.Status == ci.Pending {
+		p.pending[kind][m.ID] = true
+	}
+}
+
+// RecordedPending gives, sorted, the minions that are recorded as Pending in a kind of stage.
+func (p *Plan) RecordedPending(kind string) []string {
+	return slices.Sorted(maps.Keys(p.pending[kind]))
 }
 
 // Recorded gives the verdicts in a kind of stage, by id. The caller must not change them.

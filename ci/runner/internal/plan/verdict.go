@@ -23,11 +23,15 @@ func (p *Plan) Finish(s *checkpoint.Stage, now time.Time) {
 }
 
 func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
+	if s.Kind == Work && p.onCourse { // which spares each wave a look at the whole fleet
+		return ci.Passed, nil
+	}
 	rules := p.Request
 	if Prepares(s) {
 		rules.Allow.Failures = ci.Amount{} // only allow.missing excuses a minion from these
 	}
 	o := verdict.Hoped(rules, p.Minions(nil))
+	p.onCourse = s.Kind == Work && o.Status == ci.Passed
 	wavesLeft := slices.ContainsFunc(p.State.Stages, func(next *checkpoint.Stage) bool { return next.Kind == Work && next.Status == ci.Pending })
 	switch {
 	case o.Status != ci.Failed:

@@ -1,0 +1,66 @@
+package wire
+
+import "strings"
+
+const (
+	// wholeLimit is how much of an orchestration's return is kept as Salt wrote it.
+	wholeLimit = 4 << 20
+	// shortValue is the size up to which a value is kept in any case.
+	shortValue = 256
+)
+
+// runnerData copies the data of a runner's return event, which is also what the job cache keeps.
+func (c *copier) runnerData(jid string) {
+	var function, named string
+	c.members(func(key string) {
+		switch {
+		case key == "fun":
+			function = c.kept().Str
+		case key == "jid":
+			named = c.kept().String()
+		case key == "return" && named == jid && strings.HasPrefix(function, "runner."):
+			c.orchestration()
+		default:
+			c.value()
+		}
+	})
+}
+
+// orchestration copies an orchestration's return. Its steps repeat the whole return of each minion
+// that changed, so it grows with the fleet.
+func (c *copier) orchestration() {
+	c.member("data", func() {
+		c.members(func(string) { // the master's id
+			c.members(func(step string) {
+				if strings.HasPrefix(step, "salt_|-") {
+					c.member("changes", c.stepChanges)
+				} else {
+					c.value()
+				}
+			})
+		})
+	})
+}
+
+func (c *copier) stepChanges() {
+	c.members(func(key string) {
+		switch key {
+		case "ret":
+			c.members(func(string) { c.shown() })
+		case "return":
+			c.orchestration()
+		default:
+			c.value()
+		}
+	})
+}
+
+func (c *copier) shown() {
+	raw := c.read()
+	if len(c.out) > wholeLimit && len(raw) > shortValue {
+		raw = abridge(raw)
+	}
+	c.write(raw...)
+}
+
+func abridge(raw []byte) []byte { return []byte(`"VALUE_TRIMMED"`) }
