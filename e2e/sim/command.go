@@ -22,6 +22,14 @@ type lowstate struct {
 	Arg              []any
 	Kwarg            object
 	FullReturn       bool `json:"full_return"`
+	byStep           bool // An orchestration's step publishes it.
+}
+
+func (low lowstate) user() string {
+	if low.byStep {
+		return "root"
+	}
+	return lab.Username
 }
 
 // args spells the arguments as Salt's events do.
@@ -49,39 +57,14 @@ func (s *Server) command(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, "The simulator takes a JSON list of one command.")
 		return
 	}
-	switch low := commands[0]; {
-	case low.Client == "local_async":
+	switch low := commands[0]; low.Client {
+	case "local_async":
 		s.publish(w, low)
-	case low.Client == "runner" && low.Fun == "jobs.list_job" && low.FullReturn:
-		s.replyWithJob(w, low.subject(), `{"return": [{"fun": "runner.jobs.list_job", "success": true, "return": `, `}]}`)
-	case low.Client == "runner" && low.Fun == "jobs.list_job":
-		s.replyWithJob(w, low.subject(), `{"return": [`, `]}`)
-	case low.Client == "runner" && low.Fun == "jobs.lookup_jid" && low.Kwarg["returned"] == false && low.Kwarg["missing"] == true:
-		reply(w, object{"return": []any{s.runOnMaster(low, s.notReturned(low.subject()))}})
-	case strings.HasPrefix(low.Client, "runner") && low.Fun == "fileserver.envs":
-		reply(w, object{"return": []any{s.runOnMaster(low, []string{"base"})}})
-	case low.Client == "runner" && low.Fun == "jobs.list_jobs": // asked for stops by others, of which there are none
-		reply(w, object{"return": []any{s.runOnMaster(low, object{})}})
+	case "runner", "runner_async":
+		s.runner(w, low, `{"return": [`)
 	default:
-		refuse(w, http.StatusInternalServerError, "The simulator has no such client or runner.")
+		refuse(w, http.StatusInternalServerError, "The simulator has no such client.")
 	}
-}
-
-func (s *Server) runOnMaster(low lowstate, value any) (answer any) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	jid := s.newJID()
-	data := object{"fun": "runner." + low.Fun, "jid": jid, "user": lab.Username, "fun_args": low.args()}
-	s.fire(plainEvent("salt/run/"+jid+"/new", data))
-	data["return"], data["success"] = value, true
-	s.fire(plainEvent("salt/run/"+jid+"/ret", data))
-	switch {
-	case low.Client == "runner_async":
-		return object{"tag": "salt/run/" + jid, "jid": jid}
-	case low.FullReturn:
-		return data
-	}
-	return value
 }
 
 func (s *Server) publish(w http.ResponseWriter, low lowstate) {
@@ -99,7 +82,10 @@ func (s *Server) publish(w http.ResponseWriter, low lowstate) {
 		reply(w, object{"return": []object{{}}})
 		return
 	}
-	if jid, answered := s.deliver(low, minions, missing); answered {
+	s.mu.Lock()
+	jid, answered := s.deliver(low, minions, missing)
+	s.mu.Unlock()
+	if answered {
 		reply(w, object{"return": []object{{"jid": jid, "minions": minions}}})
 	} else {
 		refuse(w, http.StatusInternalServerError, "An unexpected error occurred")
@@ -107,17 +93,15 @@ func (s *Server) publish(w http.ResponseWriter, low lowstate) {
 }
 
 func (s *Server) deliver(low lowstate, minions, missing []string) (jid string, answered bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if low.JID == "" {
 		low.JID = s.newJID()
 	}
-	s.fire(plainEvent("salt/job/"+low.JID+"/new", object{
-		"jid": low.JID, "tgt_type": low.TgtType, "tgt": low.Tgt, "user": lab.Username,
+	s.fire(s.plainEvent("salt/job/"+low.JID+"/new", object{
+		"jid": low.JID, "tgt_type": low.TgtType, "tgt": low.Tgt, "user": low.user(),
 		"fun": low.Fun, "arg": low.args(), "minions": minions, "missing": missing,
 	}))
 	switch low.Fun {
-	case "state.apply":
+	case "state.apply", "state.sls":
 		s.start(low, minions)
 		return low.JID, !s.chance(s.opts.Faults.FailPublish)
 	case "saltutil.find_job":
@@ -128,7 +112,7 @@ func (s *Server) deliver(low lowstate, minions, missing []string) (jid string, a
 			continue
 		}
 		value, retcode := s.call(low, id)
-		s.fire(plainEvent("salt/job/"+low.JID+"/ret/"+id, object{
+		s.fire(s.plainEvent("salt/job/"+low.JID+"/ret/"+id, object{
 			"cmd": "_return", "id": id, "jid": low.JID, "fun": low.Fun, "fun_args": low.args(),
 			"return": value, "retcode": retcode, "success": retcode == 0,
 		}))
@@ -154,6 +138,7 @@ func (s *Server) call(low lowstate, id string) (value any, retcode int) {
 		}
 		delete(j.running, id)
 		j.fates[id] = silent
+		j.noteEnd()
 		return "Signal 15 sent to job " + j.jid + " at pid 4242", 0
 	case "state.soft_kill":
 		if running {
@@ -187,9 +172,14 @@ func (s *Server) match(low lowstate) (minions, missing []string) {
 	return minions, missing
 }
 
+// now is the master's time, which is never the same twice.
+func (s *Server) now() time.Time {
+	s.clock = s.clock.Add(max(time.Since(s.clock), time.Microsecond))
+	return s.clock
+}
+
 func (s *Server) newJID() string {
-	s.lastJID = s.lastJID.Add(max(time.Since(s.lastJID), time.Microsecond))
-	return strings.Replace(s.lastJID.UTC().Format("20060102150405.000000"), ".", "", 1)
+	return strings.Replace(s.now().UTC().Format("20060102150405.000000"), ".", "", 1)
 }
 
 func (s *Server) chance(p float64) bool { return p > 0 && s.random.Float64() < p }

@@ -1,18 +1,13 @@
 package sim
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
-	"maps"
 	"math/rand/v2"
-	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/saltproof/saltproof/e2e/lab"
 )
 
 // fate is how a state run ends on one minion.
@@ -36,6 +31,7 @@ type job struct {
 	returned   []string
 	publishes  int
 	lastReturn time.Time
+	ended      func() // Nil unless it is a step's.
 }
 
 func (j *job) stats() JobStats {
@@ -67,7 +63,7 @@ func (s *Server) start(low lowstate, minions []string) {
 		j.running[id] = true
 	}
 	s.jobs, s.byJID[j.jid] = append(s.jobs, j), j
-	if !s.opts.Hold {
+	if !s.opts.Hold || len(j.running) == 0 {
 		time.AfterFunc(s.opts.Delay, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
@@ -82,6 +78,7 @@ func (s *Server) finish(j *job) {
 			s.finishOn(j, id)
 		}
 	}
+	j.noteEnd()
 }
 
 func (s *Server) finishOn(j *job, id string) {
@@ -90,63 +87,17 @@ func (s *Server) finishOn(j *job, id string) {
 	if s.returned++; s.returned == s.opts.CutAtReturn {
 		s.cutStreams()
 	}
-	recorded := s.returns[j.fates[id]]
-	s.fire(func(out []byte) []byte {
-		out = fmt.Appendf(out, "tag: salt/job/%s/ret/%s\ndata: ", j.jid, id)
-		return append(recorded.event.render(out, j, id), "\n\n"...)
-	})
+	fate := j.fates[id]
+	s.fire(s.returnsIn(s.returns[fate].size)[fate].returnEvent(j, id, s.now()))
+	j.noteEnd()
 }
 
-// replyWithJob writes the job cache's entry between prefix and suffix.
-func (s *Server) replyWithJob(w http.ResponseWriter, jid, prefix, suffix string) {
-	info := object{
-		"jid": jid, "Function": "unknown-function", "Arguments": []any{}, "Target": "unknown-target", "Target-type": "", "User": "root",
-		"Error": "Cannot contact returner or no job with this jid",
+// noteEnd lets the job's orchestration go on, once no minion is at work.
+func (j *job) noteEnd() {
+	if ended := j.ended; ended != nil && len(j.running) == 0 {
+		j.ended = nil
+		ended()
 	}
-	var returned []string
-	var fates map[string]fate
-	s.mu.Lock()
-	s.stats.CacheCalls++
-	j := s.byJID[jid]
-	if j != nil {
-		info = object{"jid": jid, "Function": j.low.Fun, "Arguments": j.args, "Target": j.low.Tgt, "Target-type": j.low.TgtType, "User": lab.Username, "Minions": j.minions}
-		returned, fates = j.returned, maps.Clone(j.fates)
-		s.stats.CacheRows += len(returned)
-	}
-	s.mu.Unlock()
-
-	w.Header().Set("Content-Type", "application/json")
-	out := bufio.NewWriter(w)
-	head := marshal(info)
-	fmt.Fprintf(out, `%s%s, "Result": {`, prefix, head[:len(head)-1])
-	var row []byte
-	for n, id := range returned {
-		if row = row[:0]; n > 0 {
-			row = append(row, ", "...)
-		}
-		if _, err := out.Write(s.returns[fates[id]].cached.render(row, j, id)); err != nil {
-			return
-		}
-	}
-	fmt.Fprint(out, "}}", suffix)
-	_ = out.Flush() // A failure means that the caller has gone.
-}
-
-// notReturned is what jobs.lookup_jid gives with returned=False and missing=True.
-func (s *Server) notReturned(jid string) object {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stats.CacheCalls++
-	missing := object{}
-	if j := s.byJID[jid]; j != nil {
-		for _, id := range j.minions {
-			missing[id] = "Minion did not return"
-		}
-		for _, id := range j.returned {
-			delete(missing, id)
-		}
-	}
-	return missing
 }
 
 func hash(text string) uint64 {

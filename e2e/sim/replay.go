@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bufio"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // web1's return events for changes.sls and fails.sls, as Salt 3008.6 sent them.
@@ -26,16 +28,20 @@ const (
 	argsHole   = hole + "a"
 	numberHole = hole + "n"
 	wordHole   = hole + "w"
+	funHole    = hole + "f"
+	userHole   = hole + "u"
+	stampHole  = hole + "s"
 )
 
 // text is JSON split at its holes.
 type text []string
 
-func (t text) render(out []byte, j *job, minion string) []byte {
+func (t text) write(to *bufio.Writer, j *job, minion, stamp string) {
 	// Seeded, so that the event and the job cache tell the same story.
 	random := rand.NewPCG(hash(j.jid), hash(minion))
-	out = append(out, t[0]...)
+	_, _ = to.WriteString(t[0])
 	for _, piece := range t[1:] {
+		out := to.AvailableBuffer()
 		switch piece[:1] {
 		case minionHole[1:]:
 			out = append(out, minion...)
@@ -43,6 +49,12 @@ func (t text) render(out []byte, j *job, minion string) []byte {
 			out = append(out, j.jid...)
 		case argsHole[1:]:
 			out = append(out, j.args...)
+		case funHole[1:]:
+			out = append(out, j.low.Fun...)
+		case userHole[1:]:
+			out = append(out, j.low.user()...)
+		case stampHole[1:]:
+			out = append(out, stamp...)
 		case numberHole[1:]:
 			out = strconv.AppendUint(out, 100+random.Uint64()%900, 10)
 		case wordHole[1:]:
@@ -50,16 +62,36 @@ func (t text) render(out []byte, j *job, minion string) []byte {
 				out = append(out, 'g'+byte(random.Uint64()%20))
 			}
 		}
-		out = append(out, piece[1:]...)
+		_, _ = to.Write(append(out, piece[1:]...)) // A failure means that the reader has gone.
 	}
-	return out
 }
 
-// template is one minion's return, as an event and as a row of the job cache.
-type template struct{ event, cached text }
+// template is one minion's return, as an event, as a row of the job cache, and its states alone.
+type template struct {
+	event, cached, states text
+	size                  int // of the states, roughly
+}
+
+func (t template) returnEvent(j *job, minion string, at time.Time) document {
+	return func(out *bufio.Writer) {
+		fmt.Fprintf(out, "tag: salt/job/%s/ret/%s\ndata: ", j.jid, minion)
+		t.event.write(out, j, minion, stampOf(at))
+		_, _ = out.WriteString("\n\n")
+	}
+}
+
+const (
+	failureText   = `relation \"orders\" is missing`
+	errorLineSize = 80
+)
+
+// errorOutput is what a failed state prints, as the inside of a JSON string.
+func errorOutput(moreLines int) string {
+	return failureText + strings.Repeat(`\n`+strings.Repeat(wordHole+" ", 9)+wordHole, moreLines)
+}
 
 // templates stretches the recordings to a number of states, of which one in ten changes something.
-func templates(count, errorLines int) map[fate]template {
+func templates(count int, stderr string) map[fate]template {
 	passed, failed := parse(changesEvent), parse(failsEvent)
 	states := make([]string, count)
 	for n := range states {
@@ -69,8 +101,7 @@ func templates(count, errorLines int) map[fate]template {
 		}
 		states[n] = passed.state(id, n)
 	}
-	printed := strings.Repeat(`\n`+strings.Repeat(wordHole+" ", 9)+wordHole, errorLines)
-	failure := strings.Replace(failed.state("migrate database", count-1), `is missing"}`, "is missing"+printed+`"}`, 1)
+	failure := strings.Replace(failed.state("migrate database", count-1), failureText+`"}`, stderr+`"}`, 1)
 	withFailure := append(states[:count-1:count-1], failure)
 	return map[fate]template{
 		passes:     passed.around(states),
@@ -83,6 +114,7 @@ type recording struct {
 	raw  string
 	Data struct {
 		JID     string
+		Stamp   string `json:"_stamp"`
 		Return  json.RawMessage
 		Args    json.RawMessage `json:"fun_args"`
 		Retcode int
@@ -127,7 +159,8 @@ func (r recording) state(id string, n int) string {
 
 func (r recording) around(states []string) template {
 	value := "{" + strings.Join(states, ", ") + "}"
-	event := strings.NewReplacer(string(r.Data.Return), value, string(r.Data.Args), argsHole, r.Data.JID, jidHole, "web1", minionHole).Replace(r.raw)
+	event := strings.NewReplacer(string(r.Data.Return), value, string(r.Data.Args), argsHole, r.Data.JID, jidHole, "web1", minionHole,
+		"state.apply", funHole, `"user": "ci"`, `"user": "`+userHole+`"`, r.Data.Stamp, stampHole).Replace(r.raw)
 	cached := fmt.Sprintf(`"%s": {"return": %s, "retcode": %d, "success": %t, "out": "highstate"}`, minionHole, value, r.Data.Retcode, r.Data.Success)
-	return template{event: strings.Split(event, hole), cached: strings.Split(cached, hole)}
+	return template{event: strings.Split(event, hole), cached: strings.Split(cached, hole), states: strings.Split(value, hole), size: len(strings.ReplaceAll(value, wordHole, "7 bytes"))}
 }

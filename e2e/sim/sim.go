@@ -1,13 +1,15 @@
 // Package sim imitates salt-api's rest_cherrypy, for fleets too large and
 // faults too many for the lab. It replays returns recorded from the lab.
 //
-// Its minions are web1..webN. They run state.apply (whatever the sls),
+// Its minions are web1..webN. They run state.apply and state.sls (whatever the sls),
 // test.ping, saltutil.find_job, saltutil.term_job and state.soft_kill, targeted
-// by glob or list. Its runners are jobs.list_job, jobs.lookup_jid and
-// fileserver.envs; it runs no orchestrations. It takes the lab's login.
+// by glob or list. Its runners are state.orchestrate (whatever the sls),
+// state.soft_kill, jobs.list_job, jobs.list_jobs, jobs.lookup_jid, jobs.master and
+// fileserver.envs. It takes the lab's login.
 package sim
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"math/rand/v2"
@@ -34,6 +36,9 @@ type Options struct {
 	Dead        int // So many minions, from web1 on, answer nothing.
 	CutAtReturn int // The streams break once, at the state return with this number.
 	ErrorLines  int // A failed state prints so many more lines, of words that differ by minion.
+
+	Steps        int // Of an orchestration. Each is a salt.state on all minions. Default 1.
+	MaxEventSize int // The master's max_event_size. Default 1 MiB, as in Salt.
 }
 
 // Faults are chances from 0 to 1. A minion's fate depends only on the seed and
@@ -51,11 +56,12 @@ type Faults struct {
 type Stats struct {
 	Logins, Probes, CacheCalls int
 	CacheRows                  int // The returns that the job cache has sent.
+	Orchestrations             int // Started.
 	Streams                    int // Open now.
 	Jobs                       []JobStats
 }
 
-// JobStats describes one state run.
+// JobStats describes one state run, which may be a step of an orchestration.
 type JobStats struct {
 	JID        string
 	Tag        string // pillar.tag, by which a caller recognises its run under any jid.
@@ -80,20 +86,22 @@ func (s Stats) Publishes(tag string) (count int) {
 // POST /sim/release?job=JID_OR_TAG.
 type Server struct {
 	http.Handler
-	opts    Options
-	minions []string
-	known   map[string]bool
-	dead    map[string]bool
-	returns map[fate]template
+	opts           Options
+	minions        []string
+	known          map[string]bool
+	dead           map[string]bool
+	returns        map[fate]template
+	trimmedReturns map[fate]template // As they are in an event over max_event_size.
 
-	mu       sync.Mutex
-	random   *rand.Rand
-	stats    Stats
-	jobs     []*job
-	byJID    map[string]*job
-	streams  map[*stream]bool
-	lastJID  time.Time
-	returned int // State returns so far.
+	mu             sync.Mutex
+	random         *rand.Rand
+	stats          Stats
+	jobs           []*job
+	byJID          map[string]*job
+	streams        map[*stream]bool
+	orchestrations []*orchestration
+	clock          time.Time
+	returned       int // State returns so far.
 }
 
 // New returns a simulator, whose noise lasts until ctx ends.
@@ -104,9 +112,13 @@ func New(ctx context.Context, opts Options) *Server {
 	if opts.States < 1 {
 		opts.States = 2
 	}
+	opts.Steps, opts.MaxEventSize = max(opts.Steps, 1), cmp.Or(opts.MaxEventSize, 1<<20)
 	s := &Server{
 		opts: opts, known: map[string]bool{}, dead: map[string]bool{}, byJID: map[string]*job{}, streams: map[*stream]bool{},
-		returns: templates(opts.States, opts.ErrorLines), random: rand.New(rand.NewPCG(opts.Seed, 0)), lastJID: time.Now(),
+		returns: templates(opts.States, errorOutput(opts.ErrorLines)), random: rand.New(rand.NewPCG(opts.Seed, 0)), clock: time.Now(),
+	}
+	if s.trimmedReturns = s.returns; s.isLong(opts.ErrorLines * errorLineSize) {
+		s.trimmedReturns = templates(opts.States, trimmed)
 	}
 	for n := range opts.Minions {
 		id := "web" + strconv.Itoa(n+1)
@@ -120,7 +132,7 @@ func New(ctx context.Context, opts Options) *Server {
 	mux.HandleFunc("POST /{$}", loggedIn(s.command))
 	mux.HandleFunc("GET /events", loggedIn(s.events))
 	mux.HandleFunc("GET /jobs/{jid}", loggedIn(func(w http.ResponseWriter, r *http.Request) {
-		s.replyWithJob(w, r.PathValue("jid"), `{"return": [{}], "info": [`, `]}`)
+		s.runner(w, lowstate{Client: "runner", Fun: "jobs.list_job", Arg: []any{r.PathValue("jid")}}, `{"return": [{}], "info": [`)
 	}))
 	mux.HandleFunc("GET /sim/stats", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.Stats()) })
 	mux.HandleFunc("POST /sim/release", func(w http.ResponseWriter, r *http.Request) { reply(w, s.Release(r.FormValue("job"))) })
@@ -136,7 +148,7 @@ func (s *Server) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stats := s.stats
-	stats.Streams = len(s.streams)
+	stats.Streams, stats.Orchestrations = len(s.streams), len(s.orchestrations)
 	for _, j := range s.jobs {
 		stats.Jobs = append(stats.Jobs, j.stats())
 	}
