@@ -18,6 +18,7 @@ var (
 	rounds    = flag.Int("rounds", 45, "speed: how many times saltproof and the bare client each run")
 	minions   = flag.Int("minions", 10000, "the size of the large fleet")
 	repeats   = flag.Int("repeats", 3, "how many times a timed run on the simulator is made")
+	steps     = flag.Int("steps", 6000, "orchestrations: how many steps the long one has")
 	runs      = flag.Int("runs", 1000, "waiting: how many runs wait at once")
 	labs      = flag.Int("labs", 5, "verdicts: how many labs share the cases")
 	only      = flag.String("cases", "", "verdicts: a regular expression for the names of the cases to run")
@@ -38,8 +39,8 @@ func main() {
 				t.Fatalf("there is no part %q: choose from %s", name, flag.Lookup("parts").DefValue)
 			}
 		}
-		if min(*rounds, *minions/10, *repeats, *runs/10, *labs) < 1 {
-			t.Fatalf("-minions and -runs must be 10 or more; -rounds, -repeats and -labs 1 or more")
+		if min(*rounds, *minions/10, *repeats, *runs/10, *steps/10, *labs) < 1 {
+			t.Fatalf("-minions, -runs and -steps must be 10 or more; -rounds, -repeats and -labs 1 or more")
 		}
 		harness.Binary(t)
 		fmt.Printf("%s/%s, %d cores, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
