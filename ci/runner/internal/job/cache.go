@@ -22,6 +22,9 @@ const (
 
 // cacheReading takes from the job cache what the events did not bring.
 type cacheReading struct {
+	// connect comes before a new owner's first look. Opening the event stream reports a gap, which
+	// would call for a second one.
+	connect   *exchange.Retry
 	lookUp    *exchange.Call
 	lookBegan time.Time
 	lookDue   time.Time // zero if no look is wanted
@@ -71,7 +74,10 @@ func (j *Job) sendLookUp(r *exchange.Round) {
 	if j.record.Confirmed && len(j.awaited) == 0 && !j.gapUnread() {
 		j.lookDue = time.Time{}
 	}
-	if j.lookUp == nil && j.publish == nil && !j.lookDue.IsZero() && r.Reached(j.lookDue) {
+	if j.connect != nil && j.connect.Advance(r) == nil {
+		return
+	}
+	if j.connect = nil; j.lookUp == nil && j.publish == nil && !j.lookDue.IsZero() && r.Reached(j.lookDue) {
 		j.lookUp = r.Send(exchange.Call{Kind: j.kindOfLook(), JID: j.record.JID})
 		j.lookBegan, j.lookDue, j.gapsReading = r.Now, time.Time{}, j.gaps
 		j.lookedWhenWhole = j.lossy && j.listsKnown && len(j.awaited) == 0 && !j.needsSyndicCheck()

@@ -81,6 +81,7 @@ func New(config Config, record *checkpoint.Publish, recorded map[string]ci.Minio
 	}
 	j.doubtPublish(now, "saltproof was interrupted while it published")
 	j.noteGap(now)
+	j.connect = exchange.NewRetry(exchange.Call{Kind: exchange.Connect}, 0)
 	return j
 }
 

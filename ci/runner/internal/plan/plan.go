@@ -21,11 +21,11 @@ type Plan struct {
 	Finally bool
 	State   *checkpoint.Plan
 
-	minions  map[string]map[string]ci.Minion // by kind of stage, then by id
-	pending  map[string]map[string]bool      // likewise, those that are recorded as Pending
-	onCourse bool                            // a wave has passed, and only passes have been recorded since
-	next     int                             // no stage before this one is unfinished
-	resumed  time.Time                       // when this owner took over a plan that was under way
+	minions map[string]map[string]ci.Minion // by kind of stage, then by id
+	pending map[string]map[string]bool      // likewise, those that are recorded as Pending
+	margin  margin
+	next    int       // no stage before this one is unfinished
+	resumed time.Time // when this owner took over a plan that was under way
 }
 
 // New gives the plan of a request, as far as state says that it has got.
@@ -105,7 +105,8 @@ func (p *Plan) Record(kind string, m ci.Minion) {
 	if p.minions[kind] == nil {
 		p.minions[kind], p.pending[kind] = map[string]ci.Minion{}, map[string]bool{}
 	}
-	p.minions[kind][m.ID], p.onCourse = m, p.onCourse && m.Status == ci.Passed
+	p.minions[kind][m.ID] = m
+	p.margin.spend(m)
 	if delete(p.pending[kind], m.ID); m.Status == ci.Pending {
 		p.pending[kind][m.ID] = true
 	}

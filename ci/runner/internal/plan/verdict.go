@@ -23,7 +23,7 @@ func (p *Plan) Finish(s *checkpoint.Stage, now time.Time) {
 }
 
 func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
-	if s.Kind == Work && p.onCourse { // which spares each wave a look at the whole fleet
+	if s.Kind == Work && p.margin > 0 {
 		return ci.Passed, nil
 	}
 	rules := p.Request
@@ -31,7 +31,9 @@ func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
 		rules.Allow.Failures = ci.Amount{} // only allow.missing excuses a minion from these
 	}
 	o := verdict.Hoped(rules, p.Minions(nil))
-	p.onCourse = s.Kind == Work && o.Status == ci.Passed
+	if p.margin = 0; s.Kind == Work {
+		p.margin = marginOf(rules, o)
+	}
 	wavesLeft := slices.ContainsFunc(p.State.Stages, func(next *checkpoint.Stage) bool { return next.Kind == Work && next.Status == ci.Pending })
 	switch {
 	case o.Status != ci.Failed:
