@@ -1,7 +1,7 @@
 package verdict
 
 import (
-	"crypto/sha256"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,19 +11,24 @@ import (
 // account is what Salt itself says of a salt.state or salt.function step.
 type account struct {
 	step    state
-	shown   map[string]wire.Value        // changes.ret
-	digests map[string][sha256.Size]byte // of those in shown that are whole returns
-	named   map[string]bool              // the minions that took part
+	shown   map[string]wire.Value // changes.ret
+	digests map[string]digest     // of those in shown that have been compared
+	named   map[string]bool       // the minions that took part
+}
+
+// commaIDsOf gives the known ids that hold the separator of Salt's lists, longest first, which is
+// the order in which they are tried.
+func commaIDsOf(t *Trace, expected []string) []string {
+	ids := slices.AppendSeq(only(expected, func(id string) bool { return strings.Contains(id, ", ") }), maps.Keys(t.commaIDs))
+	slices.SortFunc(ids, func(a, b string) int { return len(b) - len(a) })
+	return ids
 }
 
 // accountOf reads a step's result. Salt names the unchanged minions only in its comment.
-func accountOf(step state, commaIDs map[string]bool, expected []string) account {
-	a := account{step: step, shown: step.changes.Get("ret").Map(), digests: map[string][sha256.Size]byte{}, named: map[string]bool{}}
-	for id, shown := range a.shown {
+func accountOf(step state, commaIDs []string) account {
+	a := account{step: step, shown: step.changes.Get("ret").Map(), digests: map[string]digest{}, named: map[string]bool{}}
+	for id := range a.shown {
 		a.named[id] = true
-		if !wire.IsTrimmed(shown) {
-			a.digests[id] = digestOf(shown.Value())
-		}
 	}
 	lastAttempt := step.comment[strings.LastIndex(step.comment, "\n")+1:]
 	_, unchanged, ok := strings.Cut(lastAttempt, " No changes made to ")
@@ -31,16 +36,10 @@ func accountOf(step state, commaIDs map[string]bool, expected []string) account 
 		return a
 	}
 	unchanged, _, _ = strings.Cut(unchanged, "  The state would be retried") // what a dry run adds for retry
-	// An id may hold the separator itself, so the longest known id is taken first.
-	known := only(expected, func(id string) bool { return strings.Contains(id, ", ") })
-	for id := range commaIDs {
-		known = append(known, id)
-	}
-	slices.SortFunc(known, func(a, b string) int { return len(b) - len(a) })
 	for rest := strings.TrimSuffix(unchanged, ".") + ", "; rest != ""; {
 		id, _, _ := strings.Cut(rest, ", ")
-		if i := slices.IndexFunc(known, func(id string) bool { return !a.named[id] && strings.HasPrefix(rest, id+", ") }); i >= 0 {
-			id = known[i]
+		if i := slices.IndexFunc(commaIDs, func(id string) bool { return !a.named[id] && strings.HasPrefix(rest, id+", ") }); i >= 0 {
+			id = commaIDs[i]
 		}
 		a.named[id], rest = true, rest[len(id+", "):]
 	}
@@ -49,12 +48,18 @@ func accountOf(step state, commaIDs map[string]bool, expected []string) account 
 
 // contradicts reports whether a minion's return to a job differs from the one that Salt shows.
 func (a account) contradicts(job *child, id string) bool {
-	digest, whole := a.digests[id]
-	if !whole || job == nil {
+	shown, isShown := a.shown[id]
+	if !isShown || job == nil {
 		return false
 	}
 	answer, returned := job.returns[id]
-	return returned && !answer.second && !answer.trimmed && answer.digest != digest
+	if !returned || answer.second || answer.trimmed || wire.IsTrimmed(shown) {
+		return false
+	}
+	if _, known := a.digests[id]; !known {
+		a.digests[id] = digestOf(shown)
+	}
+	return answer.digest != a.digests[id]
 }
 
 // functions gives those that the step's jobs may have.

@@ -11,17 +11,15 @@ import (
 // A batch pings its target, then publishes waves: jobs with a list target, for the minions that
 // answered. Only the ping lists the minions that should take part.
 
-// batchJobs gives the jobs that may be an announced batch's opening ping and its waves.
-func (t *Trace) batchJobs(s *start, when span) (pings, waves []*child) {
-	pings = only(t.during(pingCall, when), s.targets)
-	// The waves of a test.ping step have the same call as its opening ping, which comes first.
-	return pings, only(t.during(s.call, when), func(c *child) bool {
-		return c.targetType == "list" && (len(pings) == 0 || c != pings[0])
-	})
+// isWave reports whether a job with a batch's call may be one of its waves. The waves of a
+// test.ping step have the same call as its opening ping, which comes first.
+func isWave(job *child, pings []*child) bool {
+	return job.targetType == "list" && (len(pings) == 0 || job != pings[0])
 }
 
 func (s *stepSearch) findBatch() {
-	pings, waves := s.trace.batchJobs(s.start, s.when)
+	pings := s.trace.onTarget(s.start, pingCall, s.when)
+	waves := only(s.when.of(s.trace.byCall[s.start.call]), func(c *child) bool { return isWave(c, pings) })
 	switch {
 	case !s.trace.interrupted(s.when):
 		if len(pings) == 0 && (len(s.named) > 0 || !s.start.missingIsFine) {
@@ -41,7 +39,7 @@ func (s *stepSearch) touching(waves, pings []*child) []*child {
 		return s.named[id] || slices.ContainsFunc(pings, func(ping *child) bool { return ping.returned(id) })
 	}
 	return only(waves, func(c *child) bool {
-		return slices.ContainsFunc(c.minions, ours) || slices.ContainsFunc(c.sentTo, ours)
+		return c.listsAny(ours) || slices.ContainsFunc(c.sentTo, ours)
 	})
 }
 
@@ -68,6 +66,7 @@ func (s *stepSearch) judgeBatch(pings, waves []*child) {
 			}
 		}
 	}
+	taken := map[*child]bool{}
 	for _, id := range slices.Sorted(maps.Keys(s.named)) {
 		job := s.waveOf(id, reaching[id])
 		if job == nil {
@@ -75,8 +74,8 @@ func (s *stepSearch) judgeBatch(pings, waves []*child) {
 			s.doubt = cmp.Or(s.doubt, "It ran in batches, and its jobs were not seen or cannot be told from others that look the same.")
 			continue
 		}
-		if s.results[id] = s.returnIn(job, id); !slices.Contains(s.jobs, job) {
-			s.jobs = append(s.jobs, job)
+		if s.results[id] = s.returnIn(job, id); !taken[job] {
+			s.jobs, taken[job] = append(s.jobs, job), true
 		}
 	}
 }
@@ -85,7 +84,7 @@ func (s *stepSearch) judgeBatch(pings, waves []*child) {
 func byMinion(jobs []*child) map[string][]*child {
 	reaching := map[string][]*child{}
 	for _, job := range jobs {
-		for _, id := range union(job.minions, slices.Collect(maps.Keys(job.returns))) {
+		for _, id := range job.reached() {
 			reaching[id] = append(reaching[id], job)
 		}
 	}

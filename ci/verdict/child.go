@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"maps"
 	"slices"
 	"strings"
@@ -19,8 +18,8 @@ type child struct {
 	at                        time.Time
 	test                      bool
 
-	listed  bool     // its minions are known
-	minions []string // sorted: the master's list and each syndic's
+	listed  bool            // its minions are known
+	minions map[string]bool // the master's list and each syndic's
 	missing []string
 	sentTo  []string        // its list target, as the job cache's listing has it
 	syndics map[string]bool // those whose lists came; true if one's own id is on its list
@@ -40,7 +39,7 @@ type child struct {
 // answer is a judged return.
 type answer struct {
 	ci.Result
-	digest  [sha256.Size]byte
+	digest  digest
 	at      time.Time // zero for one from the job cache
 	trimmed bool
 	second  bool // it replaced another return under the same id, which may be the one that Salt shows
@@ -49,15 +48,40 @@ type answer struct {
 func (c *child) learn(job wire.Job) {
 	c.function, c.user = cmp.Or(c.function, strings.Clone(job.Function)), cmp.Or(c.user, strings.Clone(job.User))
 	c.target, c.targetType = cmp.Or(c.target, job.Target), cmp.Or(c.targetType, job.TargetType)
-	c.listed = c.listed || len(job.Minions) > 0
 	c.test = c.test || wire.Keyword(job.Args, "test").Bool()
-	c.minions = union(c.minions, job.Minions)
-	c.missing = union(c.missing, job.Missing)
+	c.list(job.Minions)
+	if len(job.Missing) > 0 {
+		c.missing = union(c.missing, job.Missing)
+	}
 }
 
-func (c *child) lists(id string) bool {
-	_, found := slices.BinarySearch(c.minions, id)
-	return found
+func (c *child) list(ids []string) {
+	for _, id := range ids {
+		c.minions[id], c.listed = true, true
+	}
+}
+
+func (c *child) lists(id string) bool { return c.minions[id] }
+
+// listsAny reports whether a minion on the job's list passes a test.
+func (c *child) listsAny(test func(id string) bool) bool {
+	for id := range c.minions {
+		if test(id) {
+			return true
+		}
+	}
+	return false
+}
+
+// reached gives the minions that the job listed or that answered it, in no order.
+func (c *child) reached() []string {
+	ids := slices.AppendSeq(make([]string, 0, max(len(c.minions), len(c.returns))), maps.Keys(c.minions))
+	for id := range c.returns {
+		if !c.minions[id] {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 func (c *child) returned(id string) bool {
@@ -70,21 +94,22 @@ func (c *child) returned(id string) bool {
 // since its silence is all that shows of a syndic that is down.
 func (t *Trace) members(c *child) []string {
 	passedOn := map[string]bool{}
-	for _, id := range c.minions {
+	for id := range c.minions {
 		if syndic, ok := t.syndicOf[id]; ok && syndic != id {
 			passedOn[syndic] = true
 		}
 	}
-	listed := slices.DeleteFunc(slices.Clone(c.minions), func(id string) bool {
+	members := slices.DeleteFunc(c.reached(), func(id string) bool {
 		onOwnList, listCame := c.syndics[id]
-		return (listCame || passedOn[id]) && !onOwnList
+		return (listCame || passedOn[id]) && !onOwnList && !c.returned(id)
 	})
-	return union(listed, slices.Collect(maps.Keys(c.returns)))
+	slices.Sort(members)
+	return members
 }
 
 func (t *Trace) learnFromSyndic(c *child, syndic string, job wire.Job) {
 	c.syndics[syndic] = c.syndics[syndic] || slices.Contains(job.Minions, syndic)
-	c.minions, c.listed = union(c.minions, job.Minions), c.listed || len(job.Minions) > 0
+	c.list(job.Minions)
 	for _, id := range job.Minions {
 		t.syndicOf[id] = syndic
 	}
@@ -102,7 +127,7 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 		job.probed[ret.Minion] = true
 		return
 	}
-	next := answer{Result: Minion(t.req, ret), digest: digestOf(ret.Value.Value()), at: at, trimmed: wire.IsTrimmed(ret.Value)}
+	next := answer{Result: Minion(t.req, ret), digest: digestOf(ret.Value), at: at, trimmed: wire.IsTrimmed(ret.Value)}
 	if t.dropDetails {
 		next.Detail = ci.Detail{}
 	}
@@ -135,7 +160,7 @@ func (t *Trace) Detail(ret wire.Return) (ci.Detail, bool) {
 	if job == nil {
 		return ci.Detail{}, false
 	}
-	if kept := job.returns[ret.Minion]; kept.digest != digestOf(ret.Value.Value()) || !sameRetcode(kept.Retcode, ret.Retcode) {
+	if kept := job.returns[ret.Minion]; kept.digest != digestOf(ret.Value) || !sameRetcode(kept.Retcode, ret.Retcode) {
 		return ci.Detail{}, false
 	}
 	return Minion(t.req, ret).Detail, true

@@ -74,7 +74,7 @@ func (t *Trace) doubtStops() {
 
 // awaitsSign reports whether a probe could still show that a minion began the job.
 func (c *child) awaitsSign() bool {
-	return slices.ContainsFunc(c.minions, func(id string) bool { return !c.returned(id) && !c.probed[id] })
+	return c.listsAny(func(id string) bool { return !c.returned(id) && !c.probed[id] })
 }
 
 // hearControl takes in a minion's answer to a probe or a stop, and reports whether it told anything new.
@@ -96,6 +96,9 @@ func (t *Trace) hearControl(c *control, event wire.Event) bool {
 // stopped gives the result of a minion on which a job was told to stop before it returned. A minion
 // that gave no sign of life stays silent, and one that failed keeps its own cause.
 func (t *Trace) stopped(job *child, id string) (ci.Result, bool) {
+	if len(t.stops[job.jid]) == 0 {
+		return ci.Result{}, false
+	}
 	answer, returned := job.returns[id]
 	_, up := job.probed[id]
 	for _, stop := range t.stops[job.jid] {

@@ -1,8 +1,6 @@
 package verdict
 
 import (
-	"slices"
-
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -22,7 +20,7 @@ type evidence struct {
 
 // stepSearch finds one step's evidence in a trace.
 type stepSearch struct {
-	trace *Trace
+	trace *index
 	account
 	start   *start // nil if its announcement was missed
 	when    span   // with an announcement
@@ -128,9 +126,10 @@ func notFound(id string) ci.Result {
 
 // findUnnamed handles a plain step with no jid: nothing matched, or its first minion was silent.
 func (s *stepSearch) findUnnamed() {
-	jobs := slices.DeleteFunc(s.trace.during(s.start.call, s.when), func(c *child) bool {
-		return s.start.subset == 0 && !s.start.targets(c)
-	})
+	jobs := s.when.of(s.trace.byCall[s.start.call])
+	if s.start.subset == 0 {
+		jobs = s.trace.onTarget(s.start, s.start.call, s.when)
+	}
 	switch {
 	case len(jobs) > 1:
 		s.doubt = "Several jobs that look like it ran at the same time."
@@ -142,3 +141,5 @@ func (s *stepSearch) findUnnamed() {
 		s.doubt = "It names no job, and none was seen."
 	}
 }
+
+func isSilent(r ci.Result) bool { return r.Reason != nil && r.Reason.Code == ci.CodeSilent }

@@ -11,7 +11,7 @@ import (
 // listing is what the job cache lists: the only way to find a job whose events were lost.
 type listing struct {
 	at   time.Time // on the master; zero if it did not say
-	jobs []*child  // oldest first
+	jobs []*child  // in order of time
 }
 
 // NeedsListing reports whether events of a step may have been lost, so that its batches, or a stop
@@ -47,7 +47,7 @@ func (t *Trace) Listed(l wire.Listing) {
 		c.inListing, c.sentTo = true, job.Minions
 		job.Minions = nil // the listing has the target, not the master's list
 		c.learn(job)
-		t.listing.jobs = append(t.listing.jobs, c)
+		t.listing.jobs = insertByTime(t.listing.jobs, c)
 	}
 }
 
@@ -86,9 +86,12 @@ func (s *stepSearch) findUnannounced() {
 		s.doubt = lost
 		return
 	}
-	meanwhile := only(s.trace.listing.jobs, func(c *child) bool {
-		return slices.ContainsFunc(s.windows, func(when span) bool { return when.holds(c.at) })
-	})
+	var meanwhile []*child
+	for _, when := range s.windows {
+		meanwhile = append(meanwhile, when.of(s.trace.listing.jobs)...)
+	}
+	slices.SortFunc(meanwhile, func(a, b *child) int { return strings.Compare(a.jid, b.jid) })
+	meanwhile = slices.Compact(meanwhile) // the windows of a long step overlap
 	calls := only(meanwhile, func(c *child) bool { return c.targetType == "list" && slices.Contains(s.functions(), c.function) })
 	waves := s.touching(calls, nil)
 	if len(waves) == 0 || !s.lookUp(waves) {

@@ -152,3 +152,23 @@ func TestTheReportedEventsBuildTheSameTrace(t *testing.T) {
 		}
 	}
 }
+
+func TestACachedJobMayComeInPages(t *testing.T) {
+	for _, s := range orchestrations() {
+		cache := cacheOf(s.events)
+		whole, paged := s.trace([]wire.Event{gap}), s.trace([]wire.Event{gap})
+		for jid, job := range cache {
+			whole.Add(jid, job)
+			for page := range slices.Chunk(job.Returns, 1) {
+				paged.Add(jid, wire.Job{Returns: page})
+			}
+			job.Returns = nil
+			paged.Add(jid, job)
+		}
+		s.gather(t, whole, cache, time.Second)
+		s.gather(t, paged, cache, time.Second)
+		if diff := cmp.Diff(s.judge(whole), s.judge(paged)); diff != "" {
+			t.Errorf("%s/%s: %s", s.Salt, s.Name, diff)
+		}
+	}
+}

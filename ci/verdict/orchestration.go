@@ -21,7 +21,8 @@ var orchestrating = []string{"state.orchestrate", "state.orch", "state.sls"}
 // walk judges an orchestration's steps in order, nested ones too.
 type walk struct {
 	req      ci.Request
-	trace    *Trace
+	trace    *index
+	commaIDs []string
 	began    time.Time     // when the orchestration's jid was made
 	length   time.Duration // of its steps together
 	forgiven ci.Amount     // what each step may tolerate of allow.failures: all or nothing
@@ -133,7 +134,10 @@ func walkThrough(req ci.Request, ret wire.Return, trace *Trace) (*walk, *ci.Reas
 }
 
 func walkForgiving(req ci.Request, ret wire.Return, trace *Trace, forgiven ci.Amount) (*walk, *ci.Reason) {
-	w := &walk{req: req, trace: trace, forgiven: forgiven, taken: map[*start]bool{}, failures: map[string]bool{}}
+	w := &walk{
+		req: req, trace: indexOf(trace), commaIDs: commaIDsOf(trace, req.Expect.Minions), forgiven: forgiven,
+		taken: map[*start]bool{}, failures: map[string]bool{},
+	}
 	steps, ok := stepsOf(ret.Value)
 	if !ok {
 		return w, ci.CodeRunnerFailed.Because("The orchestration gave no steps: %s", strings.TrimSpace(wire.Text(ret.Value)))
@@ -149,7 +153,7 @@ func (w *walk) level(steps wire.Value, parent, depth int) *ci.Reason {
 	if !IsStates(steps) {
 		return whyNoStates(steps)
 	}
-	var siblings []*ci.Step
+	obstacles := newObstacles()
 	// Salt does not show requisites. It runs a step just after those that it needs, and only its own
 	// failures set off onfail, so the latest of those is taken before a step that was overruled.
 	failedLast, overruledLast := 0, 0
@@ -157,9 +161,9 @@ func (w *walk) level(steps wire.Value, parent, depth int) *ci.Reason {
 		step := w.begin(s, parent)
 		switch {
 		case s.blocked():
-			step.Status, step.BlockedBy = ci.NotRun, blockers(s, siblings)
+			step.Status, step.BlockedBy = ci.NotRun, obstacles.blocking(s)
 			step.Reason = ci.CodeBlocked.Because("%s", s.comment)
-			failedLast = cmp.Or(w.rootOf(step), failedLast)
+			failedLast = cmp.Or(obstacles.rootOf(step), failedLast)
 		case s.succeeded() && s.skipped && !s.hasChanges() && s.jid == "":
 			step.Skipped = true
 		case s.pending() && w.req.DryRun() && onlyPlanned(s):
@@ -173,7 +177,7 @@ func (w *walk) level(steps wire.Value, parent, depth int) *ci.Reason {
 		} else if step.Status == ci.Failed {
 			failedLast = step.Number
 		}
-		siblings = append(siblings, step)
+		obstacles.add(step)
 	}
 	return nil
 }
@@ -214,29 +218,6 @@ func (w *walk) judge(s state, step *ci.Step, depth int) {
 	}
 }
 
-// blockers reads "One or more requisite failed: SLS.ID, SLS.ID".
-func blockers(s state, siblings []*ci.Step) []int {
-	list := ", " + strings.TrimPrefix(s.comment, blockedPrefix+": ") + ", "
-	var numbers []int
-	for _, other := range siblings {
-		if other.Status != ci.Passed && strings.Contains(list, ", "+other.SLS+"."+other.ID+", ") {
-			numbers = append(numbers, other.Number)
-		}
-	}
-	return numbers
-}
-
-// rootOf gives the number of the failed step that a chain of blocked steps goes back to, or 0.
-func (w *walk) rootOf(step *ci.Step) int {
-	for step.Status == ci.NotRun && len(step.BlockedBy) > 0 {
-		step = w.steps[step.BlockedBy[0]-1]
-	}
-	if step.Status != ci.Failed {
-		return 0
-	}
-	return step.Number
-}
-
 // causeAmong finds the step that is to blame, the innermost one if it is nested, or nil.
 func causeAmong(steps []*ci.Step) *ci.Step {
 	for _, status := range []ci.Status{ci.Failed, ci.NotRun, ci.Unverified} {
@@ -255,11 +236,13 @@ func causeAmong(steps []*ci.Step) *ci.Step {
 
 // outcome gathers the steps, and each minion's worst result. It sets no status.
 func (w *walk) outcome() ci.Outcome {
-	o := ci.Outcome{Minions: []ci.Minion{}, Steps: []ci.Step{}, Warnings: append([]string{}, w.warnings...)}
+	o := ci.Outcome{Minions: []ci.Minion{}, Steps: make([]ci.Step, 0, len(w.steps)), Warnings: append([]string{}, w.warnings...)}
 	for _, step := range w.steps {
 		o.Steps = append(o.Steps, *step)
 	}
-	slices.SortStableFunc(w.results, func(a, b ci.Result) int { return a.Step - b.Step })
+	if byStep := func(a, b ci.Result) int { return a.Step - b.Step }; !slices.IsSortedFunc(w.results, byStep) {
+		slices.SortStableFunc(w.results, byStep)
+	}
 	worst := map[string]ci.Minion{}
 	for _, r := range w.results {
 		if r.ID != "" {

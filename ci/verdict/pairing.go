@@ -15,8 +15,10 @@ const zoneStep = 15 * time.Minute
 
 // untilTimeOfDay gives how long after an instant a time of day first comes in some zone.
 func untilTimeOfDay(from, timeOfDay time.Time) time.Duration {
-	return (timeOfDay.Sub(timeOfDay.Truncate(zoneStep)) - from.Sub(from.Truncate(zoneStep)) + zoneStep) % zoneStep
+	return (withinZoneStep(timeOfDay) - withinZoneStep(from) + zoneStep) % zoneStep
 }
+
+func withinZoneStep(t time.Time) time.Duration { return t.Sub(t.Truncate(zoneStep)) }
 
 func (s state) began() (time.Time, bool) {
 	at, err := time.Parse("15:04:05.999999", s.startTime)
@@ -32,17 +34,12 @@ func (w *walk) announcementsOf(step state) (found []*start, end time.Time) {
 	if !ok {
 		return nil, end
 	}
-	lag := func(s *start) time.Duration { return untilTimeOfDay(began, s.at) }
-	starts := w.trace.starts
-	if step.function == "salt.runner" {
-		starts = w.trace.runners
-	}
-	found = only(starts, func(s *start) bool {
-		return !w.taken[s] && "salt."+s.kind == step.function && s.name == step.name && lag(s) <= step.took()
-	})
+	found = only(w.trace.announcedWithin(stepName{step.function, step.name}, began, step.took()), func(s *start) bool { return !w.taken[s] })
 	if len(found) == 0 {
 		return nil, end
 	}
+	slices.SortFunc(found, func(a, b *start) int { return a.order - b.order })
+	lag := func(s *start) time.Duration { return untilTimeOfDay(began, s.at) }
 	first := slices.MinFunc(found, func(a, b *start) int { return cmp.Compare(lag(a), lag(b)) })
 	during := span{first.at, first.at.Add(step.took() - lag(first))}
 	return only(found, func(s *start) bool { return during.holds(s.at) }), during.to
@@ -51,7 +48,7 @@ func (w *walk) announcementsOf(step state) (found []*start, end time.Time) {
 // search pairs a step with its announcement, and finds its evidence. Parallel steps announce
 // themselves in any order, so the one is taken whose jobs agree best with Salt's account of the step.
 func (w *walk) search(step state) *stepSearch {
-	account := accountOf(step, w.trace.commaIDs, w.req.Expect.Minions)
+	account := accountOf(step, w.commaIDs)
 	starts, end := w.announcementsOf(step)
 	if len(starts) == 0 {
 		return w.find(&stepSearch{account: account, windows: w.windowsOf(step)})

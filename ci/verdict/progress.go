@@ -1,7 +1,9 @@
 package verdict
 
 import (
+	"iter"
 	"slices"
+	"time"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -43,7 +45,16 @@ func (t *Trace) Arguments() []any {
 }
 
 func (t *Trace) guess() *walk {
-	w := &walk{}
+	x, repeats := indexOf(t), repeatsOf(t.starts)
+	jobs, size := make([][]*child, len(t.starts)), 0
+	for i := range t.starts {
+		jobs[i] = x.jobsOf(i, repeats[i])
+		for _, job := range jobs[i] {
+			size += max(len(job.minions), len(job.returns))
+		}
+	}
+	w := &walk{results: slices.Grow([]ci.Result(nil), size)}
+	var minions []ci.Minion
 	for i, s := range t.starts {
 		step := &ci.Step{
 			Number: i + 1, ID: s.name, Function: "salt." + s.kind, Target: s.target, Status: ci.Running,
@@ -53,8 +64,8 @@ func (t *Trace) guess() *walk {
 		if !latest {
 			step.DurationMS = float64(t.starts[i+1].at.Sub(s.at).Milliseconds())
 		}
-		var minions []ci.Minion
-		for _, result := range t.resultsOf(t.jobsOf(i)) {
+		minions = minions[:0]
+		for result := range t.resultsOf(jobs[i]) {
 			result.Step = step.Number
 			w.results, minions = append(w.results, result), append(minions, result.Minion)
 		}
@@ -70,74 +81,86 @@ func (t *Trace) guess() *walk {
 	return w
 }
 
+// repeatsOf gives for each announcement the time of the next with the same call and target, or zero.
+func repeatsOf(starts []*start) []time.Time {
+	repeats, next := make([]time.Time, len(starts)), map[aim]time.Time{}
+	for i, s := range slices.Backward(starts) {
+		key := aim{s.call, s.target}
+		repeats[i], next[key] = next[key], s.at
+	}
+	return repeats
+}
+
 // jobsOf gives the jobs that are taken for the i-th step's, before it has said which are. They are
 // stored and may be killed, so it gives none where they could be someone else's on other minions.
-func (t *Trace) jobsOf(i int) []*child {
-	s, later := t.starts[i], t.starts[i+1:]
-	when := span{from: s.at}
-	if again := slices.IndexFunc(later, func(next *start) bool { return next.call == s.call && next.target == s.target }); again >= 0 {
-		when.to = later[again].at
+func (x *index) jobsOf(i int, repeated time.Time) []*child {
+	s, later, when := x.starts[i], x.starts[i+1:], span{x.starts[i].at, repeated}
+	var first *child
+	for first = range x.candidates(s, when) {
+		break // the rest may be those of every later step
 	}
-	jobs := t.candidates(s, when)
-	if len(jobs) == 0 {
+	if first == nil {
 		return nil
 	}
 	// A step that runs in parallel may publish after the next has begun. After a gap that cannot be
 	// told from a job that came when the step was over.
-	next := slices.IndexFunc(later, func(next *start) bool { return next.at.After(jobs[0].at) })
-	if len(later) > 0 && next != 0 && t.lostBefore(s, jobs[0]) {
+	next := slices.IndexFunc(later, func(next *start) bool { return next.at.After(first.at) })
+	if len(later) > 0 && next != 0 && x.lostBefore(s, first) {
 		return nil
 	}
 	if next >= 0 {
 		when.to = later[next].at
-		jobs = t.candidates(s, when)
 	}
-	if s.subset > 0 && !t.isSubset(s, when, jobs) {
+	jobs := slices.Collect(x.candidates(s, when))
+	if s.subset > 0 && !x.isSubset(s, when, jobs) {
 		return nil
 	}
 	return jobs
 }
 
 // candidates gives the jobs with a step's call, on its target or on minions that its target was seen to hold.
-func (t *Trace) candidates(s *start, when span) []*child {
-	openers, jobs := only(t.during(subsetCall, when), s.targets), t.during(s.call, when)
-	holds := (*child).lists
+func (x *index) candidates(s *start, when span) iter.Seq[*child] {
+	opening, holds := s.call, (*child).lists
 	switch {
 	case s.batch:
-		openers, jobs = t.batchJobs(s, when)
-		holds = (*child).returned // the master may list every minion for a target that it has to guess
-	case s.subset == 0:
-		openers = only(jobs, s.targets)
+		opening, holds = pingCall, (*child).returned // the master may list every minion for a target that it has to guess
+	case s.subset != 0:
+		opening = subsetCall
 	}
+	openers := x.onTarget(s, opening, when)
 	// Only the master knows what a nodegroup stands for, so it is ambiguous among two targets.
-	if len(openers) == 0 || slices.ContainsFunc(openers, func(c *child) bool { return c.target != openers[0].target }) ||
-		openers[0].target != s.target && t.lostBefore(s, openers[0]) {
-		return nil
+	if len(openers) == 0 || s.onNodegroup() && slices.ContainsFunc(openers, func(c *child) bool { return c.target != openers[0].target }) ||
+		openers[0].target != s.target && x.lostBefore(s, openers[0]) {
+		return slices.Values([]*child{})
 	}
 	if !s.batch && s.subset == 0 {
-		return openers
+		return slices.Values(openers)
 	}
-	return only(jobs, func(c *child) bool {
-		opened := func(opener *child) bool {
-			return opener.user == c.user && opener.at.Before(c.at) &&
-				!slices.ContainsFunc(c.minions, func(id string) bool { return !holds(opener, id) })
+	return func(yield func(*child) bool) {
+		for _, c := range when.of(x.byCall[s.call]) {
+			opened := func(opener *child) bool {
+				return opener.user == c.user && opener.at.Before(c.at) && !c.listsAny(func(id string) bool { return !holds(opener, id) })
+			}
+			fits := s.batch && isWave(c, openers) || !s.batch && c.targetType == "list" && len(c.minions) <= s.subset
+			if fits && slices.ContainsFunc(span{when.from, c.at}.of(openers), opened) && !yield(c) {
+				return
+			}
 		}
-		return c.targetType == "list" && (s.batch || len(c.minions) <= s.subset) && slices.ContainsFunc(openers, opened)
-	})
+	}
 }
 
 // isSubset reports whether these jobs are the one job of a subset step. Salt picks its minions at
 // random, so a job on any of them looks the same. Salt publishes as soon as all have answered, and
 // where one has not, the job is known only when the step is over.
-func (t *Trace) isSubset(s *start, when span, jobs []*child) bool {
-	if len(jobs) != 1 || t.lostBefore(s, jobs[0]) {
+func (x *index) isSubset(s *start, when span, jobs []*child) bool {
+	if len(jobs) != 1 || x.lostBefore(s, jobs[0]) {
 		return false
 	}
-	if !when.to.IsZero() && !t.interrupted(when) {
+	if !when.to.IsZero() && !x.interrupted(when) {
 		return true
 	}
-	opener := only(t.during(subsetCall, when), s.targets)[0]
-	return !slices.ContainsFunc(t.members(opener), func(id string) bool {
+	opener := x.onTarget(s, subsetCall, when)[0]
+	return !slices.ContainsFunc(x.members(opener), func(id string) bool {
 		return !opener.returned(id) || !opener.returns[id].at.Before(jobs[0].at)
 	})
 }
@@ -148,23 +171,31 @@ func (t *Trace) lostBefore(s *start, job *child) bool {
 }
 
 // resultsOf leaves out the minions that more than one of the jobs reached.
-func (t *Trace) resultsOf(jobs []*child) (results []ci.Result) {
-	reaching := byMinion(jobs)
-	for _, job := range jobs {
-		for _, id := range t.members(job) {
-			stopped, wasStopped := t.stopped(job, id)
-			switch {
-			case len(reaching[id]) > 1:
-			case !job.returned(id):
-				results = append(results, ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}})
-			case wasStopped:
-				results = append(results, stopped)
-			default:
-				results = append(results, job.returns[id].Result)
+func (t *Trace) resultsOf(jobs []*child) iter.Seq[ci.Result] {
+	var reaching map[string][]*child
+	if len(jobs) > 1 {
+		reaching = byMinion(jobs)
+	}
+	return func(yield func(ci.Result) bool) {
+		for _, job := range jobs {
+			for _, id := range t.members(job) {
+				if len(reaching[id]) <= 1 && !yield(t.resultSoFar(job, id)) {
+					return
+				}
 			}
 		}
 	}
-	return results
+}
+
+func (t *Trace) resultSoFar(job *child, id string) ci.Result {
+	answer, returned := job.returns[id]
+	if !returned {
+		return ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}}
+	}
+	if stopped, wasStopped := t.stopped(job, id); wasStopped {
+		return stopped
+	}
+	return answer.Result
 }
 
 // Current gives the job of the latest step and the minions that are still working on it. It gives
@@ -173,7 +204,7 @@ func (t *Trace) Current() (jid string, working []string) {
 	if len(t.starts) == 0 {
 		return "", nil
 	}
-	for _, job := range t.jobsOf(len(t.starts) - 1) {
+	for _, job := range indexOf(t).jobsOf(len(t.starts)-1, time.Time{}) {
 		awaited := slices.DeleteFunc(t.members(job), job.returned)
 		if len(awaited) > 0 && jid != "" {
 			return "", nil

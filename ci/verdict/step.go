@@ -98,6 +98,7 @@ func (w *walk) settle(s state, step *ci.Step, search *stepSearch) (failed, unkno
 		rules.Allow = ci.Allow{} // nothing rescues a step that Salt failed, so nothing is shown as tolerated
 	}
 	failed, unknown = tolerate(rules, minions)
+	w.results = slices.Grow(w.results, len(order))
 	for i, id := range order {
 		result := search.results[id]
 		result.Minion, result.Step = minions[i], step.Number

@@ -253,3 +253,22 @@ func TestACallOnTheRestOfASubsetsTargetIsNeverOurs(t *testing.T) {
 		}
 	}
 }
+
+func TestABlockingStepsIDMayHoldAComma(t *testing.T) {
+	s := storyOf(recorded.Get("orch-rolling-update")).replaced("update web2", "drain, then update web2")
+	if steps := s.judge(s.trace(s.events)).Steps; !slices.Equal(steps[3].BlockedBy, []int{3}) {
+		t.Errorf("got %+v", steps)
+	}
+}
+
+// Times of day are compared within a quarter of an hour, and a step may begin just before one ends.
+func TestAStepIsAnnouncedInTheNextQuarterOfAnHour(t *testing.T) {
+	s := storyOf(recorded.Get("orch-ok"))
+	announced, _ := wire.TimeOf(dataOf(s.events[s.index(wire.StepStart, "")]).Get("_stamp").Str)
+	began := s.ret.Value.Get("data.lab.*.start_time").Str
+	s = s.replaced(began, announced.Truncate(15*time.Minute).Add(-time.Second).Format("15:04:05.000000"),
+		`"duration": `+s.ret.Value.Get("data.lab.*.duration").Raw, `"duration": 899999`)
+	if step := s.judge(s.trace(s.events)).Steps[0]; step.Target != "web*" {
+		t.Errorf("got %+v", step)
+	}
+}

@@ -20,9 +20,10 @@ type Trace struct {
 	dropDetails bool
 	starts      []*start
 	runners     []*start        // of salt.runner steps, which publish no job of their own
-	awaited     map[string]bool // the calls that steps announced
+	announced   map[string]bool // the steps' calls
+	openers     map[string]bool // the calls with which those steps find their minions
 	jobs        map[string]*child
-	byCall      map[string][]*child
+	byCall      map[string][]*child   // in order of time
 	controls    map[string]*control   // by their own jid
 	stops       map[string][]*control // by the jid that they stop
 	syndicOf    map[string]string     // by minion
@@ -35,6 +36,7 @@ type Trace struct {
 
 // start is a step's announcement of what it is about to publish.
 type start struct {
+	order                    int // among the announcements
 	at                       time.Time
 	kind, name, target, call string
 	targetType               string
@@ -44,23 +46,23 @@ type start struct {
 	runnerArgs               arguments
 }
 
+// onNodegroup reports whether the step's target holds a nodegroup, which reaches the bus expanded.
+func (s *start) onNodegroup() bool {
+	return s.targetType == "nodegroup" || strings.Contains(s.target, "N@")
+}
+
 // targets reports whether a job may have been published to the step's target.
 func (s *start) targets(job *child) bool {
-	if s.targetType == "nodegroup" || strings.Contains(s.target, "N@") {
-		return job.targetType == "compound" // a nodegroup reaches the bus expanded
+	if s.onNodegroup() {
+		return job.targetType == "compound"
 	}
 	return job.target == s.target
 }
 
-// span is a stretch of time; with a zero end it is still open.
-type span struct{ from, to time.Time }
-
-func (s span) holds(t time.Time) bool { return !t.Before(s.from) && (s.to.IsZero() || !t.After(s.to)) }
-
 // NewTrace starts the trace of the orchestration with this orchestration_jid.
 func NewTrace(req ci.Request, jid string) *Trace {
 	return &Trace{
-		req: req, jid: jid, awaited: map[string]bool{}, jobs: map[string]*child{}, byCall: map[string][]*child{},
+		req: req, jid: jid, announced: map[string]bool{}, openers: map[string]bool{}, jobs: map[string]*child{}, byCall: map[string][]*child{},
 		controls: map[string]*control{}, stops: map[string][]*control{}, syndicOf: map[string]string{}, commaIDs: map[string]bool{},
 	}
 }
@@ -76,7 +78,7 @@ func (t *Trace) Observe(event wire.Event) bool {
 		return true
 	case event.Kind == wire.JobReturn && control != nil:
 		return t.hearControl(control, event)
-	case event.Kind == wire.JobReturn && job != nil && job.call == subsetCall && !t.announced(subsetCall):
+	case event.Kind == wire.JobReturn && job != nil && job.call == subsetCall && !t.announced[subsetCall]:
 		job.returns[event.Minion] = answer{at: t.latest} // only that it answered matters, and the return is large
 		return false
 	case event.Kind == wire.JobReturn && job != nil:
@@ -129,7 +131,8 @@ func (t *Trace) advance(at time.Time) {
 func (t *Trace) announce(data wire.Value) {
 	args := data.Get("args")
 	s := &start{
-		at: t.latest, kind: data.Get("type").Str, name: data.Get("name").String(), targetType: args.Get("tgt_type").Str,
+		order: len(t.starts) + len(t.runners), at: t.latest, kind: strings.Clone(data.Get("type").Str),
+		name: strings.Clone(data.Get("name").String()), targetType: strings.Clone(args.Get("tgt_type").Str),
 		batch: args.Get("batch").Exists(), subset: int(args.Get("subset").Int()), ssh: args.Get("ssh").Bool(),
 	}
 	if s.kind == "runner" { // its return does not say what it was called with
@@ -148,16 +151,12 @@ func (t *Trace) announce(data wire.Value) {
 	s.failhard = args.Get("failhard").Bool()
 	s.call = callOf(function, args.Get("arg"), args.Get("kwarg"))
 	t.starts, t.arguments = append(t.starts, s), append(t.arguments, args.Get("arg").Value(), args.Get("kwarg").Value())
-	t.awaited[s.call] = true
+	t.announced[s.call] = true
 	if s.batch {
-		s.subset, t.awaited[pingCall] = 0, true
+		s.subset, t.openers[pingCall] = 0, true
 	} else if s.subset > 0 {
-		t.awaited[subsetCall] = true
+		t.openers[subsetCall] = true
 	}
-}
-
-func (t *Trace) announced(call string) bool {
-	return slices.ContainsFunc(t.starts, func(s *start) bool { return s.call == call })
 }
 
 // The calls with which a batch and a subset find their minions.
@@ -184,18 +183,14 @@ func callOf(function string, args, kwargs wire.Value) string {
 	if len(named) == 0 {
 		named = nil
 	}
-	digest := digestOf([]any{function, positional, named})
-	return string(digest[:])
-}
-
-func digestOf(value any) [sha256.Size]byte {
-	canonical, _ := json.Marshal(value) // fails only for a number out of range, which then matches nothing real
-	return sha256.Sum256(canonical)
+	canonical, _ := json.Marshal([]any{function, positional, named}) // fails only for a number out of range, which then matches nothing real
+	sum := sha256.Sum256(canonical)
+	return string(sum[:])
 }
 
 func (t *Trace) consider(job wire.Job) bool {
 	call := callOf(job.Function, job.Args, wire.Value{})
-	if !t.awaited[call] {
+	if !t.announced[call] && !t.openers[call] {
 		return t.considerControl(job, t.latest)
 	}
 	t.file(job.JID, call, t.latest).learn(job)
@@ -208,7 +203,8 @@ func (t *Trace) child(jid string) *child {
 	if t.jobs[jid] == nil {
 		jid = strings.Clone(jid)
 		t.jobs[jid] = &child{
-			jid: jid, returns: map[string]answer{}, syndics: map[string]bool{}, probed: map[string]bool{}, unmatched: map[string]bool{},
+			jid: jid, minions: map[string]bool{}, returns: map[string]answer{},
+			syndics: map[string]bool{}, probed: map[string]bool{}, unmatched: map[string]bool{},
 		}
 	}
 	return t.jobs[jid]
@@ -219,21 +215,20 @@ func (t *Trace) file(jid, call string, at time.Time) *child {
 	c := t.child(jid)
 	if c.call == "" {
 		c.call, c.at = call, at
-		jobs := t.byCall[call]
-		i := len(jobs)
-		for i > 0 && jobs[i-1].at.After(at) {
-			i--
-		}
-		t.byCall[call] = slices.Insert(jobs, i, c)
+		t.byCall[call] = insertByTime(t.byCall[call], c)
 	}
 	return c
 }
 
 // Add takes in what the job cache holds under a jid that Wanted named, if only an empty job.
+// The returns may come in pages, a call for each. Minions belongs in the last call alone: it says
+// that the cache's answer is complete, so that a minion without a return has none there.
 func (t *Trace) Add(jid string, job wire.Job) {
 	c := t.child(jid)
 	c.cached, c.inCache = true, c.inCache || len(job.Minions) > 0
-	t.arguments = append(t.arguments, job.Args.Value())
+	if job.Args.Exists() {
+		t.arguments = append(t.arguments, job.Args.Value())
+	}
 	c.learn(job)
 	for _, ret := range job.Returns {
 		t.record(c, ret, time.Time{})
@@ -254,11 +249,6 @@ func (t *Trace) Swept(jid string, working map[string]bool) {
 			c.unheard, c.cached = true, false // its return may have been lost, and have come after the last look
 		}
 	}
-}
-
-// during gives the jobs with this call that began in a span.
-func (t *Trace) during(call string, when span) []*child {
-	return only(t.byCall[call], func(c *child) bool { return when.holds(c.at) })
 }
 
 // interrupted reports whether events may have been lost in a span.

@@ -36,18 +36,16 @@ func (t *Trace) Unmatched(jid, minion string) {
 // or answered another with the same target.
 func (s *stepSearch) dropUnmatched() {
 	for _, job := range s.lists {
-		silent := only(job.minions, func(id string) bool {
-			reason := s.results[id].Reason
-			return reason != nil && reason.Code == ci.CodeSilent && !job.probed[id] && !slices.Contains(s.trace.req.Expect.Minions, id)
-		})
-		if len(silent) == 0 || !slices.Contains(askable, job.targetType) {
+		if !slices.Contains(askable, job.targetType) {
 			continue
 		}
-		for _, other := range s.trace.jobs {
-			if other.target == job.target && other.targetType == job.targetType {
-				silent = slices.DeleteFunc(silent, other.returned)
+		var silent []string
+		for id := range job.minions {
+			if isSilent(s.results[id]) && !job.probed[id] && !s.trace.answeredOn(job)[id] && !slices.Contains(s.trace.req.Expect.Minions, id) {
+				silent = append(silent, id)
 			}
 		}
+		slices.Sort(silent)
 		question := wire.Job{JID: job.jid, Target: job.target, TargetType: job.targetType}
 		for _, id := range silent {
 			switch {

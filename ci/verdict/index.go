@@ -1,0 +1,98 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+)
+
+// index finds a step's announcements and jobs without going through those of every other step. It
+// serves one reading of a trace, which must not change meanwhile.
+type index struct {
+	*Trace
+	byName   map[stepName][]*start // in order of their time within zoneStep
+	byTarget map[aim][]*child      // in order of time
+	answered map[target]map[string]bool
+}
+
+type stepName struct{ function, name string }
+
+// aim is a call on a target.
+type aim struct{ call, target string }
+
+type target struct{ pattern, kind string }
+
+func indexOf(t *Trace) *index {
+	x := &index{Trace: t, byName: map[stepName][]*start{}, byTarget: map[aim][]*child{}}
+	for _, s := range slices.Concat(t.starts, t.runners) {
+		key := stepName{"salt." + s.kind, s.name}
+		x.byName[key] = append(x.byName[key], s)
+	}
+	for _, starts := range x.byName {
+		slices.SortFunc(starts, func(a, b *start) int { return cmp.Compare(withinZoneStep(a.at), withinZoneStep(b.at)) })
+	}
+	for call, jobs := range t.byCall {
+		for _, job := range jobs {
+			key := aim{call, job.target}
+			x.byTarget[key] = append(x.byTarget[key], job)
+		}
+	}
+	return x
+}
+
+// announcedWithin gives the announcements with a step's name that came, in some time zone, within
+// so long after a time of day. The soonest is first.
+func (x *index) announcedWithin(name stepName, timeOfDay time.Time, length time.Duration) (found []*start) {
+	starts := x.byName[name]
+	first := sort.Search(len(starts), func(i int) bool { return withinZoneStep(starts[i].at) >= withinZoneStep(timeOfDay) })
+	for i := range starts {
+		s := starts[(first+i)%len(starts)]
+		if untilTimeOfDay(timeOfDay, s.at) > length {
+			break
+		}
+		found = append(found, s)
+	}
+	return found
+}
+
+// onTarget gives the jobs with a call that began in a span, and may have been published to a step's target.
+func (x *index) onTarget(s *start, call string, when span) []*child {
+	if s.onNodegroup() {
+		return only(when.of(x.byCall[call]), s.targets)
+	}
+	return when.of(x.byTarget[aim{call, s.target}])
+}
+
+// answeredOn gives the minions that answered any job with the same target as this one.
+func (x *index) answeredOn(job *child) map[string]bool {
+	if x.answered == nil { // few orchestrations need it
+		x.answered = map[target]map[string]bool{}
+		for _, other := range x.jobs {
+			key := target{other.target, other.targetType}
+			if x.answered[key] == nil {
+				x.answered[key] = map[string]bool{}
+			}
+			for id := range other.returns {
+				x.answered[key][id] = true
+			}
+		}
+	}
+	return x.answered[target{job.target, job.targetType}]
+}
+
+// span is a stretch of time; with a zero end it is still open.
+type span struct{ from, to time.Time }
+
+func (s span) holds(t time.Time) bool { return !t.Before(s.from) && (s.to.IsZero() || !t.After(s.to)) }
+
+// of gives the part of a list of jobs, in order of time, that began in the span. It is not a copy.
+func (s span) of(jobs []*child) []*child {
+	jobs = jobs[sort.Search(len(jobs), func(i int) bool { return !jobs[i].at.Before(s.from) }):]
+	return slices.Clip(jobs[:sort.Search(len(jobs), func(i int) bool { return !s.holds(jobs[i].at) })])
+}
+
+// insertByTime puts a job after all those that did not begin later.
+func insertByTime(jobs []*child, job *child) []*child {
+	return slices.Insert(jobs, sort.Search(len(jobs), func(i int) bool { return jobs[i].at.After(job.at) }), job)
+}
