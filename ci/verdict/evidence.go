@@ -1,6 +1,9 @@
 package verdict
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -48,6 +51,30 @@ func (s *stepSearch) find() {
 		}
 	}
 	s.dropUnmatched()
+	if s.step.comment == trimmedText && s.step.function == "salt.state" {
+		s.doubtSilence()
+	}
+}
+
+// doubtSilence is for a step whose comment was trimmed. That alone names the minions that answered
+// and changed nothing, so only the job cache can tell a silent minion from a return that was lost.
+func (s *stepSearch) doubtSilence() {
+	if len(s.results) == 0 {
+		s.doubt = cmp.Or(s.doubt, "Salt trimmed its list of minions to fit max_event_size, and no job of it was seen.")
+	}
+	var silent []string
+	for id, result := range s.results {
+		if isSilent(result) && !s.named[id] {
+			silent = append(silent, id)
+		}
+	}
+	if len(silent) == 0 || s.lookUp(slices.Concat(s.lists, s.jobs)) {
+		return
+	}
+	for _, id := range silent {
+		s.results[id] = Absent(id, ci.CodeUnverified.Because("No return of it was seen. Whether it answered Salt is not known: "+
+			"Salt trimmed the step's comment to fit max_event_size, and the job cache did not give the job's minions."))
+	}
 }
 
 // take uses a job that is known to be the step's.

@@ -21,7 +21,7 @@ func (w *walk) minionStep(s state, step *ci.Step) {
 	}
 	w.unconfirmed = append(w.unconfirmed, search.unconfirmed...)
 	failed, unknown := w.settle(s, step, search)
-	w.warnOfMinions(step, search)
+	w.warnOfMinions(step, search, failed)
 	blamed := only(search.unmatched, func(id string) bool { return search.named[id] })
 	tested := slices.ContainsFunc(search.jobs, func(c *child) bool { return c.test })
 	switch {
@@ -52,9 +52,13 @@ func notPassedOn(failed []ci.Minion) *ci.Reason {
 }
 
 // warnOfMinions says where a step did less than it seems to have done.
-func (w *walk) warnOfMinions(step *ci.Step, search *stepSearch) {
+func (w *walk) warnOfMinions(step *ci.Step, search *stepSearch, failed []ci.Minion) {
 	if len(search.unmatched) > 0 {
 		w.warn(step, "was expected by Salt's cached data on minions that say that its target does not match them: "+some(search.unmatched))
+	}
+	hidden := only(failed, func(m ci.Minion) bool { return search.shown[m.ID].Str == trimmedText })
+	if len(hidden) > 0 && step.Status == ci.Passed && step.Function == "salt.state" {
+		w.warn(step, "shows only VALUE_TRIMMED for "+some(ids(hidden))+", so allow_fail or fail_minions cannot be seen to cover that: use allow.failures")
 	}
 	start := search.start
 	if start == nil {
@@ -127,8 +131,18 @@ func saltTolerated(s state, search *stepSearch, m ci.Minion) bool {
 	return showsFailure(shown)
 }
 
+// showsFailure knows the returns for which Salt fails a salt.state step. It passes other maps than
+// state results, and a value that was trimmed may have been anything.
 func showsFailure(shown wire.Value) bool {
-	return !IsStates(shown) || slices.ContainsFunc(statesOf(shown), func(s state) bool { return s.result.Raw == "false" })
+	if !shown.IsObject() {
+		return shown.Str != trimmedText
+	}
+	for _, entry := range shown.ForEach {
+		if entry.IsObject() && entry.Get("result").Raw == "false" {
+			return true
+		}
+	}
+	return isEmpty(shown)
 }
 
 // sshStep has only Salt's account to go by: salt-ssh publishes no job.
