@@ -39,10 +39,11 @@ type child struct {
 // answer is a judged return.
 type answer struct {
 	ci.Result
-	digest  digest
-	at      time.Time // zero for one from the job cache
-	trimmed bool
-	second  bool // it replaced another return under the same id, which may be the one that Salt shows
+	digest   digest
+	spelling digest    // of its very text, which is much quicker to compare
+	at       time.Time // zero for one from the job cache
+	trimmed  bool
+	second   bool // it replaced another return under the same id, which may be the one that Salt shows
 }
 
 func (c *child) learn(job wire.Job) {
@@ -127,7 +128,9 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 		job.probed[ret.Minion] = true
 		return
 	}
-	next := answer{Result: Minion(t.req, ret), digest: digestOf(ret.Value), at: at, trimmed: wire.IsTrimmed(ret.Value)}
+	next := answer{
+		Result: Minion(t.req, ret), digest: digestOf(ret.Value), spelling: digestOfText(ret.Value.Raw), at: at, trimmed: wire.IsTrimmed(ret.Value),
+	}
 	if t.dropDetails {
 		next.Detail = ci.Detail{}
 	}
@@ -160,7 +163,8 @@ func (t *Trace) Detail(ret wire.Return) (ci.Detail, bool) {
 	if job == nil {
 		return ci.Detail{}, false
 	}
-	if kept := job.returns[ret.Minion]; kept.digest != digestOf(ret.Value) || !sameRetcode(kept.Retcode, ret.Retcode) {
+	kept := job.returns[ret.Minion]
+	if !sameRetcode(kept.Retcode, ret.Retcode) || kept.spelling != digestOfText(ret.Value.Raw) && kept.digest != digestOf(ret.Value) {
 		return ci.Detail{}, false
 	}
 	return Minion(t.req, ret).Detail, true

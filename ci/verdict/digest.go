@@ -21,12 +21,12 @@ func digestOf(v wire.Value) digest {
 	kind, sum := digest(v.Type), digest(0)
 	switch {
 	case v.Type == gjson.String:
-		sum = digest(maphash.String(digestSeed, v.Str))
+		sum = digestOfText(v.Str)
 	case v.Type == gjson.Number:
 		sum = digest(math.Float64bits(v.Num))
 	case v.IsObject():
 		for key, member := range v.ForEach {
-			sum += combine(digest(maphash.String(digestSeed, key.Str)), digestOf(member))
+			sum += combine(digestOfText(key.Str), digestOf(member))
 		}
 	case v.IsArray():
 		kind = '['
@@ -36,5 +36,7 @@ func digestOf(v wire.Value) digest {
 	}
 	return combine(kind, sum)
 }
+
+func digestOfText(text string) digest { return digest(maphash.String(digestSeed, text)) }
 
 func combine(a, b digest) digest { return digest(maphash.Comparable(digestSeed, [2]digest{a, b})) }
