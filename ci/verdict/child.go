@@ -90,6 +90,14 @@ func (c *child) returned(id string) bool {
 	return ok
 }
 
+// sizeOf gives about how many results some jobs come to.
+func sizeOf(jobs []*child) (size int) {
+	for _, job := range jobs {
+		size += max(len(job.minions), len(job.returns))
+	}
+	return size
+}
+
 // members gives the minions that a job listed or that answered it, sorted. The master lists a
 // syndic's key like a minion's. It is left out only with a sign that the syndic passed the job on,
 // since its silence is all that shows of a syndic that is down.

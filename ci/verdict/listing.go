@@ -17,14 +17,14 @@ type listing struct {
 // NeedsListing reports whether events of a step may have been lost, so that its batches, or a stop
 // of its job, can be found only by the runner jobs.list_jobs.
 func (t *Trace) NeedsListing(ret wire.Return) bool {
-	w, _ := walkThrough(t.req, ret, t)
+	w, _ := walkThrough(t.req, ret, t, withoutResults)
 	return t.listing == nil && len(w.toList) > 0
 }
 
 // ListingKwargs gives the keyword arguments for jobs.list_jobs. They keep its answer small, which
 // has to fit max_event_size.
 func (t *Trace) ListingKwargs(ret wire.Return) map[string]any {
-	w, _ := walkThrough(t.req, ret, t)
+	w, _ := walkThrough(t.req, ret, t, withoutResults)
 	kwargs := map[string]any{"search_function": strings.Join(union(append(w.toList, "test.ping"), stopFunctions), ",")}
 	if began, ok := wire.TimeOfJID(ret.JID); ok {
 		kwargs["start_time"] = began.Format(time.DateTime)

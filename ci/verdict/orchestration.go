@@ -29,6 +29,8 @@ type walk struct {
 	taken    map[*start]bool
 	clock    clock
 	steps    []*ci.Step
+	worst    map[string]ci.Minion
+	keep     keeping
 	results  []ci.Result
 	warnings []string
 	failures map[string]bool // the minions on which allow.failures would be spent
@@ -37,6 +39,15 @@ type walk struct {
 	toList      []string // the functions of the steps that need the job cache's listing
 	unconfirmed []wire.Job
 }
+
+// keeping says whether a walk keeps its results. There is one for each step and minion, so they
+// take as much memory as the trace, and most questions do not need them.
+type keeping bool
+
+const (
+	withResults    keeping = true
+	withoutResults keeping = false
+)
 
 // IsOrchestration reports whether a runner's return holds states that ran on the master.
 func IsOrchestration(v wire.Value) bool {
@@ -59,7 +70,11 @@ func stepsOf(v wire.Value) (wire.Value, bool) {
 
 // Orchestration judges an orchestration's return with the evidence in its trace, which may be nil.
 func Orchestration(req ci.Request, ret wire.Return, trace *Trace) (ci.Outcome, []ci.Result) {
-	w, reason := walkThrough(req, ret, trace)
+	return judgeOrchestration(req, ret, trace, withResults)
+}
+
+func judgeOrchestration(req ci.Request, ret wire.Return, trace *Trace, keep keeping) (ci.Outcome, []ci.Result) {
+	w, reason := walkThrough(req, ret, trace, keep)
 	o := w.outcome()
 	if reason == nil {
 		reason = unexpectedReturn("The runner", req.Expect.Returns, ret.Value)
@@ -97,13 +112,13 @@ func Orchestration(req ci.Request, ret wire.Return, trace *Trace) (ci.Outcome, [
 
 // Wanted lists the jobs whose events were not enough, and which the job cache may hold.
 func (t *Trace) Wanted(ret wire.Return) []string {
-	w, _ := walkThrough(t.req, ret, t)
+	w, _ := walkThrough(t.req, ret, t, withoutResults)
 	return union(w.wanted, nil)
 }
 
 // Passing gives the steps' jobs, with their targets, if the evidence so far makes a pass.
 func (t *Trace) Passing(ret wire.Return) []wire.Job {
-	o, _ := Orchestration(t.req, ret, t)
+	o, _ := judgeOrchestration(t.req, ret, t, withoutResults)
 	var jobs []wire.Job
 	for _, step := range o.Steps {
 		for _, jid := range step.JIDs {
@@ -117,26 +132,29 @@ func (t *Trace) Passing(ret wire.Return) []wire.Job {
 
 // walkThrough judges the steps. allow.failures is for the whole run, so they are judged as if it
 // covered every failure, and again without it if it does not.
-func walkThrough(req ci.Request, ret wire.Return, trace *Trace) (*walk, *ci.Reason) {
+func walkThrough(req ci.Request, ret wire.Return, trace *Trace, keep keeping) (*walk, *ci.Reason) {
 	if trace == nil {
 		trace = NewTrace(req, "")
 	}
 	if req.Allow.Failures.N == 0 {
-		return walkForgiving(req, ret, trace, ci.Amount{})
+		return walkForgiving(req, ret, trace, keep, ci.Amount{})
 	}
-	w, reason := walkForgiving(req, ret, trace, ci.Amount{N: 100, Percent: true})
-	if most := req.Allow.Failures.Of(len(w.outcome().Minions)); len(w.failures) > most {
-		w, reason = walkForgiving(req, ret, trace, ci.Amount{})
+	w, reason := walkForgiving(req, ret, trace, keep, ci.Amount{N: 100, Percent: true})
+	if most := req.Allow.Failures.Of(len(w.worst)); len(w.failures) > most {
+		w, reason = walkForgiving(req, ret, trace, keep, ci.Amount{})
 		w.warnings = append(w.warnings, fmt.Sprintf("allow.failures %s is exceeded: it allows %d in all steps together, and %d did not pass: %s.",
 			req.Allow.Failures, most, len(w.failures), some(slices.Sorted(maps.Keys(w.failures)))))
 	}
 	return w, reason
 }
 
-func walkForgiving(req ci.Request, ret wire.Return, trace *Trace, forgiven ci.Amount) (*walk, *ci.Reason) {
+func walkForgiving(req ci.Request, ret wire.Return, trace *Trace, keep keeping, forgiven ci.Amount) (*walk, *ci.Reason) {
 	w := &walk{
 		req: req, trace: indexOf(trace), commaIDs: commaIDsOf(trace, req.Expect.Minions), forgiven: forgiven,
-		taken: map[*start]bool{}, failures: map[string]bool{},
+		taken: map[*start]bool{}, failures: map[string]bool{}, worst: map[string]ci.Minion{}, keep: keep,
+	}
+	if keep == withResults { // growing by steps would hold the results twice
+		w.results = slices.Grow(w.results, sizeOf(slices.Collect(maps.Values(trace.jobs))))
 	}
 	steps, ok := stepsOf(ret.Value)
 	if !ok {
@@ -236,24 +254,25 @@ func causeAmong(steps []*ci.Step) *ci.Step {
 
 // outcome gathers the steps, and each minion's worst result. It sets no status.
 func (w *walk) outcome() ci.Outcome {
-	o := ci.Outcome{Minions: []ci.Minion{}, Steps: make([]ci.Step, 0, len(w.steps)), Warnings: append([]string{}, w.warnings...)}
+	o := ci.Outcome{Minions: make([]ci.Minion, 0, len(w.worst)), Steps: make([]ci.Step, 0, len(w.steps)), Warnings: append([]string{}, w.warnings...)}
 	for _, step := range w.steps {
 		o.Steps = append(o.Steps, *step)
 	}
-	if byStep := func(a, b ci.Result) int { return a.Step - b.Step }; !slices.IsSortedFunc(w.results, byStep) {
-		slices.SortStableFunc(w.results, byStep)
-	}
-	worst := map[string]ci.Minion{}
-	for _, r := range w.results {
-		if r.ID != "" {
-			worst[r.ID] = Worst(worst[r.ID], r.Minion)
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(worst)) {
-		o.Minions = append(o.Minions, worst[id])
+	for _, id := range slices.Sorted(maps.Keys(w.worst)) {
+		o.Minions = append(o.Minions, w.worst[id])
 	}
 	o.Summary = ci.Summarize(o.Minions)
 	return o
+}
+
+// add takes in a result. They come in the order of their steps.
+func (w *walk) add(r ci.Result) {
+	if r.ID != "" {
+		w.worst[r.ID] = Worst(w.worst[r.ID], r.Minion)
+	}
+	if w.keep == withResults {
+		w.results = append(w.results, r)
+	}
 }
 
 // clock turns Salt's times of day into time since the first of them, across midnight.

@@ -10,23 +10,17 @@ import (
 
 // SoFar shows an orchestration that has not returned, from its events alone. It is a guess, for
 // watching: a step that looks Passed here is not yet proved.
-func (t *Trace) SoFar() ci.Outcome { return t.guess().outcome() }
+func (t *Trace) SoFar() ci.Outcome { return t.guess(withoutResults, nil).outcome() }
 
 // Progress is SoFar with its results.
 func (t *Trace) Progress() (ci.Outcome, []ci.Result) {
-	w := t.guess()
+	w := t.guess(withResults, nil)
 	return w.outcome(), w.results
 }
 
 // Unfinished shows how far an orchestration had got that will not be seen to return.
 func (t *Trace) Unfinished() (ci.Outcome, []ci.Result) {
-	w := t.guess()
-	for i, result := range w.results {
-		if result.Status == ci.Pending {
-			w.results[i].Minion = Absent(result.ID, ci.CodeOutcomeUnknown.Because(
-				"It had not returned when the run ended, and may still be working. Its state is unknown.")).Minion
-		}
-	}
+	w := t.guess(withResults, ci.CodeOutcomeUnknown.Because("It had not returned when the run ended, and may still be working. Its state is unknown."))
 	for _, step := range w.steps {
 		step.Summary.NoReturn, step.Summary.Pending = step.Summary.NoReturn+step.Summary.Pending, 0
 		if step.Status != ci.Failed {
@@ -44,16 +38,18 @@ func (t *Trace) Arguments() []any {
 	return arguments
 }
 
-func (t *Trace) guess() *walk {
+// guess shows the steps so far. With a reason, the minions that are still awaited are given up for it.
+func (t *Trace) guess(keep keeping, givenUp *ci.Reason) *walk {
 	x, repeats := indexOf(t), repeatsOf(t.starts)
 	jobs, size := make([][]*child, len(t.starts)), 0
 	for i := range t.starts {
 		jobs[i] = x.jobsOf(i, repeats[i])
-		for _, job := range jobs[i] {
-			size += max(len(job.minions), len(job.returns))
-		}
+		size += sizeOf(jobs[i])
 	}
-	w := &walk{results: slices.Grow([]ci.Result(nil), size)}
+	w := &walk{worst: map[string]ci.Minion{}, keep: keep}
+	if keep == withResults {
+		w.results = slices.Grow(w.results, size)
+	}
 	var minions []ci.Minion
 	for i, s := range t.starts {
 		step := &ci.Step{
@@ -66,8 +62,11 @@ func (t *Trace) guess() *walk {
 		}
 		minions = minions[:0]
 		for result := range t.resultsOf(jobs[i]) {
-			result.Step = step.Number
-			w.results, minions = append(w.results, result), append(minions, result.Minion)
+			result.Step, minions = step.Number, append(minions, result.Minion)
+			if result.Status == ci.Pending && givenUp != nil {
+				result.Minion = Absent(result.ID, givenUp).Minion
+			}
+			w.add(result)
 		}
 		step.Summary = ci.Summarize(minions)
 		step.Changed = step.Summary.Changed > 0

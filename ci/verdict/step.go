@@ -102,11 +102,10 @@ func (w *walk) settle(s state, step *ci.Step, search *stepSearch) (failed, unkno
 		rules.Allow = ci.Allow{} // nothing rescues a step that Salt failed, so nothing is shown as tolerated
 	}
 	failed, unknown = tolerate(rules, minions)
-	w.results = slices.Grow(w.results, len(order))
 	for i, id := range order {
 		result := search.results[id]
 		result.Minion, result.Step = minions[i], step.Number
-		w.results = append(w.results, result)
+		w.add(result)
 	}
 	for _, job := range search.jobs {
 		step.JIDs = append(step.JIDs, job.jid)
@@ -189,7 +188,7 @@ func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
 	if step.Status, step.Reason = result.Status, reason; unverified(result.Minion) {
 		step.Status, step.Tolerated, result.Tolerated = ci.Unverified, w.req.Allow.Unverified, w.req.Allow.Unverified
 	}
-	w.results = append(w.results, result)
+	w.add(result)
 }
 
 func (w *walk) nested(inner wire.Value, step *ci.Step, depth int) {
@@ -214,7 +213,7 @@ func (w *walk) masterStep(s state, step *ci.Step) {
 		step.Status, step.Reason = ci.Failed, result.Reason
 	}
 	result.Status, step.Changed = step.Status, result.Counts.Changed > 0
-	w.results = append(w.results, result)
+	w.add(result)
 }
 
 func (w *walk) doubt(step *ci.Step, why string) {

@@ -19,7 +19,7 @@ func isExact(targetType string) bool {
 // Unconfirmed gives the steps' jobs for which the master guessed minions that never showed the job.
 // Each has those minions, which can be asked whether its target matches them.
 func (t *Trace) Unconfirmed(ret wire.Return) []wire.Job {
-	w, _ := walkThrough(t.req, ret, t)
+	w, _ := walkThrough(t.req, ret, t, withoutResults)
 	return w.unconfirmed
 }
 
