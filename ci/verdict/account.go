@@ -15,7 +15,7 @@ const trimmedText = "VALUE_TRIMMED"
 type account struct {
 	step    state
 	shown   map[string]wire.Value // changes.ret
-	digests map[string]digest     // of those in shown that have been compared
+	digests map[string]uint64     // of those in shown that have been compared
 	named   map[string]bool       // the minions that took part
 }
 
@@ -29,7 +29,7 @@ func commaIDsOf(t *Trace, expected []string) []string {
 
 // accountOf reads a step's result. Salt names the unchanged minions only in its comment.
 func accountOf(step state, commaIDs []string) account {
-	a := account{step: step, shown: step.changes.Get("ret").Map(), digests: map[string]digest{}, named: map[string]bool{}}
+	a := account{step: step, shown: step.changes.Get("ret").Map(), digests: map[string]uint64{}, named: map[string]bool{}}
 	for id := range a.shown {
 		a.named[id] = true
 	}
@@ -59,8 +59,11 @@ func (a account) contradicts(job *child, id string) bool {
 	if !returned || answer.second || answer.trimmed || wire.IsTrimmed(shown) {
 		return false
 	}
+	if abridged, ok := wire.AbridgedOf(shown); ok {
+		return answer.digest != abridged.Digest
+	}
 	if _, known := a.digests[id]; !known {
-		a.digests[id] = digestOf(shown)
+		a.digests[id] = wire.Digest(shown)
 	}
 	return answer.digest != a.digests[id]
 }

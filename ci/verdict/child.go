@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -39,8 +40,8 @@ type child struct {
 // answer is a judged return.
 type answer struct {
 	ci.Result
-	digest   digest
-	spelling digest    // of its very text, which is much quicker to compare
+	digest   uint64
+	spelling uint64    // of its very text, which is much quicker to compare
 	at       time.Time // zero for one from the job cache
 	trimmed  bool
 	second   bool // it replaced another return under the same id, which may be the one that Salt shows
@@ -137,7 +138,7 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 		return
 	}
 	next := answer{
-		Result: Minion(t.req, ret), digest: digestOf(ret.Value), spelling: digestOfText(ret.Value.Raw), at: at, trimmed: wire.IsTrimmed(ret.Value),
+		Result: Minion(t.req, ret), digest: wire.Digest(ret.Value), spelling: spellingOf(ret.Value), at: at, trimmed: wire.IsTrimmed(ret.Value),
 	}
 	if t.dropDetails {
 		next.Detail = ci.Detail{}
@@ -159,6 +160,10 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 	}
 }
 
+var spellingSeed = maphash.MakeSeed()
+
+func spellingOf(v wire.Value) uint64 { return maphash.String(spellingSeed, v.Raw) }
+
 func sameRetcode(a, b *int) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // DropDetails makes the trace keep its jobs' results without their Detail. Those are the results
@@ -172,7 +177,7 @@ func (t *Trace) Detail(ret wire.Return) (ci.Detail, bool) {
 		return ci.Detail{}, false
 	}
 	kept := job.returns[ret.Minion]
-	if !sameRetcode(kept.Retcode, ret.Retcode) || kept.spelling != digestOfText(ret.Value.Raw) && kept.digest != digestOf(ret.Value) {
+	if !sameRetcode(kept.Retcode, ret.Retcode) || kept.spelling != spellingOf(ret.Value) && kept.digest != wire.Digest(ret.Value) {
 		return ci.Detail{}, false
 	}
 	return Minion(t.req, ret).Detail, true

@@ -138,13 +138,18 @@ func (s *stepSearch) returnIn(job *child, id string) ci.Result {
 
 // hearsay judges a minion from Salt's account alone, which can prove a failure but lacks exit codes.
 func (s *stepSearch) hearsay(id string) ci.Result {
-	if shown, ok := s.shown[id]; ok {
-		if shown.Raw == "false" && s.step.function == "salt.state" {
-			return Silent(id)
-		}
-		return Minion(s.trace.req, wire.Return{Minion: id, Function: s.functions()[0], Value: shown})
+	shown, isShown := s.shown[id]
+	abridged, isAbridged := wire.AbridgedOf(shown)
+	switch isState := s.step.function == "salt.state"; {
+	case isState && shown.Raw == "false":
+		return Silent(id)
+	case isState && abridged.Failed:
+		return ci.Result{Minion: ci.Minion{ID: id, Status: ci.Failed, Reason: ci.CodeStateFailed.Because(
+			"Salt shows a failure on it, in a part of the orchestration's return that was too long to keep. See the minion's log.")}}
+	case !isShown || isAbridged:
+		return notFound(id)
 	}
-	return notFound(id)
+	return Minion(s.trace.req, wire.Return{Minion: id, Function: s.functions()[0], Value: shown})
 }
 
 func notFound(id string) ci.Result {

@@ -133,6 +133,9 @@ func saltTolerated(s state, search *stepSearch, m ci.Minion) bool {
 // showsFailure knows the returns for which Salt fails a salt.state step. It passes other maps than
 // state results, and a value that was trimmed may have been anything.
 func showsFailure(shown wire.Value) bool {
+	if abridged, ok := wire.AbridgedOf(shown); ok {
+		return abridged.Failed
+	}
 	if !shown.IsObject() {
 		return shown.Str != trimmedText
 	}
@@ -147,13 +150,18 @@ func showsFailure(shown wire.Value) bool {
 // sshStep has only Salt's account to go by: salt-ssh publishes no job.
 func (w *walk) sshStep(s state, step *ci.Step, search *stepSearch) {
 	search.results = map[string]ci.Result{}
-	for id := range search.shown {
+	abridged := false
+	for id, shown := range search.shown {
 		if result := search.hearsay(id); !unverified(result.Minion) {
 			search.results[id] = result
+		} else if _, ok := wire.AbridgedOf(shown); ok {
+			abridged = true
 		}
 	}
 	if failed, _ := w.settle(s, step, search); len(failed) > 0 {
 		step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.Because("It did not pass on %s.", some(ids(failed)))
+	} else if abridged && step.Status == ci.Passed {
+		w.doubt(step, "Its minions' returns come after the first 4 MiB of the orchestration's return, and were not kept.")
 	}
 	w.warn(step, "ran over salt-ssh, so it is judged from Salt's own result")
 }

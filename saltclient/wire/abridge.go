@@ -1,6 +1,11 @@
 package wire
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
 
 const (
 	// wholeLimit is how much of an orchestration's return is kept as Salt wrote it.
@@ -63,4 +68,34 @@ func (c *copier) shown() {
 	c.write(raw...)
 }
 
-func abridge(raw []byte) []byte { return []byte(`"VALUE_TRIMMED"`) }
+// Abridged is what is left of a minion's return in a long orchestration's return. The minion's own
+// event has all of it.
+type Abridged struct {
+	Digest uint64
+	Failed bool // it is no map, or one of its entries has the result false
+}
+
+const abridgedKey = "__abridged__"
+
+func abridge(raw []byte) []byte {
+	v := gjson.ParseBytes(raw)
+	failed := !v.IsObject()
+	if failed || strings.Contains(v.Raw, "false") {
+		for _, entry := range v.ForEach {
+			failed = failed || entry.IsObject() && entry.Get("result").Raw == "false"
+		}
+	}
+	if IsTrimmed(v) {
+		return fmt.Appendf(nil, `{%q:[%t,"VALUE_TRIMMED"]}`, abridgedKey, failed)
+	}
+	return fmt.Appendf(nil, `{%q:[%t,%d]}`, abridgedKey, failed, Digest(v))
+}
+
+// AbridgedOf reports whether a step shows a minion's return in that form. IsTrimmed still says whether
+// Salt had trimmed it, and then it has no digest.
+func AbridgedOf(shown Value) (Abridged, bool) {
+	if !strings.HasPrefix(shown.Raw, `{"`+abridgedKey+`":`) {
+		return Abridged{}, false
+	}
+	return Abridged{Failed: shown.Get(abridgedKey + ".0").Bool(), Digest: shown.Get(abridgedKey + ".1").Uint()}, true
+}

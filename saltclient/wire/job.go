@@ -74,7 +74,7 @@ type Job struct {
 func NewJobOf(data Value) Job {
 	job := Job{
 		JID: data.Get("jid").String(), Function: data.Get("fun").Str, User: data.Get("user").Str,
-		Args: data.Get("arg"), Minions: Strings(data.Get("minions")), Missing: Strings(data.Get("missing")),
+		Args: data.Get("arg"), Minions: idsOf(data.Get("minions")), Missing: idsOf(data.Get("missing")),
 	}
 	job.setTarget(data.Get("tgt"), data.Get("tgt_type").Str)
 	return job
@@ -84,10 +84,7 @@ func NewJobOf(data Value) Job {
 func JobOf(info Value) (Job, bool) {
 	job := Job{
 		JID: info.Get("jid").String(), Function: info.Get("Function").Str, User: info.Get("User").Str,
-		Args: info.Get("Arguments"),
-	}
-	if minions := info.Get("Minions"); minions.IsArray() { // past about 13,000 ids, Salt trims the list
-		job.Minions = Strings(minions)
+		Args: info.Get("Arguments"), Minions: idsOf(info.Get("Minions")),
 	}
 	if job.Function == "unknown-function" {
 		job.Function = ""
@@ -110,6 +107,15 @@ func JobOf(info Value) (Job, bool) {
 		job.setTarget(info.Get("Target"), info.Get("Target-type").Str)
 	}
 	return job, job.Function != "" || len(job.Returns) > 0
+}
+
+// idsOf reads a list of minions. Salt trims one of more than about 13,000 in an event that is too
+// large, and it then names nobody.
+func idsOf(list Value) []string {
+	if list.Str == "VALUE_TRIMMED" {
+		return nil
+	}
+	return Strings(list)
 }
 
 // NotReturned reads the answer of jobs.lookup_jid with missing=True: the ids of those that the master

@@ -31,7 +31,7 @@ type gathering struct {
 }
 
 func (o *Orchestration) advanceGather(r *exchange.Round) {
-	if !verdict.IsOrchestration(o.ret.Value) {
+	if o.task == 0 && !verdict.IsOrchestration(o.ret.Value) {
 		o.gathered = true
 		return
 	}
@@ -70,10 +70,14 @@ func (o *Orchestration) ask(r *exchange.Round, call exchange.Call) *exchange.Ans
 
 // listJobs finds the jobs that began while events were being lost.
 func (o *Orchestration) listJobs(r *exchange.Round) bool {
-	if o.retry == nil && !o.trace.NeedsListing(*o.ret) {
-		return true
+	call := exchange.Call{Kind: exchange.RunRunner, Function: "jobs.list_jobs"}
+	if o.retry == nil {
+		if !o.trace.NeedsListing(*o.ret) {
+			return true
+		}
+		call.Kwargs = o.trace.ListingKwargs(*o.ret)
 	}
-	a := o.ask(r, exchange.Call{Kind: exchange.RunRunner, Function: "jobs.list_jobs", Kwargs: o.trace.ListingKwargs(*o.ret)})
+	a := o.ask(r, call)
 	if a == nil {
 		return false
 	}

@@ -17,6 +17,10 @@ func (o *Orchestration) SoFar(r *exchange.Round) (outcome ci.Outcome, known bool
 		return ci.Outcome{}, false
 	}
 	r.Secrets = append(r.Secrets, o.trace.Arguments()...)
+	if len(o.failed) == 0 {
+		outcome = o.trace.SoFar()
+		return outcome, len(outcome.Steps) > 0
+	}
 	outcome, results := o.trace.Progress()
 	for _, result := range results {
 		key := resultKey{result.JID, result.ID}

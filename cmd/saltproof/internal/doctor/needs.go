@@ -39,6 +39,7 @@ var needs = []need{
 	{function: "state.soft_kill", runner: true, purpose: "canceling an orchestration"},
 	{function: "jobs.list_job", runner: true, required: true, purpose: "returns that the event stream lost"},
 	{function: "jobs.list_jobs", runner: true, purpose: "finding an orchestration, its batches and other people's stops after a crash", idle: map[string]any{"search_function": nothing}},
+	{function: "jobs.lookup_jid", runner: true, purpose: "asking for a dead minion's return without reading all those of a large job"},
 	{function: "jobs.master", runner: true, purpose: "noticing that an orchestration has died"},
 	{function: "fileserver.update", runner: true, purpose: "refresh", idle: map[string]any{"backend": nothing}},
 	{function: "git_pillar.update", runner: true, purpose: "refresh", idle: map[string]any{"repo": nothing}},
