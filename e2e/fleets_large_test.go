@@ -55,12 +55,11 @@ func TestFleetsWithLargeReturns(t *testing.T) {
 	for name, pillar := range map[string]string{"as JSON": "", "as YAML": ", latin1: true"} {
 		t.Run("lost returns are read in pages, "+name, func(t *testing.T) {
 			tr := newTrial(t, l, harness.Options{})
-			tr.proxy.DropEvents(isReturn)
 			g := tr.holdOn()
-			id := tr.SubmitAsync(fmt.Sprintf(`{target: "web*", sls: large, pillar: {tag: %s, fails: web2%s}, silence: 2m}`, g.tag, pillar))
-			g.awaitBegun("web1", "web2")
-			tr.awaitIdle()
-			tr.proxy.CutEvents()
+			id := tr.SubmitAsync(fmt.Sprintf(`{target: "web*", sls: large, pillar: {tag: %s, fails: web2%s}, silence: 30s}`, g.tag, pillar))
+			tr.awaitListed(id, "web2")
+			jid := tr.Get("/v1/runs/" + id).Run().JIDs[0]
+			tr.proxy.DropEvents(func(tag string) bool { return isReturn(tag) && strings.Contains(tag, jid) })
 			tr.wantVerdict(id, "failed", causes{"web1": "passed", "web2": "state_failed"})
 			tr.wantLargeResults(id, 2)
 		})
