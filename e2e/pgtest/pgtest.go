@@ -12,12 +12,12 @@ import (
 	"strconv"
 	"sync/atomic"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltproof/saltproof/e2e/child"
+	"github.com/saltproof/saltproof/e2e/harness"
 )
 
 const patience = 2 * time.Minute
@@ -25,7 +25,7 @@ const patience = 2 * time.Minute
 // Server is a PostgreSQL server on a loopback port. Its superuser is
 // "postgres" and needs no password.
 type Server struct {
-	t         testing.TB
+	t         harness.T
 	bin, dir  string
 	port      int
 	owner     *syscall.Credential
@@ -35,7 +35,7 @@ type Server struct {
 
 // Start creates a server in a temporary folder, waits until it answers, and
 // removes it when the test ends.
-func Start(t testing.TB) *Server {
+func Start(t harness.T) *Server {
 	t.Helper()
 	s := &Server{t: t}
 	if err := s.create(); err != nil {
@@ -47,7 +47,7 @@ func Start(t testing.TB) *Server {
 }
 
 // NewDatabase creates an empty database and returns its postgres:// URL.
-func (s *Server) NewDatabase(t testing.TB) string {
+func (s *Server) NewDatabase(t harness.T) string {
 	t.Helper()
 	name := fmt.Sprintf("test%d", s.databases.Add(1))
 	if err := s.exec("CREATE DATABASE " + name); err != nil {
