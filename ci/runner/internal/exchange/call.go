@@ -18,7 +18,7 @@ const (
 	RunRunner                   // call the runner Function, and wait for it
 	LookUp                      // read job JID from the job cache
 	ListMissing                 // ask the job cache who has not returned job JID
-	AwaitLock                   // wait until the run that is ahead under the lock is no longer Ahead
+	AwaitLock                   // say who holds the lock or, if Ahead names a holder already, wait for the lock
 	ClaimBusy                   // say which of Target's busy minions no older run is waiting for
 )
 
