@@ -2,19 +2,33 @@ package runner
 
 import (
 	"context"
+	"iter"
+	"slices"
 
-	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/runner/internal/machine"
 	"github.com/saltproof/saltproof/ci/store"
 )
 
 // The part of the store's model by which runs take turns.
 
-func (p *process) Ahead(ctx context.Context, id string) (ahead string, err error) {
+func (p *process) Ahead(ctx context.Context, id string) (string, error) {
+	return p.firstAhead(ctx, id, slices.All)
+}
+
+func (p *process) JustAhead(ctx context.Context, id string) (string, error) {
+	return p.firstAhead(ctx, id, slices.Backward)
+}
+
+func (p *process) firstAhead(ctx context.Context, id string, order func([]*simRow) iter.Seq2[int, *simRow]) (ahead string, err error) {
 	err = p.callStore(ctx, "ahead", id, func(ours *simRow) error {
-		if first := p.rows[0]; ours.run.Status.Finished() {
+		if ours.run.Status.Finished() {
 			return store.ErrLeaseLost
-		} else if first != ours && !first.run.Status.Finished() && first.run.Request.Lock == ours.run.Request.Lock {
-			ahead = first.run.ID
+		}
+		for _, row := range order(p.rows[:slices.Index(p.rows, ours)]) {
+			if !row.run.Status.Finished() && row.run.Request.Lock == ours.run.Request.Lock {
+				ahead = row.run.ID
+				break
+			}
 		}
 		return nil
 	})
@@ -33,22 +47,22 @@ func (p *process) Watch(id string) (<-chan struct{}, func()) {
 	return changed, func() {}
 }
 
-func (p *process) List(ctx context.Context, filter store.Filter) (runs []ci.Run, _ string, err error) {
-	err = p.callStore(ctx, "list", "", func(*simRow) error {
-		for _, row := range p.rows {
-			if row.run.Status == filter.Status {
-				runs = append(runs, ci.Run{ID: row.run.ID})
-			}
-		}
+func (p *process) FirstInLine(ctx context.Context, id string, busy []string) (free []string, err error) {
+	err = p.callStore(ctx, "first in line", id, func(ours *simRow) error {
+		older := p.rows[:slices.Index(p.rows, ours)]
+		free = slices.DeleteFunc(slices.Clone(busy), func(minion string) bool {
+			return ours.waitsFor(minion) && slices.ContainsFunc(older, func(row *simRow) bool { return row.waitsFor(minion) })
+		})
 		return nil
 	})
-	return runs, "", err
+	return free, err
 }
 
-func (p *process) Get(ctx context.Context, id string) (run ci.Run, err error) {
-	err = p.callStore(ctx, "get", id, func(row *simRow) error {
-		run = copyOf(row.run)
-		return nil
-	})
-	return run, err
+func (row *simRow) waitsFor(minion string) bool {
+	for _, r := range row.results {
+		if r.ID == minion && machine.WaitsForTurn(r.Minion) {
+			return !row.run.Status.Finished()
+		}
+	}
+	return false
 }

@@ -1,35 +1,36 @@
 package runner
 
-import (
-	"cmp"
-	"context"
-	"slices"
-
-	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/ci/runner/internal/machine"
-	"github.com/saltproof/saltproof/ci/store"
-)
+import "context"
 
 // turnStore is the part of the store by which runs take turns, at a lock and at busy minions.
 type turnStore interface {
 	Ahead(ctx context.Context, id string) (string, error)
+	JustAhead(ctx context.Context, id string) (string, error)
 	Watch(id string) (changed <-chan struct{}, stop func())
-	List(ctx context.Context, filter store.Filter) (runs []ci.Run, next string, err error)
-	Get(ctx context.Context, id string) (ci.Run, error)
+	FirstInLine(ctx context.Context, id string, busy []string) ([]string, error)
 }
 
-// awaitLock gives the run that is first under this run's lock, or "" if this one is, once that is
-// no longer the known one.
-func (s *runRows) awaitLock(ctx context.Context, known string) (ahead string, err error) {
-	changed, stop := s.store.Watch(known)
+// awaitLock gives "" if the lock is this run's. Otherwise it gives the holder, or if one is known
+// already, waits for the lock. It watches only the run just ahead, so that a run's end wakes one
+// other and not the whole queue. The store tells readers who holds the lock meanwhile.
+func (s *runRows) awaitLock(ctx context.Context, known string) (holder string, err error) {
+	if known == "" {
+		return s.ahead(ctx, s.store.Ahead)
+	}
+	previous, err := s.ahead(ctx, s.store.JustAhead)
+	for err == nil && previous != "" {
+		previous, err = s.awaitEnd(ctx, previous)
+	}
+	return "", err
+}
+
+// awaitEnd waits until previous is no longer just ahead, and gives the run that is, if any.
+func (s *runRows) awaitEnd(ctx context.Context, previous string) (string, error) {
+	changed, stop := s.store.Watch(previous)
 	defer stop()
 	for {
-		err = s.retry(ctx, func() (err error) {
-			ahead, err = s.store.Ahead(ctx, s.lease.RunID)
-			return err
-		})
-		if err != nil || ahead == "" || ahead != known {
-			return ahead, err
+		if now, err := s.ahead(ctx, s.store.JustAhead); err != nil || now != previous {
+			return now, err
 		}
 		select {
 		case <-changed:
@@ -39,21 +40,20 @@ func (s *runRows) awaitLock(ctx context.Context, known string) (ahead string, er
 	}
 }
 
+func (s *runRows) ahead(ctx context.Context, ask func(context.Context, string) (string, error)) (id string, err error) {
+	err = s.retry(ctx, func() (err error) {
+		id, err = ask(ctx, s.lease.RunID)
+		return err
+	})
+	return id, err
+}
+
 // notClaimedByOlderRuns leaves out the busy minions that an older run, on any replica, is waiting
 // for too. If the database cannot say, it is better to go out of turn than not at all.
 func (s *runRows) notClaimedByOlderRuns(ctx context.Context, busy []string) []string {
-	free := slices.Clone(busy)
-	running, _, _ := s.store.List(ctx, store.Filter{Status: ci.Running, Limit: store.MaxLimit})
-	for _, rival := range running {
-		if len(free) == 0 || rival.ID >= s.lease.RunID { // ids begin with their time
-			continue
-		}
-		rival, _ = s.store.Get(ctx, rival.ID) // a listed run has no minions
-		current := cmp.Or(rival.Finally, &rival.Outcome)
-		free = slices.DeleteFunc(free, func(id string) bool {
-			m, _ := current.Minion(id)
-			return machine.WaitsForTurn(m)
-		})
+	free, err := s.store.FirstInLine(ctx, s.lease.RunID, busy)
+	if err != nil {
+		return busy
 	}
 	return free
 }

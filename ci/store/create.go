@@ -29,44 +29,78 @@ func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joi
 	if err != nil {
 		return ci.Run{}, Lease{}, false, wrapError("encode the run", err)
 	}
-	lease = Lease{RunID: n.Run.ID, Fence: 1}
-	err = s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		// With one arrival at a time, runs commit in the order of their numbers, which Ahead relies
+	c := &creation{New: n, stored: stored}
+	if err = s.creates.do(ctx, c); err == nil {
+		err = c.refusal
+	}
+	if err == nil {
+		run, err = c.found.decode()
+	}
+	if err != nil {
+		return ci.Run{}, Lease{}, false, wrapError("store the new run", err)
+	}
+	return run, c.lease, c.lease == Lease{}, nil
+}
+
+// creation is a new run with its row encoded.
+type creation struct {
+	New
+	stored storedRun
+	admission
+}
+
+// admission is what became of a creation.
+type admission struct {
+	found   storedRun // the new run, or the one that it joins
+	lease   Lease     // zero if it joins one
+	refusal error
+}
+
+func (s *Store) commitCreations(ctx context.Context, creations []*creation) error {
+	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		// With one transaction at a time, runs commit in the order of their numbers, which Ahead relies
 		// on, and neither the key nor the limit can be raced.
 		if s.serializeCreates != "" {
 			if _, err := tx.ExecContext(ctx, s.serializeCreates); err != nil {
 				return err
 			}
 		}
-		var id string
-		var fingerprint []byte
-		err := tx.QueryRowContext(ctx, `
-			SELECT id, fingerprint, head, fleet FROM runs WHERE id = $1
-			UNION ALL
-			SELECT id, fingerprint, head, fleet FROM runs WHERE caller = $2 AND idempotency_key = $3`,
-			n.Run.ID, key(n.Run.Caller), keyOrNull(n.Key)).Scan(&id, &fingerprint, &stored.head, &stored.fleet)
-		switch {
-		case errors.Is(err, sql.ErrNoRows):
-			return s.add(ctx, tx, n, stored)
-		case err != nil:
-			return err
-		case !bytes.Equal(fingerprint, key(n.Fingerprint)):
-			return ErrKeyReused
-		case id == n.Run.ID:
-			if _, err := s.lockLease(ctx, tx, lease); !errors.Is(err, ErrLeaseLost) {
+		for _, c := range creations {
+			if c.admission, err = s.admit(ctx, tx, c.New, c.stored); err != nil {
 				return err
 			}
 		}
-		lease, joined = Lease{}, true
 		return nil
 	})
-	if err == nil {
-		run, err = stored.decode()
+}
+
+// admit changes nothing if it refuses.
+func (s *Store) admit(ctx context.Context, tx *sql.Tx, n New, stored storedRun) (admission, error) {
+	lease := Lease{RunID: n.Run.ID, Fence: 1}
+	var id string
+	var fingerprint []byte
+	var found storedRun
+	err := tx.QueryRowContext(ctx, `
+		SELECT id, fingerprint, head, fleet, `+lockHolder+` FROM runs WHERE id = $1
+		UNION ALL
+		SELECT id, fingerprint, head, fleet, `+lockHolder+` FROM runs WHERE caller = $2 AND idempotency_key = $3`,
+		n.Run.ID, key(n.Run.Caller), keyOrNull(n.Key)).Scan(&id, &fingerprint, &found.head, &found.fleet, &found.lockHolder)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		if err = s.add(ctx, tx, n, stored); errors.Is(err, ErrTooMany) {
+			return admission{refusal: err}, nil
+		}
+		return admission{found: stored, lease: lease}, err
+	case err != nil:
+		return admission{}, err
+	case !bytes.Equal(fingerprint, key(n.Fingerprint)):
+		return admission{refusal: ErrKeyReused}, nil
+	case id == n.Run.ID:
+		if held, err := s.lockLeases(ctx, tx, lease); err != nil || len(held) > 0 {
+			return admission{found: found, lease: lease}, err
+		}
 	}
-	if err != nil {
-		return ci.Run{}, Lease{}, false, wrapError("store the new run", err)
-	}
-	return run, lease, joined, nil
+	return admission{found: found}, nil
 }
 
 // HasKey reports whether one of the caller's runs holds this idempotency key.

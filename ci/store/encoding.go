@@ -2,10 +2,10 @@ package store
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"math"
-	"strconv"
 
 	fastjson "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,8 +40,10 @@ var (
 // storedRun is a run as its columns hold it.
 type storedRun struct {
 	head      []byte
-	minionIDs string
+	minionIDs string // empty once the run has finished, when run_minions has them
 	fleet     []byte
+
+	lockHolder sql.NullString // not stored, but found as the run is read
 }
 
 // fleet is the part of a run that grows with the number of minions.
@@ -52,21 +54,24 @@ type fleet struct {
 	FinallySteps   []ci.Step   `json:"finally_steps"`
 }
 
-func encodeRun(run ci.Run) (stored storedRun, err error) {
+func fleetOf(run ci.Run) fleet {
 	f := fleet{Minions: run.Minions, Steps: run.Steps}
+	if run.Finally != nil {
+		f.FinallyMinions, f.FinallySteps = run.Finally.Minions, run.Finally.Steps
+	}
+	return f
+}
+
+func encodeRun(run ci.Run) (stored storedRun, err error) {
+	f := fleetOf(run)
 	run.Minions, run.Steps, run.Links = nil, nil, nil
 	if run.Finally != nil {
 		finally := *run.Finally
-		f.FinallyMinions, f.FinallySteps = finally.Minions, finally.Steps
 		finally.Minions, finally.Steps, run.Finally = nil, nil, &finally
 	}
-	var ids []byte
-	for _, minions := range [][]ci.Minion{f.Minions, f.FinallyMinions} {
-		for _, minion := range minions {
-			ids = appendMinionID(ids, minion.ID)
-		}
+	if !run.Status.Finished() {
+		stored.minionIDs = minionIDs(f)
 	}
-	stored.minionIDs = string(ids)
 	// Only encoding/json knows the json.Number in a request.
 	if stored.head, err = json.Marshal(run); err != nil {
 		return stored, err
@@ -76,25 +81,24 @@ func encodeRun(run ci.Run) (stored storedRun, err error) {
 	return stored, err
 }
 
-// appendMinionID writes an id so that it is found in a list of them only as a whole.
-func appendMinionID(list []byte, id string) []byte {
-	return strconv.AppendQuoteToASCII(append(list, '\n'), id)
-}
-
 func (stored storedRun) decode() (ci.Run, error) {
 	run, err := stored.decodeHead()
 	if err != nil {
 		return ci.Run{}, err
 	}
-	var f fleet
-	text, err := decompressor.DecodeAll(stored.fleet, nil)
+	f, err := decodeFleet(stored.fleet)
+	if err != nil {
+		return ci.Run{}, err
+	}
+	return withFleet(run, f), nil
+}
+
+func decodeFleet(stored []byte) (f fleet, err error) {
+	text, err := decompressor.DecodeAll(stored, nil)
 	if err == nil {
 		err = fastjson.Unmarshal(text, &f, lenient)
 	}
-	if err != nil {
-		return ci.Run{}, unreadable(err)
-	}
-	return withFleet(run, f), nil
+	return f, unreadable(err)
 }
 
 // decodeHead gives the run with its minions and steps left empty.
@@ -106,6 +110,9 @@ func (stored storedRun) decodeHead() (run ci.Run, err error) {
 	}
 	if err != nil {
 		return ci.Run{}, unreadable(err)
+	}
+	if run.Status == ci.Queued { // its owner does not save it each time the lock passes on
+		run.WaitingFor = stored.lockHolder.String
 	}
 	return withFleet(run, fleet{}), nil
 }
@@ -127,10 +134,7 @@ func orEmpty[T any](list []T) []T {
 }
 
 func encodeResult(result ci.Result) (head, detail []byte, err error) {
-	if detail, err = encodeDetail(result.Detail); err != nil {
-		return nil, nil, err
-	}
-	result.Detail = ci.Detail{}
+	detail, result.Detail = encodeDetail(result.Detail), ci.Detail{}
 	head, err = fastjson.Marshal(&result, lenient)
 	return head, detail, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/saltproof/saltproof/ci"
@@ -36,15 +35,18 @@ type Claimed struct {
 // expiry is the SQL for when a lease that is given now runs out.
 func (s *Store) expiry() string { return fmt.Sprintf("%s + %d", s.now, s.lease.Milliseconds()) }
 
-// lockLease extends a lease, keeps anyone from claiming it until the transaction ends, and gives the
-// run's number. A lease that ran out still holds as long as nobody has claimed it.
-func (s *Store) lockLease(ctx context.Context, tx *sql.Tx, lease Lease) (run int64, err error) {
-	err = tx.QueryRowContext(ctx, `UPDATE leases SET expires_at = `+s.expiry()+`
-		WHERE id = $1 AND fence = $2 AND expires_at > 0 RETURNING run`, lease.RunID, lease.Fence).Scan(&run)
-	if errors.Is(err, sql.ErrNoRows) {
-		return 0, ErrLeaseLost
-	}
-	return run, err
+// lockLeases extends the leases that still hold, keeps anyone from claiming them until the transaction
+// ends, and gives their runs' numbers. A lease that ran out still holds as long as nobody has claimed it.
+func (s *Store) lockLeases(ctx context.Context, tx *sql.Tx, leases ...Lease) (map[Lease]int64, error) {
+	statement, arg := s.setExpiry(leases, s.expiry())
+	runs := make(map[Lease]int64, len(leases))
+	_, err := collect(ctx, tx, statement+` RETURNING id, fence, run`, []any{arg}, func(rows *sql.Rows, lease *Lease) error {
+		var run int64
+		err := rows.Scan(&lease.RunID, &lease.Fence, &run)
+		runs[*lease] = run
+		return err
+	})
+	return runs, err
 }
 
 // setExpiry gives a statement that changes those of the leases that still hold, and its argument.
@@ -93,7 +95,7 @@ func (s *Store) Release(ctx context.Context, leases []Lease) error {
 		return nil
 	}
 	statement, arg := s.setExpiry(leases, "0")
-	return wrapError("release leases", s.writeAndNotify(ctx, signalTopic, func(ctx context.Context, tx *sql.Tx) error {
+	return wrapError("release leases", s.writeAndNotify(ctx, []string{signalTopic}, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, statement, arg)
 		return err
 	}))
@@ -145,25 +147,12 @@ func (s *Store) Claim(ctx context.Context) ([]Claimed, error) {
 	return claimed, nil
 }
 
-// Ahead gives the oldest unfinished run with the same lock that arrived earlier, or "" if the lock
-// is this run's. A run that is not unfinished is in no queue, and gets ErrLeaseLost.
-func (s *Store) Ahead(ctx context.Context, runID string) (id string, err error) {
-	var ahead sql.NullString
-	err = s.row(ctx, `
-		SELECT (SELECT id FROM leases WHERE lock_name = ours.lock_name AND run < ours.run ORDER BY run LIMIT 1)
-		FROM leases AS ours WHERE id = $1`, []any{validText(runID)}, &ahead)
-	if errors.Is(err, ErrNotFound) {
-		return "", ErrLeaseLost
-	}
-	return ahead.String, wrapError("look for runs with the same lock", err)
-}
-
 // RequestCancel stores a request for the run's owner, who sees it on Renew. The first request stands,
 // except that a forced one replaces a soft one. On a finished run it does nothing.
 func (s *Store) RequestCancel(ctx context.Context, runID string, cancel ci.Cancel) error {
 	run, err := s.runNumber(ctx, runID)
 	if err == nil {
-		err = s.writeAndNotify(ctx, signalTopic, func(ctx context.Context, tx *sql.Tx) error {
+		err = s.writeAndNotify(ctx, []string{signalTopic}, func(ctx context.Context, tx *sql.Tx) error {
 			_, err := tx.ExecContext(ctx, `UPDATE leases SET cancel_by = $2, cancel_force = $3
 				WHERE run = $1 AND (cancel_by IS NULL OR $3 AND NOT cancel_force)`, run, []byte(cancel.By), cancel.Force)
 			return err

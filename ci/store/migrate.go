@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -18,8 +19,20 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, folder strin
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, s.writer, files,
-		goose.WithTableName("format_versions"), goose.WithDisableGlobalRegistry(true))
+	// Format 2 also has rows that only Go can make, in the same transaction.
+	const format2File = "002_journal.sql"
+	format2 := goose.NewGoMigration(2, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+		statements, err := fs.ReadFile(files, format2File)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, string(statements)); err != nil {
+			return err
+		}
+		return putFormat1Minions(ctx, tx)
+	}}, nil)
+	provider, err := goose.NewProvider(dialect, s.writer, files, goose.WithTableName("format_versions"),
+		goose.WithDisableGlobalRegistry(true), goose.WithExcludeNames([]string{format2File}), goose.WithGoMigrations(format2))
 	if err != nil {
 		return err
 	}

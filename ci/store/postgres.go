@@ -23,7 +23,7 @@ var postgresDialect = dialect{
 	forUpdate:        " FOR UPDATE",
 	skipLocked:       " FOR UPDATE SKIP LOCKED",
 	serializeCreates: `SELECT pg_advisory_xact_lock(1935764596, 2)`,
-	notify:           `SELECT pg_notify('saltproof', $1)`,
+	notify:           `SELECT pg_notify('saltproof', topic) FROM unnest(CAST($1 AS TEXT[])) AS topic`,
 }
 
 // sessionSettings overrule a server's defaults where the promises depend on it. The timeout ends
@@ -34,7 +34,7 @@ const sessionSettings = `
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 const (
-	poolSize      = 10
+	poolSize      = 9               // besides one connection that listens and one for Ping
 	listenerCheck = 5 * time.Second // how long the listening connection may be quiet before it is tested
 )
 
@@ -48,14 +48,13 @@ func (s *Store) openPostgres(ctx context.Context, url string) (err error) {
 	defer func() { err = wrapError("open the PostgreSQL database", err) }()
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "saltproof")
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+	connector := stdlib.GetConnector(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, sessionSettings)
 		return err
 	}))
-	db.SetMaxOpenConns(poolSize)
-	db.SetMaxIdleConns(poolSize)
-	s.dialect, s.reader, s.writer = postgresDialect, db, db
-	s.cleanups = append(s.cleanups, db.Close)
+	db := s.pool(connector, poolSize)
+	s.dialect, s.reader, s.writer, s.pinger = postgresDialect, db, db, s.pool(connector, 1)
+	s.saves.limit = poolSize / 2
 
 	// goose's own lock does not cover reading the version, which creates its table.
 	conn, err := pgx.ConnectConfig(ctx, config)

@@ -88,7 +88,7 @@ func TestPostgres(t *testing.T) {
 		lease := create(t, frozen, newRun(ci.Request{}))
 		expire(t, frozen)
 		err := frozen.write(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
-			_, err := frozen.lockLease(ctx, tx, lease)
+			_, err := frozen.lockLeases(ctx, tx, lease)
 			check(t, err)
 			eventually(t, "the run is taken over", func() bool { return len(claim(t, other)) == 1 })
 			return nil

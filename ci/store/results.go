@@ -37,7 +37,7 @@ func resultRows(results []ci.Result) ([][]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, append(keyOf(r), head, detail, jsonDetail))
+		rows = append(rows, append(keyOf(r), head, detail, protobufDetail, waitsForTurn(r.Minion)))
 	}
 	slices.Reverse(rows)
 	return rows, nil
@@ -59,8 +59,8 @@ func discardResults(ctx context.Context, tx *sql.Tx, run int64, results []ci.Res
 }
 
 func putResults(ctx context.Context, tx *sql.Tx, run int64, rows [][]any) error {
-	return insert(ctx, tx, "results (run, "+resultKey+", head, detail, detail_version)", run, rows,
-		"ON CONFLICT (run, "+resultKey+") DO UPDATE SET head = excluded.head, detail = excluded.detail, detail_version = excluded.detail_version")
+	return insert(ctx, tx, "results (run, "+resultKey+", head, detail, detail_version, busy)", run, rows, "ON CONFLICT (run, "+resultKey+`)
+		DO UPDATE SET head = excluded.head, detail = excluded.detail, detail_version = excluded.detail_version, busy = excluded.busy`)
 }
 
 // Results reads a run's results, or only one minion's. It reads a page at a time and holds no

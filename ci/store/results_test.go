@@ -97,7 +97,7 @@ func TestAnyDetailSurvives(t *testing.T) {
 		var got ci.Detail
 		_, detail, err := encodeResult(ci.Result{Detail: want})
 		if err == nil {
-			got, err = decodeDetail(jsonDetail, detail)
+			got, err = decodeDetail(protobufDetail, detail)
 		}
 		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Fatalf("error %v, difference %s", err, diff)

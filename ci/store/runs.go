@@ -2,23 +2,16 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"strconv"
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
 )
 
-// The sizes of a page of runs.
-const (
-	DefaultLimit = 50
-	MaxLimit     = 500
-)
-
 // Get reads a run.
 func (s *Store) Get(ctx context.Context, id string) (run ci.Run, err error) {
 	var stored storedRun
-	if err = s.row(ctx, `SELECT head, fleet FROM runs WHERE id = $1`, []any{validText(id)}, &stored.head, &stored.fleet); err == nil {
+	if err = s.row(ctx, `SELECT head, fleet, `+lockHolder+` FROM runs WHERE id = $1`, []any{validText(id)},
+		&stored.head, &stored.fleet, &stored.lockHolder); err == nil {
 		run, err = stored.decode()
 	}
 	return run, wrapError("read a run", err)
@@ -55,82 +48,6 @@ func (s *Store) runWithoutFleet(ctx context.Context, id string, stored storedRun
 		return s.rebuildRun(ctx, id)
 	}
 	return run, nil
-}
-
-// Filter narrows a list of runs. What is set must match exactly.
-type Filter struct {
-	Caller, Name, Minion string
-	Status               ci.Status
-	Cursor               string // where the last page ended
-	Limit                int    // DefaultLimit if unset, and at most MaxLimit
-}
-
-// List gives runs, newest first, with their minions and steps left empty. The next page's cursor
-// is "" on the last page.
-func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next string, err error) {
-	where, args, err := s.conditions(filter)
-	if err != nil {
-		return nil, "", err
-	}
-	limit := min(filter.Limit, MaxLimit)
-	if limit <= 0 {
-		limit = DefaultLimit
-	}
-	type row struct {
-		seq int64
-		id  string
-		storedRun
-	}
-	// A request may take a megabyte, so a page of large ones ends early.
-	room := 8 << 20
-	query := `SELECT seq, id, head FROM runs WHERE ` + where + ` ORDER BY seq DESC LIMIT ` + args.add(limit+1)
-	rows, err := collect(ctx, s.reader, query, args, func(rows *sql.Rows, r *row) error {
-		if room <= 0 {
-			return nil
-		}
-		err := rows.Scan(&r.seq, &r.id, &r.head)
-		room -= len(r.head)
-		return err
-	})
-	if err != nil {
-		return nil, "", wrapError("list runs", err)
-	}
-	runs = make([]ci.Run, 0, len(rows))
-	for i, r := range rows {
-		if i == limit || r.seq == 0 {
-			return runs, strconv.FormatInt(rows[i-1].seq, 10), nil
-		}
-		run, err := s.runWithoutFleet(ctx, r.id, r.storedRun)
-		if err != nil {
-			return nil, "", wrapError("list runs", err)
-		}
-		runs = append(runs, run)
-	}
-	return runs, "", nil
-}
-
-func (s *Store) conditions(filter Filter) (where string, args params, err error) {
-	where = "TRUE"
-	if filter.Cursor != "" {
-		before, err := strconv.ParseInt(filter.Cursor, 10, 64)
-		if err != nil || before <= 0 {
-			return "", nil, ErrBadCursor
-		}
-		where += " AND seq < " + args.add(before)
-	}
-	if filter.Caller != "" {
-		where += " AND caller = " + args.add(key(filter.Caller))
-	}
-	if filter.Name != "" {
-		where += " AND name = " + args.add(key(filter.Name))
-	}
-	if filter.Status != "" {
-		where += " AND status = " + args.add(validText(string(filter.Status)))
-	}
-	if filter.Minion != "" {
-		where += " AND " + s.position + "(minion_ids, " + args.add(string(appendMinionID(nil, filter.Minion))) + ") > 0"
-	}
-	return where, args, nil
 }
 
 // Prune deletes the runs that finished longer ago than that, with all that is theirs, and counts

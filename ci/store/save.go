@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -22,65 +23,114 @@ type Update struct {
 	Notify     []string // the webhooks to tell, if Run is finished
 }
 
-// Save stores an update in one durable transaction and extends the lease. A finished run loses
-// its lease, sealed secrets, checkpoint and journal, and never changes again.
+// Save stores an update, all of it or none, and extends the lease. It returns once that is durable.
+// A finished run loses its lease, sealed secrets, checkpoint and journal, and never changes again.
 //
 // After an error the same update may be saved again, also with more added at its end. If it did
 // commit, its journal records are there twice; if it also finished the run, the answer is ErrLeaseLost.
-func (s *Store) Save(ctx context.Context, lease Lease, update Update) (err error) {
-	defer func() { err = wrapError("save run "+lease.RunID, err) }()
+// Save makes such a second attempt itself if a transaction that it shared with other saves fails.
+func (s *Store) Save(ctx context.Context, lease Lease, update Update) error {
 	// Encoding costs more than storing, so it is done before others have to wait.
-	var stored storedRun
-	if update.Run != nil {
-		if update.Run.ID != lease.RunID {
-			return fmt.Errorf("the update is for another run, %q", update.Run.ID)
+	v, err := newSave(lease, update)
+	if err == nil {
+		err = s.saves.do(ctx, v)
+	}
+	if err == nil && v.leaseLost {
+		err = ErrLeaseLost
+	}
+	return wrapError("save run "+lease.RunID, err)
+}
+
+// save is an update with its rows encoded.
+type save struct {
+	lease            Lease
+	update           Update
+	stored           storedRun
+	results, minions [][]any
+	events           [][]byte
+
+	leaseLost bool
+}
+
+func newSave(lease Lease, update Update) (v *save, err error) {
+	v = &save{lease: lease, update: update}
+	if run := update.Run; run != nil {
+		if run.ID != lease.RunID {
+			return nil, fmt.Errorf("the update is for another run, %q", run.ID)
 		}
-		if stored, err = encodeRun(*update.Run); err != nil {
-			return err
+		if v.stored, err = encodeRun(*run); err != nil {
+			return nil, err
+		}
+		if v.finishes() {
+			v.minions = minionRows(fleetOf(*run))
 		}
 	}
-	results, err := resultRows(update.Results)
-	if err != nil {
-		return err
+	if v.results, err = resultRows(update.Results); err != nil {
+		return nil, err
 	}
-	events, err := encodeEvents(update.Events)
-	if err != nil {
-		return err
+	v.events, err = encodeEvents(update.Events)
+	return v, err
+}
+
+func (v *save) finishes() bool { return v.update.Run != nil && v.update.Run.Status.Finished() }
+
+func (s *Store) commitSaves(ctx context.Context, saves []*save) error {
+	leases, ids := make([]Lease, len(saves)), make([]string, len(saves))
+	for i, v := range saves {
+		leases[i], ids[i] = v.lease, v.lease.RunID
 	}
-	finished := update.Run != nil && update.Run.Status.Finished()
-	if finished {
+	if slices.ContainsFunc(saves, (*save).finishes) {
 		defer s.erased.Store(true)
 	}
-	return s.writeAndNotify(ctx, lease.RunID, func(ctx context.Context, tx *sql.Tx) error {
-		run, err := s.lockLease(ctx, tx, lease)
+	return s.writeAndNotify(ctx, ids, func(ctx context.Context, tx *sql.Tx) error {
+		held, err := s.lockLeases(ctx, tx, leases...)
 		if err != nil {
 			return err
 		}
-		if err := discardResults(ctx, tx, run, update.Discard); err != nil {
-			return err
-		}
-		if err := putResults(ctx, tx, run, results); err != nil {
-			return err
-		}
-		if err := appendEvents(ctx, tx, run, events); err != nil {
-			return err
-		}
-		if update.Run != nil {
-			if err := s.putRun(ctx, tx, run, update.Run.Status, stored); err != nil {
+		for _, v := range saves {
+			run, holds := held[v.lease]
+			if v.leaseLost = !holds; v.leaseLost {
+				continue
+			}
+			if err := s.putSave(ctx, tx, run, v); err != nil {
 				return err
 			}
-		}
-		if finished {
-			if _, err := tx.ExecContext(ctx, `DELETE FROM leases WHERE run = $1`, run); err != nil {
-				return err
+			if v.finishes() {
+				delete(held, v.lease)
 			}
-			return s.enqueue(ctx, tx, run, update.Notify)
 		}
-		if err := appendJournal(ctx, tx, run, update.Journal); err != nil {
-			return err
-		}
-		return putCheckpoint(ctx, tx, run, update.Checkpoint, update.Amendments)
+		return nil
 	})
+}
+
+func (s *Store) putSave(ctx context.Context, tx *sql.Tx, run int64, v *save) error {
+	if err := discardResults(ctx, tx, run, v.update.Discard); err != nil {
+		return err
+	}
+	if err := putResults(ctx, tx, run, v.results); err != nil {
+		return err
+	}
+	if err := appendEvents(ctx, tx, run, v.events); err != nil {
+		return err
+	}
+	if v.update.Run != nil {
+		if err := s.putRun(ctx, tx, run, v.update.Run.Status, v.stored); err != nil {
+			return err
+		}
+	}
+	if v.finishes() {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM leases WHERE run = $1`, run); err != nil {
+			return err
+		}
+		if err := putMinions(ctx, tx, run, v.minions); err != nil {
+			return err
+		}
+		return s.enqueue(ctx, tx, run, v.update.Notify)
+	}
+	if err := appendJournal(ctx, tx, run, v.update.Journal); err != nil {
+		return err
+	}
+	return putCheckpoint(ctx, tx, run, v.update.Checkpoint, v.update.Amendments)
 }
 
 func (s *Store) putRun(ctx context.Context, tx *sql.Tx, run int64, status ci.Status, stored storedRun) error {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // registers the driver
+	"modernc.org/sqlite"
 )
 
 var sqliteDialect = dialect{
@@ -57,6 +57,9 @@ func (s *Store) openSQLite(ctx context.Context, name string) (err error) {
 		return err
 	}
 	if s.reader, err = s.connectSQLite(path, 4, "query_only(ON)"); err != nil {
+		return err
+	}
+	if s.pinger, err = s.connectSQLite(path, 1, "query_only(ON)"); err != nil {
 		return err
 	}
 	s.erased.Store(true) // the last process may have died before it could empty the log
@@ -110,14 +113,11 @@ func (s *Store) lockFile(ctx context.Context, path string) error {
 func (s *Store) connectSQLite(path string, connections int, pragmas ...string) (*sql.DB, error) {
 	query := url.Values{"_pragma": append(pragmas, busyTimeout), "_txlock": {"immediate"}}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
-	db, err := sql.Open("sqlite", address.String())
+	connector, err := sqlite.NewConnector(address.String())
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	s.cleanups = append(s.cleanups, db.Close)
-	return db, nil
+	return s.pool(preparingConnector{connector}, connections), nil
 }
 
 // emptyLogAfterErasures empties the write-ahead log soon after a run ends. secure_delete zeroes

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,6 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 )
 
 // The refusals that callers tell apart. Any other error is trouble with the database.
@@ -33,6 +36,9 @@ var ErrUnreadable = errors.New("a row in the database is damaged")
 
 // operationTimeout bounds one operation, so that a database that does not answer is an error, not a hang.
 const operationTimeout = 30 * time.Second
+
+// pingTimeout is how long a database may leave a trivial query unanswered before it counts as down.
+const pingTimeout = 10 * time.Second
 
 // Config says where and how runs are kept.
 type Config struct {
@@ -53,6 +59,11 @@ type Store struct {
 	// writeLock is nil on PostgreSQL. SQLite has one writer, and a channel serves those who wait for it
 	// in order, which database/sql's pool does not.
 	writeLock chan struct{}
+	saves     group[*save]
+	creates   group[*creation]
+	lists     chan struct{} // holds a token for each List that is reading
+	pinger    *sql.DB       // a connection that only Ping uses
+	pings     singleflight.Group
 
 	lease         time.Duration
 	maxUnfinished int
@@ -73,7 +84,7 @@ type dialect struct {
 	forUpdate        string // locks the selected rows
 	skipLocked       string // locks the selected rows, leaving out those that are locked
 	serializeCreates string // makes a transaction wait for others that have run this statement
-	notify           string // tells the other replicas $1, on commit
+	notify           string // tells the other replicas each topic in $1, on commit
 }
 
 // Open connects, and brings the database to this binary's format.
@@ -83,7 +94,10 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		maxUnfinished: cmp.Or(config.MaxUnfinished, 2000),
 		log:           cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		signals:       make(chan struct{}, 1),
+		lists:         make(chan struct{}, listsAtOnce),
 	}
+	s.saves.commit, s.saves.limit = s.commitSaves, 1
+	s.creates.commit, s.creates.limit = s.commitCreations, 1
 	s.close = sync.OnceValue(func() (err error) {
 		for _, cleanup := range slices.Backward(s.cleanups) {
 			err = errors.Join(err, cleanup())
@@ -114,10 +128,30 @@ func (s *Store) Close() error { return s.close() }
 // LeaseTime is how long a lease lasts unless it is renewed.
 func (s *Store) LeaseTime() time.Duration { return s.lease }
 
-// Ping reports whether the database answers.
+// Ping reports whether the database answers. It never waits behind other work, and calls at the
+// same time share one query, so a crowd of requests cannot make a healthy database look down.
 func (s *Store) Ping(ctx context.Context) error {
-	var unfinished int
-	return wrapError("reach the database", s.row(ctx, `SELECT count(*) FROM leases`, nil, &unfinished))
+	answer := s.pings.DoChan("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
+		defer cancel()
+		var unfinished int
+		return nil, s.pinger.QueryRowContext(ctx, `SELECT count(*) FROM leases`).Scan(&unfinished)
+	})
+	select {
+	case a := <-answer:
+		return wrapError("reach the database", a.Err)
+	case <-ctx.Done():
+		return wrapError("reach the database", ctx.Err())
+	}
+}
+
+// pool gives up to so many connections, which stay open until the store is closed.
+func (s *Store) pool(connector driver.Connector, connections int) *sql.DB {
+	db := sql.OpenDB(connector)
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	s.cleanups = append(s.cleanups, db.Close)
+	return db
 }
 
 // background runs work until the store is closed.

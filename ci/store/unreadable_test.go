@@ -46,12 +46,12 @@ func testDamagedRun(t *testing.T, d *site) {
 
 func testDamagedResult(t *testing.T, d *site) {
 	s, ctx := d.open(t), t.Context()
-	damages := map[string][]any{"detail_version": {gobDetail, jsonDetail + 1}}
+	damages := map[string][]any{"detail_version": {gobDetail, protobufDetail + 1}}
 	for _, content := range rubbish {
 		damages["head"] = append(damages["head"], []byte(content))
 		damages["detail"] = append(damages["detail"], []byte(content))
 	}
-	for _, text := range []string{"{}", "null", `{"ids":["unpack"]}`} {
+	for _, text := range []string{"null", "\x12\x00", "\x08\x02\x12\x00", "\x08\x01\x12\x05", "\x08\x01\x12\x01\x0a"} {
 		damages["detail"] = append(damages["detail"], compressor.EncodeAll([]byte(text), nil))
 	}
 	for column, contents := range damages {

@@ -41,18 +41,20 @@ func (s *Store) Watch(id string) (changed <-chan struct{}, stop func()) {
 func (s *Store) Signals() <-chan struct{} { return s.signals }
 
 // writeAndNotify is write for a change that others wait for.
-func (s *Store) writeAndNotify(ctx context.Context, topic string, work func(context.Context, *sql.Tx) error) error {
+func (s *Store) writeAndNotify(ctx context.Context, topics []string, work func(context.Context, *sql.Tx) error) error {
 	committing := false
 	err := s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		err := work(ctx, tx)
 		if err == nil && s.notify != "" {
-			_, err = tx.ExecContext(ctx, s.notify, topic)
+			_, err = tx.ExecContext(ctx, s.notify, topics)
 		}
 		committing = err == nil
 		return err
 	})
 	if committing { // a commit that reports an error may have happened
-		s.wake(topic)
+		for _, topic := range topics {
+			s.wake(topic)
+		}
 	}
 	return err
 }
