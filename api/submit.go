@@ -126,7 +126,9 @@ const (
 // would have it deployed twice. So there is always a key, and after an error a second attempt
 // under it finds out what happened.
 func (s *Server) create(ctx context.Context, submission runner.Submission) (run ci.Run, joined bool, err error) {
-	if err := s.store.Ping(ctx); err != nil { // a slow database is no reason to refuse a run
+	// Before any commit, a 503 is certain to be true. Ping does not queue behind other requests, and
+	// has a longer limit of its own than /readyz gives it: a slow database is no reason to refuse a run.
+	if err := s.store.Ping(ctx); err != nil {
 		return run, false, storeProblem(err)
 	}
 	callersKey := submission.IdempotencyKey

@@ -2,9 +2,13 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
+	"testing"
+	"time"
 
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/machine"
 	"github.com/saltproof/saltproof/ci/store"
 )
@@ -65,4 +69,38 @@ func (row *simRow) waitsFor(minion string) bool {
 		}
 	}
 	return false
+}
+
+func TestAQueueKeepsItsOrderAndIsNotSavedAtEachTurn(t *testing.T) {
+	commitsFor := func(runs int) (commits int) {
+		within(t, minions(simMinion{ID: "web1", Work: time.Minute}), func(t *testing.T, p *process) {
+			request := func(n int) object {
+				return object{"target": "web1", "sls": "app", "lock": "web", "pillar": object{"tag": fmt.Sprint("run", n)}}
+			}
+			for n := range runs - 1 {
+				p.submit(request(n))
+			}
+			// The run behind a canceled one must go on waiting for those before it.
+			p.change(func() { p.rows[2].cancel = &ci.Cancel{By: "ci"} })
+			p.finish(request(runs - 1))
+			p.change(func() {
+				commits = p.commits
+				var free time.Time
+				for n, row := range p.rows {
+					if n == 2 {
+						wantEnd(t, row.run, ci.Canceled, ci.CodeCanceled, "Nothing was sent")
+						continue
+					}
+					if wantEnd(t, row.run, ci.Passed, "", ""); row.run.StartedAt.Before(free) {
+						t.Errorf("run %d began at %s, and the lock was held until %s", n, row.run.StartedAt, free)
+					}
+					free = row.run.FinishedAt
+				}
+			})
+		})
+		return commits
+	}
+	if short, long := commitsFor(5), commitsFor(50); long > 12*short {
+		t.Errorf("5 runs took %d commits, and 50 took %d", short, long)
+	}
 }

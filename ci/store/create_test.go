@@ -124,6 +124,11 @@ func testLockOrder(t *testing.T, d *site) {
 	for i, want := range []string{"", "", "", runs[1].ID, "", runs[1].ID} {
 		equal(t, ahead(t, s, runs[i].ID), want)
 	}
+	for i, want := range []string{"", "", "", runs[1].ID, "", runs[3].ID} {
+		previous, err := s.JustAhead(t.Context(), runs[i].ID)
+		check(t, err)
+		equal(t, previous, want)
+	}
 	check(t, s.Release(t.Context(), []Lease{{runs[1].ID, 1}}))
 	equal(t, ahead(t, s, runs[3].ID), runs[1].ID) // a run between owners keeps its lock
 	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Run: ended(runs[1], ci.Failed)}))

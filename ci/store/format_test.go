@@ -1,8 +1,10 @@
 package store
 
 import (
+	"database/sql"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,12 +37,15 @@ func testRestoreInstructions(t *testing.T, d *site) {
 	s := d.open(t)
 	writeFixture(t, s)
 	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Results: fleetResults(5), Events: []ci.Event{{At: noon}}, Journal: [][]byte{{1}}}))
+	equal(t, count(t, s, "amendments"), 1)
 	if s.writeLock != nil {
 		execute(t, s, `PRAGMA foreign_keys = OFF`) // as in the sqlite3 program
 	}
 	execute(t, s, statements)
 	equal(t, listIDs(t, s, Filter{}), []string{"finished"})
-	equal(t, []int{count(t, s, "leases"), count(t, s, "handovers"), count(t, s, "journal"), count(t, s, "results"), count(t, s, "events")}, []int{0, 0, 0, 2, 1})
+	for table, want := range map[string]int{"leases": 0, "handovers": 0, "journal": 0, "amendments": 0, "results": 2, "events": 1, "run_minions": 3} {
+		equal(t, []any{table, count(t, s, table)}, []any{table, want})
+	}
 }
 
 func mentions(t *testing.T, err error, want string) {
@@ -62,6 +67,55 @@ func TestEverySQLiteFormatOpens(t *testing.T) {
 		check(t, os.WriteFile(d.Database, content, 0o600))
 		readFixture(t, d.open(t), format)
 	})
+}
+
+func TestSQLiteUpgrade(t *testing.T) {
+	d := sqliteSite(t)
+	content, err := os.ReadFile("testdata/format1.db")
+	check(t, err)
+	check(t, os.WriteFile(d.Database, content, 0o600))
+	testUpgrade(t, d, "sqlite")
+}
+
+// testUpgrade adds to the fixture of format 1 the rows that an upgrade must take care over.
+func testUpgrade(t *testing.T, d *site, driver string) {
+	old, err := sql.Open(driver, d.Database)
+	check(t, err)
+	defer old.Close()
+	exec := func(statement string, args ...any) {
+		t.Helper()
+		_, err := old.ExecContext(t.Context(), statement, args...)
+		check(t, err)
+	}
+	addRun := func(id, minionIDs string, fleet []byte) {
+		exec(`INSERT INTO runs (id, caller, name, dry_run, fingerprint, status, finished_at, head, minion_ids, fleet)
+			SELECT $1, caller, name, dry_run, fingerprint, status, finished_at, $2, $3, $4 FROM runs WHERE id = 'finished'`,
+			id, []byte(`{"id":"`+id+`"}`), minionIDs, fleet)
+	}
+	compress := func(text string) []byte { return compressor.EncodeAll([]byte(text), nil) }
+	addRun("damaged", "\n\"db1\"\n\"db1\"", []byte("rubbish"))
+	addRun("odd", "\n\"\\xff\"\n\"db1\"\n\"db1\"", compress(`{"minions":[{"id":"\ufffd","status":"passed"},{"id":"db1","status":"not_run"}],"finally_minions":[{"id":"db1","status":"failed"}]}`))
+	for i := range 120 { // more than a page
+		addRun(fmt.Sprint("plain", i), "\n\"zone\"", compress(`{"minions":[{"id":"zone","status":"passed"}]}`))
+	}
+	for minion, status := range map[string]string{"web1": "pending", "web2": "failed"} {
+		exec(`INSERT INTO results (run, is_finally, stage, step, minion, head, detail) SELECT run, FALSE, $1, 0, $2, $3, $1 FROM leases`,
+			[]byte{}, []byte(minion), []byte(`{"id":"`+minion+`","status":"`+status+`","reason":{"code":"busy","message":"held"}}`))
+	}
+
+	// An upgrade that fails while it adds rows leaves format 1, and can be made again.
+	exec(`ALTER TABLE runs RENAME COLUMN minion_ids TO hidden`)
+	_, err = Open(t.Context(), d.Config)
+	mentions(t, err, "upgrade it from format 1 to 2")
+	exec(`ALTER TABLE runs RENAME COLUMN hidden TO minion_ids`)
+
+	s := d.open(t)
+	equal(t, history(t, s)[:2], []string{"db1 damaged unverified -", "db1 odd not_run failed"})
+	equal(t, listIDs(t, s, Filter{Minion: "\xff"}), []string{"odd"})
+	equal(t, len(listIDs(t, s, Filter{Minion: "zone"})), 120)
+	younger := create(t, s, newRun(ci.Request{}))
+	check(t, s.Save(t.Context(), younger, Update{Results: busyResults("web1", "web2")}))
+	equal(t, firstInLine(t, s, younger, "web1", "web2"), []string{"web2"})
 }
 
 func eachFixture(t *testing.T, pattern string, test func(t *testing.T, format int, content []byte)) {
@@ -104,7 +158,7 @@ func writeFixture(t *testing.T, s *Store) {
 	check(t, s.Save(ctx, lease, fixtureUpdate()))
 	_, lease, _, err = s.Create(ctx, New{Run: fullRun("unfinished"), Sealed: []byte("sealed")})
 	check(t, err)
-	check(t, s.Save(ctx, lease, Update{Checkpoint: []byte("published"), Journal: [][]byte{[]byte("returned")}}))
+	check(t, s.Save(ctx, lease, Update{Checkpoint: []byte("published"), Journal: [][]byte{[]byte("returned")}, Amendments: map[int][]byte{1: []byte("amended")}}))
 	check(t, s.RequestCancel(ctx, lease.RunID, ci.Cancel{By: "ann", Force: true}))
 	check(t, s.Release(ctx, []Lease{lease}))
 }
@@ -116,6 +170,7 @@ func readFixture(t *testing.T, s *Store, format int) {
 	equal(t, events(t, s, "finished", 0), want.Events)
 	equal(t, take(t, s, "ops").RunID, "finished")
 	equal(t, listIDs(t, s, Filter{Caller: "web-team", Name: "deploy", Minion: "web2"}), []string{"unfinished", "finished"})
+	equal(t, history(t, s), []string{"lb1 finished - pending", "web1 finished passed -", "web2 finished failed -"})
 	run, _, _, err := s.Create(ctx, New{Run: fullRun("retry"), Key: "job-7", Fingerprint: "A"})
 	check(t, err)
 	equal(t, run.ID, "finished")
@@ -124,12 +179,14 @@ func readFixture(t *testing.T, s *Store, format int) {
 	equal(t, ahead(t, s, "new"), "unfinished")
 	run, lease := fullRun("unfinished"), Lease{"unfinished", 2}
 	equal(t, claim(t, s), []Claimed{{run, lease, []byte("sealed"), []byte("published"), &ci.Cancel{By: "ann", Force: true}, nil}})
-	var records []string
+	var records, parts []string
 	if format >= 2 {
-		records = []string{"returned"}
+		records, parts = []string{"returned"}, []string{"amended"}
 	}
+	equal(t, amendments(t, s, run.ID), parts)
 	check(t, s.Save(ctx, lease, Update{Journal: [][]byte{[]byte("resumed")}, Results: want.Results}))
 	equal(t, journal(t, s, run.ID), append(records, "resumed"))
 	equal(t, readResults(t, s.Results(ctx, run.ID, ""), nil), want.Results)
 	check(t, s.Save(ctx, lease, Update{Run: ended(run, ci.Canceled)}))
+	equal(t, listIDs(t, s, Filter{Minion: "lb1"}), []string{"new", "unfinished", "finished"})
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strconv"
 
 	"github.com/saltproof/saltproof/ci"
@@ -13,9 +14,6 @@ const (
 	DefaultLimit = 50
 	MaxLimit     = 500
 )
-
-// listsAtOnce leaves connections to other work: a list whose filters seldom hold together reads many runs.
-const listsAtOnce = 2
 
 // Filter narrows a list of runs. What is set must match exactly.
 type Filter struct {
@@ -38,9 +36,11 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 	}
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
+	// A list whose filters seldom hold together reads many runs. One at a time leaves connections and
+	// processors to new runs and verdicts.
 	select {
-	case s.lists <- struct{}{}:
-		defer func() { <-s.lists }()
+	case s.listLock <- struct{}{}:
+		defer func() { <-s.listLock }()
 	case <-ctx.Done():
 		return nil, "", wrapError("list runs", ctx.Err())
 	}
@@ -51,7 +51,8 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 	}
 	// A request may take a megabyte, so a page of large ones ends early.
 	room := 8 << 20
-	rows, err := collect(ctx, s.reader, query, args, func(rows *sql.Rows, r *row) error {
+	// One plan cannot suit both a minion that is in every run and one that is in few.
+	rows, err := collect(ctx, s.reader, query, slices.Concat(s.planEachTime, args), func(rows *sql.Rows, r *row) error {
 		if room <= 0 {
 			return nil
 		}

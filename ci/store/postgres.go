@@ -24,6 +24,7 @@ var postgresDialect = dialect{
 	skipLocked:       " FOR UPDATE SKIP LOCKED",
 	serializeCreates: `SELECT pg_advisory_xact_lock(1935764596, 2)`,
 	notify:           `SELECT pg_notify('saltproof', topic) FROM unnest(CAST($1 AS TEXT[])) AS topic`,
+	planEachTime:     []any{pgx.QueryExecModeCacheDescribe},
 }
 
 // sessionSettings overrule a server's defaults where the promises depend on it. The timeout ends

@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"regexp"
@@ -40,14 +41,23 @@ func TestEveryPostgresFormatOpens(t *testing.T) {
 		check(t, os.WriteFile(currentFormat+".sql", dump, 0o644))
 	}
 	eachFixture(t, "testdata/format*.sql", func(t *testing.T, format int, content []byte) {
-		d := site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}
-		conn, err := pgx.Connect(t.Context(), d.Database)
-		check(t, err)
-		defer disconnect(conn)
-		_, err = conn.Exec(t.Context(), string(content))
-		check(t, err)
-		readFixture(t, d.open(t), format)
+		readFixture(t, restore(t, server, content).open(t), format)
 	})
+	t.Run("upgrade", func(t *testing.T) {
+		dump, err := os.ReadFile("testdata/format1.sql")
+		check(t, err)
+		testUpgrade(t, restore(t, server, dump), "pgx")
+	})
+}
+
+func restore(t *testing.T, server *pgtest.Server, dump []byte) *site {
+	d := &site{Config: Config{Database: server.NewDatabase(t), Lease: time.Hour}}
+	conn, err := pgx.Connect(t.Context(), d.Database)
+	check(t, err)
+	defer disconnect(conn)
+	_, err = conn.Exec(t.Context(), string(dump))
+	check(t, err)
+	return d
 }
 
 func TestPostgres(t *testing.T) {
@@ -97,6 +107,27 @@ func TestPostgres(t *testing.T) {
 			t.Fatal("the frozen transaction committed after the takeover")
 		}
 		refused(t, frozen.Save(t.Context(), lease, Update{}), ErrLeaseLost)
+	})
+
+	t.Run("saves and renewals do not deadlock", func(t *testing.T) {
+		d := newSite(t)
+		s := d.open(t)
+		leases := make([]Lease, 200)
+		for i := range leases {
+			leases[i] = create(t, s, newRun(ci.Request{}))
+		}
+		// Renew is not repeated, and commitSaves is what Save would repeat after a deadlock.
+		together(t, d, 30, func(s *Store, i int) error {
+			if i%2 == 0 {
+				_, err := s.Renew(t.Context(), leases)
+				return err
+			}
+			var saves []*save
+			for _, n := range rand.New(rand.NewPCG(uint64(i), 0)).Perm(len(leases))[:groupLimit] {
+				saves = append(saves, &save{lease: leases[n]})
+			}
+			return s.commitSaves(t.Context(), saves)
+		})
 	})
 
 	t.Run("a change while nobody listens", func(t *testing.T) {

@@ -74,7 +74,8 @@ func TestErasedSecretsLeaveTheFiles(t *testing.T) {
 		info, err := os.Stat(d.Database + "-wal")
 		return err == nil && info.Size() == 0
 	})
-	check(t, s.Save(t.Context(), lease, Update{Checkpoint: []byte("another SECRET"), Journal: [][]byte{[]byte("SECRET"), bytes.Repeat([]byte("SECRET"), 5000)}}))
+	check(t, s.Save(t.Context(), lease, Update{Checkpoint: []byte("another SECRET"), Amendments: map[int][]byte{1: []byte("SECRET")},
+		Journal: [][]byte{[]byte("SECRET"), bytes.Repeat([]byte("SECRET"), 5000)}}))
 	equal(t, found(), true)
 	check(t, s.Save(t.Context(), lease, Update{Run: ended(run, ci.Passed)}))
 	eventually(t, "the secrets are gone", func() bool { return !found() })

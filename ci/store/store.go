@@ -61,8 +61,8 @@ type Store struct {
 	writeLock chan struct{}
 	saves     group[*save]
 	creates   group[*creation]
-	lists     chan struct{} // holds a token for each List that is reading
-	pinger    *sql.DB       // a connection that only Ping uses
+	listLock  chan struct{}
+	pinger    *sql.DB // a connection that only Ping uses
 	pings     singleflight.Group
 
 	lease         time.Duration
@@ -85,6 +85,7 @@ type dialect struct {
 	skipLocked       string // locks the selected rows, leaving out those that are locked
 	serializeCreates string // makes a transaction wait for others that have run this statement
 	notify           string // tells the other replicas each topic in $1, on commit
+	planEachTime     []any  // put before a query's arguments, it has the query planned for their values
 }
 
 // Open connects, and brings the database to this binary's format.
@@ -94,7 +95,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		maxUnfinished: cmp.Or(config.MaxUnfinished, 2000),
 		log:           cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		signals:       make(chan struct{}, 1),
-		lists:         make(chan struct{}, listsAtOnce),
+		listLock:      make(chan struct{}, 1),
 	}
 	s.saves.commit, s.saves.limit = s.commitSaves, 1
 	s.creates.commit, s.creates.limit = s.commitCreations, 1

@@ -54,6 +54,16 @@ var suite = map[string]func(*testing.T, *site){
 	"a damaged event":               testDamagedEvent,
 	"journal":                       testJournal,
 	"journal pages are bounded":     testJournalPages,
+	"amendments":                    testAmendments,
+	"a save without a run":          testSaveWithoutRun,
+	"saves share a transaction":     testSavesTogether,
+	"one save fails in a group":     testFailureInGroup,
+	"new runs share a transaction":  testCreatesTogether,
+	"waiting_for names the holder":  testWaitingFor,
+	"turns at busy minions":         testFirstInLine,
+	"runs by minion":                testListByMinion,
+	"lists leave room for others":   testListsLeaveRoom,
+	"ping waits for no other work":  testPingBesideWork,
 	"discard":                       testDiscard,
 }
 
