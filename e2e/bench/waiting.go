@@ -33,10 +33,10 @@ func waiting(t harness.T) {
 		return w
 	}
 	few, many := try(*runs/10, spreadOver), try(*runs, spreadOver)
-	try(*runs, 0)
-	p99 := percentile(many.delays, 99)
+	p99, p99AtOnce := percentile(many.delays, 99), percentile(try(*runs, 0).delays, 99)
 	targets()
 	target("Verdict within 100 ms of the last return at p99, returns spread", millis(p99), p99 <= 100*time.Millisecond)
+	target("Verdict within 250 ms at p99, all in one instant", millis(p99AtOnce), p99AtOnce <= 250*time.Millisecond)
 	target("Probes and job-cache calls do not follow the number of runs",
 		fmt.Sprintf("ten times the runs: %s the probes, %d job-cache calls", times(many.probesPerSecond/few.probesPerSecond), many.cacheCalls),
 		many.probesPerSecond <= 1.5*few.probesPerSecond && many.cacheCalls <= few.cacheCalls)
