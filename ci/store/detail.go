@@ -2,11 +2,15 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
+	"slices"
 	"sync"
 
+	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/saltproof/saltproof/ci"
@@ -18,13 +22,13 @@ const (
 	protobufDetail = 2
 )
 
-// Version 2 of a detail is a protobuf message with these fields. A large run has millions of states,
-// and JSON takes ten times as long to write. Every text is bytes, since what a minion returned must come
-// back to the byte. A number must never change, nor be used again.
+// Version 2 of a detail is a protobuf message with these fields, compressed with S2, and then the CRC-32
+// of that. A large run has millions of states, and JSON in zstd takes four times as long to write.
+// Every text is bytes, since what a minion returned must come back to the byte. A number must never
+// change, nor be used again.
 const (
-	detailCount  = 1 // varint: how many states follow, so that a detail that was cut short is noticed
-	detailState  = 2 // repeated message
-	detailReturn = 3
+	detailState  = 1 // repeated message
+	detailReturn = 2
 
 	stateID       = 1
 	stateName     = 2
@@ -37,20 +41,25 @@ const (
 	stateDuration = 9 // double, in milliseconds
 )
 
-// detailBuffers saves growing a buffer for each of a large run's results.
-var detailBuffers = sync.Pool{New: func() any { return new([]byte) }}
+type detailBuffer struct{ state, message, packed []byte }
+
+// detailBuffers saves growing buffers for each of a large run's results.
+var detailBuffers = sync.Pool{New: func() any { return new(detailBuffer) }}
 
 func encodeDetail(detail ci.Detail) []byte {
-	buffer := detailBuffers.Get().(*[]byte)
-	defer detailBuffers.Put(buffer)
-	b := appendVarint((*buffer)[:0], detailCount, uint64(len(detail.States)))
-	var state []byte
+	b := detailBuffers.Get().(*detailBuffer)
+	defer detailBuffers.Put(b)
+	b.message = appendText(b.message[:0], detailReturn, []byte(detail.Return))
 	for i := range detail.States {
-		state = appendState(state[:0], &detail.States[i])
-		b = protowire.AppendBytes(protowire.AppendTag(b, detailState, protowire.BytesType), state)
+		b.state = appendState(b.state[:0], &detail.States[i])
+		b.message = appendText(b.message, detailState, b.state)
 	}
-	*buffer = appendText(b, detailReturn, []byte(detail.Return))
-	return compressor.EncodeAll(*buffer, make([]byte, 0, len(*buffer)/8))
+	b.packed = s2.Encode(b.packed[:cap(b.packed)], b.message)
+	return withChecksum(b.packed)
+}
+
+func withChecksum(packed []byte) []byte {
+	return slices.Concat(packed, binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(packed)))
 }
 
 func appendState(b []byte, s *ci.State) []byte {
@@ -59,14 +68,10 @@ func appendState(b []byte, s *ci.State) []byte {
 	b = appendText(b, stateFunction, s.Function)
 	b = appendText(b, stateSLS, s.SLS)
 	b = appendText(b, stateStatus, string(s.Status))
-	b = appendVarint(b, stateChanged, protowire.EncodeBool(s.Changed))
+	b = protowire.AppendVarint(protowire.AppendTag(b, stateChanged, protowire.VarintType), protowire.EncodeBool(s.Changed))
 	b = appendText(b, stateComment, s.Comment)
 	b = appendText(b, stateChanges, []byte(s.Changes))
 	return protowire.AppendFixed64(protowire.AppendTag(b, stateDuration, protowire.Fixed64Type), math.Float64bits(finite(s.DurationMS)))
-}
-
-func appendVarint(b []byte, number protowire.Number, value uint64) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(b, number, protowire.VarintType), value)
 }
 
 func appendText[T string | []byte](b []byte, number protowire.Number, text T) []byte {
@@ -77,24 +82,26 @@ func appendText[T string | []byte](b []byte, number protowire.Number, text T) []
 }
 
 func decodeDetail(version int, stored []byte) (ci.Detail, error) {
-	plain, err := decompressor.DecodeAll(stored, nil)
-	switch {
-	case err != nil:
-		return ci.Detail{}, err
-	case version == gobDetail:
-		return decodeGobDetail(plain)
-	case version == protobufDetail:
-		return decodeProtobufDetail(plain)
+	switch version {
+	case gobDetail:
+		return decodeGobDetail(stored)
+	case protobufDetail:
+		return decodeProtobufDetail(stored)
 	}
 	return ci.Detail{}, fmt.Errorf("its version is %d, and this saltproof knows up to %d", version, protobufDetail)
 }
 
-func decodeProtobufDetail(message []byte) (detail ci.Detail, err error) {
-	count := uint64(math.MaxUint64)
-	err = eachField(message, func(number protowire.Number, text []byte, value uint64) (err error) {
+func decodeProtobufDetail(stored []byte) (detail ci.Detail, err error) {
+	end := len(stored) - crc32.Size
+	if end <= 0 || crc32.ChecksumIEEE(stored[:end]) != binary.BigEndian.Uint32(stored[end:]) {
+		return detail, errors.New("its checksum is wrong")
+	}
+	message, err := s2.Decode(nil, stored[:end])
+	if err != nil {
+		return detail, err
+	}
+	err = eachField(message, func(number protowire.Number, text []byte, _ uint64) (err error) {
 		switch number {
-		case detailCount:
-			count = value
 		case detailState:
 			var state ci.State
 			state, err = decodeState(text)
@@ -104,9 +111,6 @@ func decodeProtobufDetail(message []byte) (detail ci.Detail, err error) {
 		}
 		return err
 	})
-	if err == nil && count != uint64(len(detail.States)) {
-		err = errors.New("the count of its states is missing or wrong")
-	}
 	return detail, err
 }
 

@@ -25,7 +25,11 @@ type (
 )
 
 // decodeGobDetail reads two values: format 1 wrote an empty detail before each real one.
-func decodeGobDetail(plain []byte) (ci.Detail, error) {
+func decodeGobDetail(stored []byte) (ci.Detail, error) {
+	plain, err := decompressor.DecodeAll(stored, nil)
+	if err != nil {
+		return ci.Detail{}, err
+	}
 	var old format1Detail
 	decoder := gob.NewDecoder(bytes.NewReader(plain))
 	if err := errors.Join(decoder.Decode(&format1Detail{}), decoder.Decode(&old)); err != nil {

@@ -90,7 +90,7 @@ func testOddReturns(t *testing.T, d *site) {
 	equal(t, get(t, s, run.ID).Steps, []ci.Step{{}})
 }
 
-// A field that ci.Detail gains is covered too: storedDetail must gain it as well.
+// A field that ci.Detail gains is covered too: the stored form must gain it as well.
 func TestAnyDetailSurvives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.Make[ci.Detail]().Draw(t, "detail")

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/report"
@@ -51,9 +54,11 @@ func testDamagedResult(t *testing.T, d *site) {
 		damages["head"] = append(damages["head"], []byte(content))
 		damages["detail"] = append(damages["detail"], []byte(content))
 	}
-	for _, text := range []string{"null", "\x12\x00", "\x08\x02\x12\x00", "\x08\x01\x12\x05", "\x08\x01\x12\x01\x0a"} {
-		damages["detail"] = append(damages["detail"], compressor.EncodeAll([]byte(text), nil))
+	for _, message := range []string{"null", "\x80", "\x0a\x05", "\x0a\x01\x0a"} {
+		damages["detail"] = append(damages["detail"], withChecksum(s2.Encode(nil, []byte(message))))
 	}
+	sound := encodeDetail(result("web1").Detail)
+	damages["detail"] = append(damages["detail"], sound[:len(sound)-1], bytes.Replace(sound, []byte("passed"), []byte("failed"), 1), make([]byte, 4))
 	for column, contents := range damages {
 		for i, content := range contents {
 			run, results := newRun(ci.Request{}), fleetResults(3)

@@ -3,7 +3,7 @@
 -- NULL for the runs of format 1.
 ALTER TABLE runs ADD COLUMN created_at BIGINT;
 
--- How the detail is written: 1 is zstd gob, 2 is zstd protobuf.
+-- How the detail is written: 1 is zstd gob, 2 is S2 protobuf with a checksum.
 ALTER TABLE results ADD COLUMN detail_version INTEGER NOT NULL DEFAULT 1;
 
 -- Sealed records that the owner of an unfinished run leaves for the next. They go with the lease.
