@@ -30,7 +30,7 @@ const (
 // database measures what depends on the store: a long history, a crowd of POSTs, and a long queue for a lock.
 func database(t harness.T) {
 	postgres := pgtest.Start(t)
-	table("Database", "Runs stored", "A page of runs", "`?minion=`, in every run", "In the oldest page only", "A list that reads every run",
+	table("Database", "Runs stored", "A page of runs", "`?minion=`, in every run", "In the oldest page only", "With filters that no run meets",
 		"A POST", fmt.Sprintf("Beside %d such lists", listers), "POSTs refused")
 	var slowestList, slowestPost float64
 	var refusedBeside int
@@ -39,7 +39,7 @@ func database(t harness.T) {
 			h := listHistory(t, db[1], *runs*100)
 			row(db[0], *runs*100, tenths(h.page), tenths(h.common), tenths(h.rare), tenths(h.scan), tenths(h.post), tenths(h.postBeside), h.refused)
 			slowestList = max(slowestList, ratio(max(h.common, h.rare), h.page))
-			slowestPost, refusedBeside = max(slowestPost, ratio(h.postBeside, h.scan)), refusedBeside+h.refused
+			slowestPost, refusedBeside = max(slowestPost, ratio(h.postBeside, h.post)), refusedBeside+h.refused
 		})
 	}
 
@@ -56,8 +56,8 @@ func database(t harness.T) {
 
 	targets()
 	target("`?minion=` in at most 3× the time of a plain page", times(slowestList), slowestList <= 3)
-	target("No POST waits for a list, or is refused beside them",
-		fmt.Sprintf("%s the time of one list, %d refused", times(slowestPost), refusedBeside), slowestPost <= 0.5 && refusedBeside == 0)
+	target("A POST beside the slowest lists in at most 3× its time alone, and none refused",
+		fmt.Sprintf("%s, %d refused", times(slowestPost), refusedBeside), slowestPost <= 3 && refusedBeside == 0)
 	target("No POST of a crowd is refused by a healthy PostgreSQL", fmt.Sprintf("%d of %d", refused, *runs), refused == 0)
 	target("Ten times the runs on a lock in at most 12× the CPU time", times(ratio(cpu[1], cpu[0])), ratio(cpu[1], cpu[0]) <= 12)
 }
