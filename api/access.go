@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/saltproof/saltproof/api/auth"
+	"github.com/saltproof/saltproof/ci"
 )
 
 // What the middleware leaves in a request's context.
@@ -17,6 +18,7 @@ const (
 	identityKey = "identity"
 	ownerKey    = "owner"
 	runKey      = "run"
+	statusKey   = "status"
 )
 
 func identity(c echo.Context) auth.Identity {
@@ -28,6 +30,12 @@ func identity(c echo.Context) auth.Identity {
 func runID(c echo.Context) string {
 	id, _ := c.Get(runKey).(string)
 	return id
+}
+
+// runStatus is where the run stood when the request was admitted.
+func runStatus(c echo.Context) ci.Status {
+	status, _ := c.Get(statusKey).(ci.Status)
+	return status
 }
 
 // requireToken admits tokens and nothing else, so no cookie or link ever reaches a route that changes something.
@@ -98,7 +106,7 @@ func (s *Server) requireVisibleRun(next echo.HandlerFunc) echo.HandlerFunc {
 			return noSuchRun()
 		}
 		c.Set(runKey, id)
-		owner, _, err := s.store.Peek(c.Request().Context(), id)
+		owner, status, err := s.store.Peek(c.Request().Context(), id)
 		if err != nil {
 			return storeProblem(err)
 		}
@@ -106,6 +114,7 @@ func (s *Server) requireVisibleRun(next echo.HandlerFunc) echo.HandlerFunc {
 			return noSuchRun().withNote("the run belongs to " + owner)
 		}
 		c.Set(ownerKey, owner)
+		c.Set(statusKey, status)
 		return next(c)
 	}
 }

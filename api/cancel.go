@@ -26,19 +26,15 @@ func (s *Server) cancel(c echo.Context) error {
 	// A CI job that is being killed may end before it reads the answer.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Request().Context()), readTimeout)
 	defer cancel()
-	// The run is read first, so that 200 means that this request came too late to matter.
-	run, err := s.store.Get(ctx, runID(c))
-	if err == nil {
-		err = s.store.RequestCancel(ctx, run.ID, ci.Cancel{By: identity(c).Caller, Force: force})
-	}
-	if err != nil {
+	if err := s.store.RequestCancel(ctx, runID(c), ci.Cancel{By: identity(c).Caller, Force: force}); err != nil {
 		return storeProblem(err)
 	}
-	s.audit(c, "cancel", "owner", owner, "force", force, "status", run.Status)
-	if run.Status.Finished() {
-		return s.sendRun(c, http.StatusOK, runJSON, run)
+	// The status was read first, so 200 means that this request came too late to matter.
+	s.audit(c, "cancel", "owner", owner, "force", force, "status", runStatus(c))
+	if runStatus(c).Finished() {
+		return s.sendStored(c, http.StatusOK, runJSON)
 	}
-	return s.sendRun(c, http.StatusAccepted, runJSON, run)
+	return s.sendStored(c, http.StatusAccepted, runJSON)
 }
 
 // forced reads force from the query or the body.

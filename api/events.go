@@ -1,10 +1,11 @@
 package api
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
+	"sort"
 	"strconv"
 	"time"
 
@@ -14,58 +15,48 @@ import (
 )
 
 const (
-	heartbeat  = 15 * time.Second       // well within the minute after which proxies cut a silent request
-	streamPace = 100 * time.Millisecond // a busy run's events go out in batches
+	heartbeat     = 15 * time.Second // well within the minute after which proxies cut a silent request
+	heartbeatText = ": heartbeat\n\n"
 )
 
 // events streams a run's progress as server-sent events.
 func (s *Server) events(c echo.Context) error {
-	ctx, stream := c.Request().Context(), eventStream{response: c.Response()}
+	ctx, response := c.Request().Context(), c.Response()
+	var after uint64
 	if last := c.Request().Header.Get("Last-Event-ID"); last != "" {
-		seq, err := strconv.ParseUint(last, 10, 63)
-		if err != nil {
+		var err error
+		if after, err = strconv.ParseUint(last, 10, 63); err != nil {
 			return invalid("Last-Event-ID", "must be the id of an event of this stream, which is a number")
 		}
-		stream.after = int64(seq)
 	}
-	f, coming, leave := s.feeds.follow(runID(c))
+	coming, leave := s.feeds.follow(runID(c))
 	defer leave()
-	earlier, err := s.store.Events(ctx, runID(c), stream.after)
-	if err != nil {
-		return storeProblem(err)
-	}
-	c.Response().Header().Set(echo.HeaderContentType, "text/event-stream")
-	c.Response().Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
-	stream.pending.WriteString(": heartbeat\n\n")
-	stream.add(earlier)
+	response.Header().Set(echo.HeaderContentType, "text/event-stream")
+	response.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
+	_, err := io.WriteString(response, heartbeatText)
 
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
-	for coming != nil {
+	for coming != nil && err == nil {
 		if !closed(coming.ready) {
-			if err := stream.flush(); err != nil {
+			if err := http.NewResponseController(response.Writer).Flush(); err != nil {
 				return err
-			}
-			select {
-			case <-time.After(streamPace):
-			case <-f.done:
 			}
 		}
 		select {
 		case <-coming.ready:
-			stream.add(coming.events)
+			if coming.err != nil {
+				return storeProblem(coming.err)
+			}
+			_, err = response.Write(coming.textAfter(int64(after)))
 			coming = coming.next
 		case <-beat.C:
-			stream.pending.WriteString(": heartbeat\n\n")
+			_, err = io.WriteString(response, heartbeatText)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	if f.err != nil {
-		return storeProblem(f.err)
-	}
-	fmt.Fprintf(&stream.pending, "event: end\ndata: {\"status\":%q}\n\n", f.run.Status)
-	return stream.flush()
+	return err
 }
 
 func closed(c <-chan struct{}) bool {
@@ -77,26 +68,47 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
-type eventStream struct {
-	response *echo.Response
-	pending  bytes.Buffer
-	after    int64
+// eventBatch is a node of a linked list that each follower reads at its own speed, so a slow one
+// delays nobody. All followers write the same bytes, so a slow one costs no memory either.
+type eventBatch struct {
+	ready  chan struct{} // closed once the rest is set
+	text   []byte
+	events []eventEnd
+	next   *eventBatch // nil at the end of the run
+	err    error
 }
 
-// add skips what the client has had, since the store and the feed overlap.
-func (s *eventStream) add(events []ci.Event) {
+// eventEnd says where an event ends in its batch's text.
+type eventEnd struct {
+	seq int64
+	at  int
+}
+
+func newEventBatch() *eventBatch { return &eventBatch{ready: make(chan struct{})} }
+
+// fill publishes events, and gives the batch after them.
+func (b *eventBatch) fill(events []ci.Event) *eventBatch {
 	for _, event := range events {
-		if event.Seq > s.after {
-			data, _ := json.Marshal(event) // plain fields; JSON keeps a message's line breaks out of the stream
-			fmt.Fprintf(&s.pending, "id: %d\ndata: %s\n\n", event.Seq, data)
-			s.after = event.Seq
-		}
+		data, _ := json.Marshal(event) // plain fields; JSON keeps a message's line breaks out of the stream
+		b.text = fmt.Appendf(b.text, "id: %d\ndata: %s\n\n", event.Seq, data)
+		b.events = append(b.events, eventEnd{event.Seq, len(b.text)})
 	}
+	b.next = newEventBatch()
+	close(b.ready)
+	return b.next
 }
 
-func (s *eventStream) flush() error {
-	if _, err := s.pending.WriteTo(s.response); err != nil {
-		return err
+// end publishes the run's final status, or why there will be none.
+func (b *eventBatch) end(status ci.Status, err error) {
+	b.text, b.err = fmt.Appendf(nil, "event: end\ndata: {\"status\":%q}\n\n", status), err
+	close(b.ready)
+}
+
+// textAfter leaves out the events that a client has had.
+func (b *eventBatch) textAfter(seq int64) []byte {
+	had := sort.Search(len(b.events), func(i int) bool { return b.events[i].seq > seq })
+	if had == 0 {
+		return b.text
 	}
-	return http.NewResponseController(s.response.Writer).Flush()
+	return b.text[b.events[had-1].at:]
 }

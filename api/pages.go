@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/saltproof/saltproof/api/auth"
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/report"
 )
 
@@ -62,32 +63,29 @@ func (s *Server) listPage(c echo.Context) error {
 		Runs: found.Runs, Next: found.Next, Caller: identity(c).Caller,
 		Status: c.QueryParam("status"), Name: c.QueryParam("name"), Minion: c.QueryParam("minion"),
 	}
-	return send(c, http.StatusOK, htmlType, func(w io.Writer) error { return report.List(w, page) })
+	return s.send(c, http.StatusOK, htmlType, func(w io.Writer) error { return report.List(w, page) })
 }
 
 func (s *Server) runPage(c echo.Context) error {
-	ctx, minion := c.Request().Context(), c.QueryParam("minion")
-	run, err := s.store.Get(ctx, runID(c))
-	if err != nil {
-		return storeProblem(err)
-	}
+	minion := c.QueryParam("minion")
 	var options report.PageOptions
 	if identity(c).Via == auth.ViaLink {
 		options.Query = url.Values{"sig": {c.QueryParam("sig")}}.Encode()
 	}
-	run, results := s.withLinks(c, run), s.store.Results(ctx, run.ID, minion)
-	return send(c, http.StatusOK, htmlType, func(w io.Writer) error {
+	// The query is in the name, since readers of one name share one body.
+	page := format{file: "page?" + options.Query, contentType: htmlType, render: func(w io.Writer, run ci.Run, results ci.Results) error {
 		if minion != "" {
 			return report.MinionPage(w, run, results, minion, options)
 		}
 		return report.Page(w, run, results, options)
-	})
+	}}
+	return s.sendStored(c, http.StatusOK, page)
 }
 
-func (s *Server) loginPage(c echo.Context) error { return loginForm(c, http.StatusOK, "") }
+func (s *Server) loginPage(c echo.Context) error { return s.loginForm(c, http.StatusOK, "") }
 
-func loginForm(c echo.Context, status int, complaint string) error {
-	return send(c, status, htmlType, func(w io.Writer) error { return report.Login(w, complaint) })
+func (s *Server) loginForm(c echo.Context, status int, complaint string) error {
+	return s.send(c, status, htmlType, func(w io.Writer) error { return report.Login(w, complaint) })
 }
 
 func (s *Server) login(c echo.Context) error {
@@ -103,7 +101,7 @@ func (s *Server) login(c echo.Context) error {
 			return p
 		}
 		s.recordProblem(c, p)
-		return loginForm(c, p.Status, "That token belongs to no caller.")
+		return s.loginForm(c, p.Status, "That token belongs to no caller.")
 	}
 	c.Set(identityKey, id)
 	s.audit(c, "login")

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,6 +40,9 @@ type shakyStore struct {
 	away          atomic.Bool
 	resultsBefore atomic.Int64 // if set, Results fails after this many
 	peeks, gets   atomic.Int64
+	walks         atomic.Int64 // readings of the results
+	failure       sync.RWMutex // while it is locked, Results waits before it fails
+	afterGet      sync.RWMutex // while it is locked, Get waits with what it has read
 }
 
 func (s *shakyStore) or(err error) error {
@@ -57,8 +61,10 @@ func (s *shakyStore) Peek(ctx context.Context, id string) (string, ci.Status, er
 }
 
 func (s *shakyStore) Get(ctx context.Context, id string) (ci.Run, error) {
-	s.gets.Add(1)
 	run, err := s.Store.Get(ctx, id)
+	s.gets.Add(1)
+	s.afterGet.RLock()
+	defer s.afterGet.RUnlock()
 	return run, s.or(err)
 }
 
@@ -75,10 +81,13 @@ func (s *shakyStore) HasKey(ctx context.Context, caller, key string) (bool, erro
 func (s *shakyStore) Results(ctx context.Context, id, minion string) ci.Results {
 	return func(detailed func(ci.Result) bool) iter.Seq2[ci.Result, error] {
 		return func(yield func(ci.Result, error) bool) {
+			s.walks.Add(1)
 			n := int64(0)
 			for r, err := range s.Store.Results(ctx, id, minion)(detailed) {
 				if n++; n == s.resultsBefore.Load() {
+					s.failure.RLock()
 					err = errAway
+					s.failure.RUnlock()
 				}
 				if !yield(r, err) || err != nil {
 					return
@@ -190,15 +199,22 @@ func (r *rig) eventually(what string, done func() bool) {
 func (r *rig) followed(n int) (id string) {
 	r.t.Helper()
 	r.eventually("requests follow the run", func() bool {
-		r.server.feeds.mu.Lock()
-		defer r.server.feeds.mu.Unlock()
-		for run, f := range r.server.feeds.byRun {
-			id = run
-			return f.followers == n
-		}
-		return n == 0
+		ends, waiting := usersOf(&r.server.feeds.ends)
+		progress, streaming := usersOf(&r.server.feeds.progress)
+		id = cmp.Or(ends, progress)
+		return waiting+streaming == n
 	})
 	return id
+}
+
+// usersOf counts the users of all keys, and gives one of the keys.
+func usersOf[K comparable, V any](s *shared[K, V]) (key K, users int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for k, entry := range s.byKey {
+		key, users = k, users+entry.users
+	}
+	return key, users
 }
 
 func (r *rig) Submit(ctx context.Context, s runner.Submission) (run ci.Run, joined bool, err error) {

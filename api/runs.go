@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -21,19 +23,14 @@ func (s *Server) get(c echo.Context) error {
 			return invalid("wait", "%v", err)
 		}
 	}
-	ctx := c.Request().Context()
 	if wait > 0 {
-		limited, cancel := context.WithTimeout(ctx, time.Duration(wait))
+		limited, cancel := context.WithTimeout(c.Request().Context(), time.Duration(wait))
 		defer cancel()
 		if run, err := s.feeds.await(limited, runID(c)); err == nil {
 			return s.sendRun(c, http.StatusOK, runJSON, run)
 		}
 	}
-	run, err := s.store.Get(ctx, runID(c))
-	if err != nil {
-		return storeProblem(err)
-	}
-	return s.sendRun(c, http.StatusOK, runJSON, run)
+	return s.sendStored(c, http.StatusOK, runJSON)
 }
 
 // verdict answers 424 for all but a pass: curl --fail fails on it, and curl --retry does not repeat it.
@@ -51,14 +48,10 @@ func (s *Server) verdict(c echo.Context) error {
 
 func (s *Server) download(f format) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		run, err := s.store.Get(c.Request().Context(), runID(c))
-		if err != nil {
-			return storeProblem(err)
+		if !runStatus(c).Finished() {
+			return refuse(http.StatusConflict, "unfinished", "the run is still %s; wait for it at /v1/runs/%s/verdict", runStatus(c), runID(c))
 		}
-		if !run.Status.Finished() {
-			return refuse(http.StatusConflict, "unfinished", "the run is still %s; wait for it at /v1/runs/%s/verdict", run.Status, run.ID)
-		}
-		return s.sendRun(c, http.StatusOK, f, run)
+		return s.sendStored(c, http.StatusOK, f)
 	}
 }
 
@@ -78,9 +71,9 @@ func (s *Server) list(c echo.Context) error {
 		return err
 	}
 	for i, run := range page.Runs {
-		page.Runs[i] = s.withLinks(c, run)
+		page.Runs[i] = s.withLinks(s.baseURL(c), run)
 	}
-	return c.JSON(http.StatusOK, page)
+	return s.send(c, http.StatusOK, echo.MIMEApplicationJSON, func(w io.Writer) error { return json.NewEncoder(w).Encode(page) })
 }
 
 // findRuns takes an empty parameter for an absent one, which is how a form sends a blank field.

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/saltproof/saltproof/api/auth"
+	"github.com/saltproof/saltproof/api/internal/spool"
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner"
 	"github.com/saltproof/saltproof/ci/store"
@@ -67,6 +68,8 @@ type Server struct {
 	echo    *echo.Echo
 
 	feeds     feeds
+	bodies    shared[any, *spool.Spool]
+	readers   shared[string, *runReader]
 	throttle  throttle
 	readiness readiness
 }
@@ -81,7 +84,7 @@ func New(config Config) *Server {
 		metrics: newMetrics(registry),
 		echo:    echo.New(),
 	}
-	s.feeds = feeds{store: s.store, log: s.log, byRun: map[string]*feed{}}
+	s.feeds = feeds{store: s.store, log: s.log}
 	s.echo.HTTPErrorHandler = s.answerError
 	s.echo.Use(s.observe, s.safeHeaders)
 	s.routes(registry, config.OpenAPI)

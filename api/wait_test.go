@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"regexp"
 	"strings"
@@ -154,34 +153,4 @@ func TestEventsArriveWhileTheRunGoesOn(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestHalfAReportNeverLooksWhole(t *testing.T) {
-	r := newRig(t)
-	id := r.start("web", "slow", "Idempotency-Key: k").ID
-	var bulk store.Update
-	for i := range 200 {
-		state := ci.State{ID: "unpack", Function: "cmd.run", Status: ci.Passed, Comment: strings.Repeat("x", 4000)}
-		bulk.Results = append(bulk.Results, ci.Result{Minion: ci.Minion{ID: fmt.Sprint("m", i), Status: ci.Passed}, Detail: ci.Detail{States: []ci.State{state}}})
-	}
-	r.save(id, bulk)
-	r.finish(id, ci.Passed)
-	results := "GET /v1/runs/" + id + "/results"
-	r.try("web", results, "").want(200, `"m199"`)
-	r.try("web", results+"?minion=m7", "").want(200, `"m7"`).without(`"m8"`)
-
-	r.store.resultsBefore.Store(190)
-	r.try("web", results, "").dropped()
-
-	conn, err := net.Dial("tcp", strings.TrimPrefix(r.url, "http://"))
-	r.must(err)
-	defer conn.Close()
-	fmt.Fprintf(conn, "%s HTTP/1.0\r\nAuthorization: Bearer %s\r\n\r\n", results, r.tokens["web"])
-	if line, _ := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(line, " 503 ") {
-		t.Errorf("HTTP/1.0 cannot tell a broken body from a whole one, and got %q", line)
-	}
-
-	r.store.resultsBefore.Store(1)
-	r.try("web", results, "").want(503)
-	r.try("web", "POST /v1/runs", named("slow"), "Idempotency-Key: k", "Accept: application/xml").dropped()
 }
