@@ -151,7 +151,7 @@ func (m *Masker) Result(r *ci.Result) {
 	}
 }
 
-// Outcome masks an outcome in place, as Result does. Statuses, codes and minion ids stay.
+// Outcome masks an outcome in place, as Result does, and shortens its minions' reasons. Statuses, codes and minion ids stay.
 // Mask the results first: an outcome can quote a secret that only a result names.
 func (m *Masker) Outcome(o *ci.Outcome) {
 	for _, s := range o.Steps {
@@ -162,6 +162,7 @@ func (m *Masker) Outcome(o *ci.Outcome) {
 	o.Warnings = m.warnings(o.Warnings)
 	for i := range o.Minions {
 		o.Minions[i].Reason = m.reason(o.Minions[i].Reason)
+		o.Minions[i] = Shorten(o.Minions[i])
 	}
 	for i := range o.Steps {
 		s := &o.Steps[i]

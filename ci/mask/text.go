@@ -1,11 +1,9 @@
 package mask
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -99,20 +97,4 @@ func hide(text string, spans []span) string {
 
 func isInMarker(text string, s span) bool {
 	return s.end-s.start <= len(Masked) && strings.Contains(text[max(0, s.end-len(Masked)):min(len(text), s.start+len(Masked))], Masked)
-}
-
-// clip shortens text to at most limit bytes. The end stays, since that is where a command says why it failed.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	const noteRoom = 48
-	head, tail := (limit-noteRoom)/2, len(text)-(limit-noteRoom)/2
-	for head > 0 && !utf8.RuneStart(text[head]) {
-		head--
-	}
-	for tail < len(text) && !utf8.RuneStart(text[tail]) {
-		tail++
-	}
-	return fmt.Sprintf("%s [... %d bytes left out ...] %s", text[:head], tail-head, text[tail:])
 }
