@@ -62,9 +62,9 @@ func (m *Machine) Recall(result ci.Result) {
 	case result.Step != 0:
 		m.recorder.stepRows[rowOf(result)] = true
 	case !result.Finally:
-		m.work.plan.Record(result.Stage, result.Minion)
+		m.work.plan.Record(result.Stage, mask.Shorten(result.Minion))
 	case m.finally != nil:
-		m.finally.plan.Record(result.Stage, result.Minion)
+		m.finally.plan.Record(result.Stage, mask.Shorten(result.Minion))
 	}
 }
 

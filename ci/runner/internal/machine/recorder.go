@@ -82,7 +82,7 @@ func (c *recorder) keep(result ci.Result) ci.Minion {
 	}
 	c.unsaved.Results, c.changed = append(c.unsaved.Results, result), true
 	c.pacing.changes++
-	return result.Minion
+	return mask.Shorten(result.Minion)
 }
 
 // keepEvidence queues records for the journal.
