@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -27,12 +28,14 @@ type Masker struct {
 	requested *secretSet // from requests and jobs' arguments; looked for everywhere
 	commands  *secretSet // from the commands in all results so far; looked for in outcomes, which quote them
 	nearby    indexes    // in a copy made by also: further secrets, for one result or outcome
+
+	harmless *atomic.Pointer[harmless]
 }
 
 // New makes a masker that knows the secrets of a request, of its finally, and of any further
 // decoded JSON values, such as the arguments of a job that something else started.
 func New(patterns []*regexp.Regexp, req ci.Request, more ...any) *Masker {
-	m := &Masker{patterns: patterns, showDiffs: req.ShowDiffs, requested: &secretSet{}, commands: &secretSet{}}
+	m := &Masker{patterns: patterns, showDiffs: req.ShowDiffs, requested: &secretSet{}, commands: &secretSet{}, harmless: new(atomic.Pointer[harmless])}
 	var found []string
 	for r := &req; r != nil; r = r.Finally {
 		found = secretsIn(append(found, r.Secrets...), []any{r.Pillar, r.Args, r.Kwargs, decoded(r.Expect.Returns)}, false)
@@ -132,20 +135,20 @@ func (m *Masker) tree(value any, secret bool) any {
 // Result masks a result in place. It drops diffs unless the request shows them, and clips long text.
 func (m *Masker) Result(r *ci.Result) {
 	found := secretsInStateKeys(nil, r.Return)
-	for i := range r.States {
-		found = secretsInCommands(found, r.States[i].ID, r.States[i].Name)
-		found = secretsInStateKeys(found, r.States[i].Changes)
+	states := m.suspectStates(r.States)
+	for _, s := range states {
+		found = secretsInCommands(found, s.ID, s.Name)
+		found = secretsInStateKeys(found, s.Changes)
 	}
 	if found != nil {
 		// Not the other minions' too: where each has its own password, they would slow every result.
 		m.commands.add(found)
-		m = m.also(indexes{newIndex(allForms(found))})
+		m, states = m.also(indexes{newIndex(allForms(found))}), everyState(r.States)
 	}
 	r.Reason = m.reason(r.Reason)
 	r.Warnings = m.warnings(r.Warnings)
 	r.Return = m.json(r.Return)
-	for i := range r.States {
-		s := &r.States[i]
+	for _, s := range states {
 		s.ID, s.Name, s.Comment = m.output(s.ID, maxValue), m.output(s.Name, maxValue), m.output(s.Comment, maxValue)
 		s.Changes = m.json(s.Changes)
 	}
