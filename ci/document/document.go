@@ -11,21 +11,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const maxDepth = 64
-
-// Text turns a file into UTF-8 with LF line ends. It knows UTF-16 by its byte order mark.
-func Text(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New("this is not text, or is UTF-16 without a byte order mark; save it as UTF-8")
-	}
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
-}
 
 // What starts like JSON must be JSON. YAML would accept {"version": }, left by an unset variable.
 var startsAsJSON = regexp.MustCompile(`^\s*[{\[][\s{\[]*"`)
