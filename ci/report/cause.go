@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,22 +56,63 @@ type causeSet struct {
 	List    []*Cause
 	Omitted int // failures that there was no room for
 	byText  map[string]*Cause
+	reasons map[uint64]bool // the likenesses of the results whose failures are in List
+	asked   struct {        // omits is asked twice about each result
+		minion   ci.Minion
+		likeness uint64
+	}
 }
 
-// add files one minion's failure under its cause.
-func (s *causeSet) add(c Cause, minion string, step int) {
+// likeness is the same for two results that failed for one cause, as far as their reasons show. A
+// long reason has been cut at a place that depends on what is volatile, so only its ends count.
+func likeness(r ci.Result) uint64 {
+	const ends = 750
+	return maphash.String(likenessSeed, clip(generalize(lastFrames(cmp.Or(r.Reason, &ci.Reason{}).Message), r.ID), ends))
+}
+
+var likenessSeed = maphash.MakeSeed()
+
+// omits reports whether a result's one failure is of a new cause for which there is no room. Its
+// reason shows that, which spares loading the states of a fleet that failed in many ways.
+func (s *causeSet) omits(r ci.Result) bool {
+	if len(s.List) < maxCauses || r.Counts.Failed > 1 {
+		return false
+	}
+	if s.asked.minion != r.Minion {
+		s.asked.minion, s.asked.likeness = r.Minion, likeness(r)
+	}
+	return !s.reasons[s.asked.likeness]
+}
+
+// addResult files the failures of a result that did not pass.
+func (s *causeSet) addResult(r ci.Result, step int, dryRun bool) {
+	if s.omits(r) {
+		s.Omitted++
+		return
+	}
+	causes, omitted := failures(r, dryRun)
+	s.Omitted += omitted
+	for i, c := range causes {
+		if filed := s.add(c, r.ID, step); filed && i == 0 { // a reason tells of the first failure
+			s.reasons[likeness(r)] = true
+		}
+	}
+}
+
+// add files one minion's failure under its cause, if there is room for that.
+func (s *causeSet) add(c Cause, minion string, step int) (filed bool) {
 	c.Detail = excerpt(lastFrames(c.Detail), causeLines)
 	exact := strings.Join([]string{string(c.Status), c.Stage, c.Title, c.Detail}, "\x00")
 	known := s.byText[exact]
 	if known == nil {
-		general := replaceVolatile(replaceMinionID(exact, minion))
+		general := generalize(exact, minion)
 		if known = s.byText[general]; known == nil {
 			if len(s.List) == maxCauses {
 				s.Omitted++
-				return
+				return false
 			}
 			if s.byText == nil {
-				s.byText = map[string]*Cause{}
+				s.byText, s.reasons = map[string]*Cause{}, map[uint64]bool{}
 			}
 			known = &Cause{Title: c.Title, Detail: c.Detail, Stage: c.Stage, Status: c.Status, Finally: c.Finally}
 			s.List, s.byText[exact], s.byText[general] = append(s.List, known), known, known
@@ -83,6 +125,7 @@ func (s *causeSet) add(c Cause, minion string, step int) {
 		known.Steps = insertSorted(known.Steps, step)
 	}
 	known.Blocked, known.Changed = union(known.Blocked, c.Blocked), union(known.Changed, c.Changed)
+	return true
 }
 
 // sort puts the earliest step first, then failures before silence, then the widest.

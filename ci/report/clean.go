@@ -16,6 +16,9 @@ const (
 
 // inline makes foreign text one printable line.
 func inline(s string) string {
+	if isPlainASCII(s) {
+		return s
+	}
 	s = strings.ToValidUTF8(s, "\uFFFD")
 	if strings.Contains(s, "\x1b") {
 		s = ansi.Strip(s)
@@ -29,6 +32,15 @@ func inline(s string) string {
 		}
 		return r
 	}, s)
+}
+
+func isPlainASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // clip shortens text from the middle, since both ends of an error tend to matter.

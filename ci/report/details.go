@@ -61,46 +61,46 @@ func keyOf(r ci.Result) resultKey { return resultKey{r.Finally, r.Stage, r.ID, r
 // shown is false for the checks around the work, unless they went wrong.
 func shown(r ci.Result) bool { return r.Stage == "" || r.Status != ci.Passed }
 
-// chooseDetails picks the results to load: those to show inline, failures first, and those to time.
-func chooseDetails(results ci.Results, everyMinion bool) (inline, timed map[resultKey]bool, sampled bool, err error) {
-	var queues [2][]ci.Result // did not pass, passed
-	var costs [2]int
-	var slowest []ci.Result
-	for r, err := range each(results, func(ci.Result) bool { return false }) {
-		if err != nil {
-			return nil, nil, false, err
-		}
-		queue := 0
-		if r.Status == ci.Passed {
-			queue = 1
-		}
-		if shown(r) && (everyMinion || r.ID == "") && costs[queue] < maxInlineStates {
-			queues[queue], costs[queue] = append(queues[queue], r), costs[queue]+1+r.Counts.States
-		}
-		if r.Stage == "" && r.Counts.States > 0 {
-			i, _ := slices.BinarySearchFunc(slowest, r, func(a, b ci.Result) int { return cmp.Compare(b.DurationMS, a.DurationMS) })
-			sampled = sampled || len(slowest) == timedResults
-			slowest = slices.Insert(slowest, i, r)[:min(len(slowest)+1, timedResults)]
-		}
+// choice picks the results to load: those to show inline, failures first, and those to time.
+type choice struct {
+	queues  [2][]ci.Result // did not pass, passed
+	costs   [2]int
+	slowest []ci.Result
+	sampled bool
+}
+
+func (c *choice) consider(r ci.Result, everyMinion bool) {
+	r.Detail = ci.Detail{}
+	queue := 0
+	if r.Status == ci.Passed {
+		queue = 1
 	}
+	if shown(r) && (everyMinion || r.ID == "") && c.costs[queue] < maxInlineStates {
+		c.queues[queue], c.costs[queue] = append(c.queues[queue], r), c.costs[queue]+1+r.Counts.States
+	}
+	if r.Stage == "" && r.Counts.States > 0 {
+		i, _ := slices.BinarySearchFunc(c.slowest, r, func(a, b ci.Result) int { return cmp.Compare(b.DurationMS, a.DurationMS) })
+		c.sampled = c.sampled || len(c.slowest) == timedResults
+		c.slowest = slices.Insert(c.slowest, i, r)[:min(len(c.slowest)+1, timedResults)]
+	}
+}
+
+func (c *choice) chosen() (inline, timed map[resultKey]bool) {
 	inline, timed = map[resultKey]bool{}, map[resultKey]bool{}
 	room := maxInlineStates
-	for _, r := range append(queues[0], queues[1]...) {
+	for _, r := range append(c.queues[0], c.queues[1]...) {
 		inline[keyOf(r)] = room > 0
 		room -= 1 + r.Counts.States
 	}
-	for _, r := range slowest {
+	for _, r := range c.slowest {
 		timed[keyOf(r)] = true
 	}
-	return inline, timed, sampled, nil
+	return inline, timed
 }
 
-func readDetails(m *model, results ci.Results, everyMinion bool) (*details, error) {
-	inline, timed, sampled, err := chooseDetails(results, everyMinion)
-	if err != nil {
-		return nil, err
-	}
-	d := &details{Sampled: sampled, byID: map[string]*minionView{}}
+func readDetails(m *model, results ci.Results, c *choice) (*details, error) {
+	inline, timed := c.chosen()
+	d := &details{Sampled: c.sampled, byID: map[string]*minionView{}}
 	partial := map[string]bool{}
 	passedRoom, failedRoom := maxInlineBytes/2, maxInlineBytes/2
 	for r, err := range each(results, func(r ci.Result) bool { return inline[keyOf(r)] || timed[keyOf(r)] }) {

@@ -15,10 +15,11 @@ import (
 // GitLab refuses a file of 30 MB. Each kind of suite is written only while the file is under its
 // mark, so that passing minions never take the space of a failure.
 const (
-	maxStateCases = 20_000 // in a run with more states, the passing ones are folded
-	passingMark   = 12 << 20
-	detailedMark  = 18 << 20
-	lastMark      = 27 << 20
+	maxStateCases   = 20_000 // in a run with more states, the passing ones are folded
+	maxReadFailures = 200    // after so many in such a run, a result with one failure is told by its reason
+	passingMark     = 12 << 20
+	detailedMark    = 18 << 20
+	lastMark        = 27 << 20
 )
 
 // JUnit writes the run as JUnit XML: red exactly when the run did not pass.
@@ -28,7 +29,9 @@ func JUnit(w io.Writer, run ci.Run, results ci.Results) error {
 		if err != nil {
 			return err
 		}
-		states += r.Counts.States
+		if states += r.Counts.States; states > maxStateCases {
+			break
+		}
 	}
 	m := outlineOf(run)
 	j := &junit{out: bufio.NewWriter(w), model: m, folded: states > maxStateCases, classes: unique{}, paths: map[*part]map[int]string{}}
@@ -64,6 +67,7 @@ type junit struct {
 	paths   map[*part]map[int]string // steps' names, by number
 
 	size, cases      int
+	failures         int // results with a failed state so far
 	red              bool
 	leftOut, leftRed int // suites that there was no room for
 }
@@ -72,7 +76,7 @@ func (j *junit) needsDetail(r ci.Result) bool {
 	if r.Status == ci.Passed {
 		return !j.folded && r.Stage == "" && j.size < passingMark
 	}
-	return j.size < detailedMark
+	return j.size < detailedMark && (!j.folded || j.failures < maxReadFailures || r.Counts.Failed != 1)
 }
 
 // suite starts a suite that is named after where its cases ran.
@@ -133,15 +137,18 @@ func (j *junit) result(p *part, r ci.Result) {
 		return
 	}
 	p.explained[r.ID] = p.explained[r.ID] || r.Status != ci.Passed
+	j.failures += min(r.Counts.Failed, 1)
 	s := j.suite(p, r.Stage, j.paths[p][r.Step], cmp.Or(r.ID, "master"))
 	s.Hostname = short(r.ID)
 	brief, full, last := *s, detailedMark, lastMark
 	if r.Status == ci.Passed {
 		full, last = passingMark, passingMark
 	}
-	s.addResult(r, j.tolerates(p, r), j.folded)
-	if j.write(s, full) {
-		return
+	if j.size < full {
+		s.addResult(r, j.tolerates(p, r), j.folded)
+		if j.write(s, full) {
+			return
+		}
 	}
 	r.Detail, brief.names = ci.Detail{}, unique{}
 	if r.Reason != nil {

@@ -47,23 +47,31 @@ type part struct {
 
 func newModel(run ci.Run, results ci.Results) (*model, error) {
 	m := outlineOf(run)
+	return m, m.read(results, func(ci.Result) {})
+}
+
+// read takes in the results, and shows each to also.
+func (m *model) read(results ci.Results, also func(ci.Result)) error {
 	for r, err := range each(results, func(r ci.Result) bool { return m.partOf(r).needsDetail(r) }) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		m.partOf(r).add(r)
+		also(r)
 	}
 	for _, p := range m.Parts() {
 		p.finish()
 	}
-	return m, nil
+	return nil
 }
 
 // outlineOf gives a model that has seen no results yet.
 func outlineOf(run ci.Run) *model {
 	newPart := func(o ci.Outcome, req ci.Request, finally bool) *part {
 		p := &part{Outcome: o, Request: req, IsFinally: finally, explained: map[string]bool{}, stepCodes: map[int][]ci.Code{}}
-		p.Minions = slices.Clone(o.Minions)
+		if !o.Status.Finished() {
+			p.Minions = slices.Clone(o.Minions) // addNewerResult changes them
+		}
 		for _, s := range run.Stages {
 			if s.Finally == finally {
 				p.Stages = append(p.Stages, s)
@@ -135,15 +143,19 @@ func (p *part) showsReturn(r ci.Result) bool {
 	return r.Stage == "" && r.Status == ci.Passed && r.Counts.States == 0 && !hasTimeline(p.Outcome, p.Request)
 }
 
+func isFailure(r ci.Result) bool {
+	return r.Status != ci.Passed && r.Status != ci.NotRun && r.Status.Finished()
+}
+
 func (p *part) needsDetail(r ci.Result) bool {
-	return r.Status != ci.Passed || p.showsChanges(r) || p.showsReturn(r)
+	return isFailure(r) && !p.causesOf(r).omits(r) || p.showsChanges(r) || p.showsReturn(r)
 }
 
 func (p *part) add(r ci.Result) {
 	if !p.Status.Finished() {
 		p.addNewerResult(r)
 	}
-	if r.Status != ci.Passed && r.Status != ci.NotRun && r.Status.Finished() {
+	if isFailure(r) {
 		p.addFailure(r)
 	}
 	if r.Stage != "" {
@@ -181,22 +193,23 @@ func (p *part) addNewerResult(r ci.Result) {
 // tolerates also holds for whatever is left in an outcome that passed, which nothing counts against.
 func (p *part) tolerates(r ci.Result) bool { return p.Status == ci.Passed || p.Tolerates(r) }
 
-func (p *part) addFailure(r ci.Result) {
-	set, step := &p.Causes, r.Step
+func (p *part) causesOf(r ci.Result) *causeSet {
 	if p.tolerates(r) {
-		set = &p.Tolerated
-	} else {
+		return &p.Tolerated
+	}
+	return &p.Causes
+}
+
+func (p *part) addFailure(r ci.Result) {
+	step := r.Step
+	if !p.tolerates(r) {
 		p.stepCodes[step] = insertSorted(p.stepCodes[step], cmp.Or(r.Reason, &ci.Reason{}).Code)
 	}
 	if !hasTimeline(p.Outcome, p.Request) {
 		step = 0
 	}
 	p.explained[r.ID] = true
-	causes, omitted := failures(r, p.Request.DryRun())
-	set.Omitted += omitted
-	for _, c := range causes {
-		set.add(c, r.ID, step)
-	}
+	p.causesOf(r).addResult(r, step, p.Request.DryRun())
 }
 
 // finish adds the causes that no result holds, and puts everything in order.

@@ -55,11 +55,11 @@ type runPage struct {
 }
 
 func writePage(w io.Writer, run ci.Run, results ci.Results, f frame, options PageOptions) error {
-	m, err := newModel(run, results)
-	if err != nil {
+	m, c := outlineOf(run), &choice{}
+	if err := m.read(results, func(r ci.Result) { c.consider(r, f.Standalone || len(m.Main.Minions) <= smallFleet) }); err != nil {
 		return err
 	}
-	d, err := readDetails(m, results, f.Standalone || len(m.Main.Minions) <= smallFleet)
+	d, err := readDetails(m, results, c)
 	if err != nil {
 		return err
 	}

@@ -131,3 +131,47 @@ func BenchmarkLargeFleet(b *testing.B) {
 		})
 	}
 }
+
+// manyErrors is a fleet of 200 states each. Every tenth minion has one failure in common, and the others one of their own.
+func manyErrors(loaded *int) (ci.Run, ci.Results) {
+	states := make([]ci.State, 200)
+	for i := range states {
+		states[i] = changed(fmt.Sprint("state ", i))
+	}
+	return generated(2000, func(i int) ci.Result {
+		id, own := fmt.Sprintf("web%04d", i), slices.Clone(states)
+		output := fmt.Sprintf("no route to 10.0.%d.%d", i/256, i%256)
+		if i%10 == 0 {
+			output = fmt.Sprintf("12:00:%02d %s app[%d]: the disk is full", i%60, id, i)
+		}
+		own[199] = command("migrate", 3, output)
+		r := applied(id, own...)
+		r.Reason = ci.CodeStateFailed.Because("app: migrate (cmd.run) failed, exit 3: %s", output)
+		return r
+	}, loaded)
+}
+
+func TestDifferentErrorsLoadLittleDetailAndAreAllCounted(t *testing.T) {
+	var loaded int
+	run, results := manyErrors(&loaded)
+	text := rendered(t, report.Text, run, results)
+	wantAll(t, text, "FAILED on 200, same cause", "no route to 10.0.0.1\n", "Not shown: 1781 more failures")
+	if loaded != 200+99 {
+		t.Errorf("the text report loaded %d results", loaded)
+	}
+	loaded = 0
+	junit := rendered(t, report.JUnit, run, results)
+	wantAll(t, junit, "app: migrate (cmd.run) failed, exit 3: no route to 10.0.7.207")
+	if failures := strings.Count(junit, "<failure"); loaded != 200 || failures != 2000 {
+		t.Errorf("JUnit loaded %d results, and has %d failures", loaded, failures)
+	}
+}
+
+func TestASecondFailureCountsForItsCauseWhenTheFirstHasNoRoom(t *testing.T) {
+	run, results := generated(300, func(i int) ci.Result {
+		r := applied(fmt.Sprintf("web%03d", i), command("own", 1, fmt.Sprint("error ", i)), command("shared", 1, "the disk is full"))
+		r.Reason = ci.CodeStateFailed.Because("error %d", i)
+		return r
+	}, new(int))
+	wantAll(t, rendered(t, report.Text, run, results), "FAILED on 300, same cause")
+}
