@@ -68,6 +68,7 @@ linters:
           allow:
             - github.com/saltproof/saltproof/ci$
             - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/ci/mask$
             - github.com/saltproof/saltproof/ci/verdict$
             - github.com/saltproof/saltproof/saltclient/wire$
           deny: *ours

@@ -2,6 +2,7 @@ package saved
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -12,21 +13,55 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
+// judged is a masked result whose detail is made again when it is asked for.
+type judged struct {
+	ci.Result
+	detail       func() ci.Detail // nil if Result has it
+	explainsExit bool
+}
+
+func resultsOf(all []judged) ci.Results {
+	return func(detailed func(ci.Result) bool) iter.Seq2[ci.Result, error] {
+		return func(yield func(ci.Result, error) bool) {
+			for _, r := range all {
+				if detailed != nil && !detailed(r.Result) {
+					r.Detail = ci.Detail{}
+				} else if r.detail != nil {
+					r.Detail = r.detail()
+				}
+				if !yield(r.Result, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // judgeAnswers gives a result for each return, and for each minion that a job lists and that gave none.
-func (e *evidence) judgeAnswers(req ci.Request) (answers []ci.Result) {
+func (e *evidence) judgeAnswers(req ci.Request, maskResult func(*ci.Result)) (answers []judged) {
+	absent := func(r ci.Result) { answers = append(answers, judged{Result: r, explainsExit: explainsExitCode(r)}) }
 	answered := map[[2]string]bool{}
-	for _, ret := range e.minions {
-		answers = append(answers, judgeMinion(req, ret))
-		answered[[2]string{ret.JID, ret.Minion}] = true
+	for i := range e.minions {
+		a := &e.minions[i]
+		r := judgeMinion(req, a.unpack())
+		explainsExit := explainsExitCode(r)
+		maskResult(&r)
+		r.Detail = ci.Detail{}
+		answers = append(answers, judged{r, func() ci.Detail {
+			whole := judgeMinion(req, a.unpack())
+			maskResult(&whole)
+			return whole.Detail
+		}, explainsExit})
+		answered[[2]string{a.JID, a.Minion}] = true
 	}
 	for _, job := range e.jobs {
 		for _, id := range job.Minions {
 			if !answered[[2]string{job.JID, id}] {
-				answers = append(answers, verdict.Silent(id))
+				absent(verdict.Silent(id))
 			}
 		}
 		for _, id := range job.Missing {
-			answers = append(answers, verdict.Unknown(id))
+			absent(verdict.Unknown(id))
 		}
 	}
 	return answers
@@ -56,14 +91,14 @@ func overrule(r *ci.Result, shown *ci.Reason) bool {
 	return true
 }
 
-func judgeFleet(req ci.Request, answers []ci.Result) (ci.Outcome, []ci.Result) {
-	byID := map[string]ci.Result{}
+func judgeFleet(req ci.Request, answers []judged) (ci.Outcome, []judged) {
+	byID := map[string]judged{}
 	for _, r := range answers {
-		if old, again := byID[r.ID]; !again || severity(r) > severity(old) {
+		if old, again := byID[r.ID]; !again || severity(r.Result) > severity(old.Result) {
 			byID[r.ID] = r
 		}
 	}
-	results := slices.SortedFunc(maps.Values(byID), func(a, b ci.Result) int { return cmp.Compare(a.ID, b.ID) })
+	results := slices.SortedFunc(maps.Values(byID), func(a, b judged) int { return cmp.Compare(a.ID, b.ID) })
 	minions := make([]ci.Minion, len(results))
 	for i, r := range results {
 		minions[i] = r.Minion
@@ -94,6 +129,16 @@ func explainsExitCode(r ci.Result) bool {
 	return (r.Retcode == nil || *r.Retcode != 0) && slices.Contains([]ci.Code{
 		ci.CodeStateFailed, ci.CodeRenderError, ci.CodeNoStates, ci.CodeRetcode, ci.CodeReturnFailed, ci.CodeBadReturn, ci.CodeBusy, ci.CodeSilent,
 	}, r.Reason.Code)
+}
+
+// judgeOnMaster keeps the results whole: they all come from one document, which has a limit.
+func judgeOnMaster(req ci.Request, ret wire.Return, maskResult func(*ci.Result)) (outcome ci.Outcome, all []judged) {
+	outcome, results := judgeRunner(req, ret)
+	for _, r := range results {
+		maskResult(&r)
+		all = append(all, judged{Result: r})
+	}
+	return outcome, all
 }
 
 func judgeRunner(req ci.Request, ret wire.Return) (ci.Outcome, []ci.Result) {
@@ -156,11 +201,17 @@ func overruleStep(o *ci.Outcome, r ci.Result) {
 }
 
 // relabelSuspects reports suspect returns as unverified. Until the verdict is given they have another
-// code, so that allow.unverified does not tolerate them. Minions and steps share their results' reasons.
-func relabelSuspects(run *ci.Run, results []ci.Result) {
+// code, so that allow.unverified does not tolerate them.
+func relabelSuspects(run *ci.Run, results []judged) {
 	reasons := []*ci.Reason{run.Reason}
 	for _, r := range results {
 		reasons = append(reasons, r.Reason)
+	}
+	for _, m := range run.Minions {
+		reasons = append(reasons, m.Reason)
+	}
+	for _, s := range run.Steps {
+		reasons = append(reasons, s.Reason)
 	}
 	for _, reason := range reasons {
 		if reason != nil && reason.Code == codeSuspect {

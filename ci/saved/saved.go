@@ -2,13 +2,17 @@
 package saved
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/ci/document"
+	"github.com/saltproof/saltproof/ci/mask"
 	"github.com/saltproof/saltproof/ci/verdict"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -17,22 +21,42 @@ import (
 // Of the request it uses Test, Expect and Allow; the run's own request also says what the output
 // shows to have run. Nothing is masked yet. An error means that there was nothing to judge.
 func Judge(data []byte, req ci.Request) (ci.Run, []ci.Result, error) {
-	text, err := document.Text(data)
+	run, results, err := judge(bytes.NewReader(data), math.MaxInt/2, req, func(ci.Request) func(*ci.Result) { return func(*ci.Result) {} })
 	if err != nil {
 		return ci.Run{}, nil, err
 	}
-	in, err := split(string(text))
+	var all []ci.Result
+	for r := range results(nil) { // they are in memory, and give no error
+		all = append(all, r)
+	}
+	return run, all, nil
+}
+
+// Read is Judge for output of any size, and masks all that it gives. One JSON document may have
+// limit bytes, and so may all the text that is not JSON.
+func Read(file io.Reader, limit int, req ci.Request, patterns []*regexp.Regexp) (ci.Run, ci.Results, error) {
+	var masker *mask.Masker
+	run, results, err := judge(file, limit, req, func(described ci.Request) func(*ci.Result) {
+		masker = mask.New(patterns, described)
+		return masker.Result
+	})
 	if err != nil {
 		return ci.Run{}, nil, err
 	}
+	run.Request = masker.Request(run.Request)
+	masker.Outcome(&run.Outcome)
+	return run, results, nil
+}
+
+// judge calls maskFor once the whole request is known, and passes each result through what that gives.
+func judge(file io.Reader, limit int, req ci.Request, maskFor func(ci.Request) func(*ci.Result)) (ci.Run, ci.Results, error) {
 	var e evidence
+	in, err := split(file, limit, func(document wire.Value) error { return e.read(document, 0) })
+	if err != nil {
+		return ci.Run{}, nil, err
+	}
 	for _, id := range in.silent {
 		e.add(wire.Return{Minion: id, Out: "no_return"})
-	}
-	for _, doc := range in.documents {
-		if err := e.read(doc, 0); err != nil {
-			return ci.Run{}, nil, err
-		}
 	}
 	e.empty = e.empty || in.noMatch && len(e.runners) == 0 // salt-run prints that line for a step too, which is judged as a step
 	if err := e.check(in, req); err != nil {
@@ -41,11 +65,12 @@ func Judge(data []byte, req ci.Request) (ci.Run, []ci.Result, error) {
 
 	e.fillCalls()
 	run := ci.Run{Request: e.describe(req), JIDs: e.jids()}
-	var answers, results []ci.Result
+	maskResult := maskFor(run.Request)
+	var answers, results []judged
 	if len(e.runners) > 0 {
-		run.Outcome, results = judgeRunner(run.Request, e.runners[0])
+		run.Outcome, results = judgeOnMaster(run.Request, e.runners[0], maskResult)
 	} else {
-		answers = e.judgeAnswers(run.Request)
+		answers = e.judgeAnswers(run.Request, maskResult)
 		run.Outcome, results = judgeFleet(run.Request, answers)
 	}
 	if line := in.unexplained(answers); line != "" && run.Status != ci.Failed {
@@ -54,11 +79,11 @@ func Judge(data []byte, req ci.Request) (ci.Run, []ci.Result, error) {
 	if len(e.runners) == 0 {
 		run.Warnings = append(run.Warnings, e.doubts(in, run)...)
 	}
-	if run.Reason != nil && slices.ContainsFunc(results, func(r ci.Result) bool { return r.Reason != nil && r.Reason.Code == ci.CodeNotApplied }) {
+	if run.Reason != nil && slices.ContainsFunc(results, func(r judged) bool { return r.Reason != nil && r.Reason.Code == ci.CodeNotApplied }) {
 		run.Warnings = append(run.Warnings, "If this was meant as a dry run, say so with --test.")
 	}
 	relabelSuspects(&run, results)
-	return run, results, nil
+	return run, resultsOf(results), nil
 }
 
 func (e *evidence) check(in input, req ci.Request) error {
@@ -74,7 +99,7 @@ func (e *evidence) check(in input, req ci.Request) error {
 		return errors.New("it holds no return from Salt as JSON or YAML: save the output with --out=json")
 	case len(e.runners) == 0 && slices.ContainsFunc(e.jobs, wire.Job.IsRunner):
 		return errors.New("the runner had not returned yet")
-	case in.isYAML && slices.ContainsFunc(slices.Concat(e.minions, e.runners), func(r wire.Return) bool { return endsInAState(r.Value) }):
+	case in.isYAML && (slices.ContainsFunc(e.minions, func(a answer) bool { return a.cutIfYAML }) || len(e.runners) > 0 && endsInAState(e.runners[0].Value)):
 		return errors.New("the YAML is cut short inside a state")
 	}
 	return nil
@@ -82,8 +107,8 @@ func (e *evidence) check(in input, req ci.Request) error {
 
 // unexplained gives a line by which a Salt command said that it failed, unless failures among the
 // answers account for all such lines. Those failures may be tolerated ones.
-func (in input) unexplained(answers []ci.Result) string {
-	failures := len(slices.DeleteFunc(slices.Clone(answers), func(r ci.Result) bool { return !explainsExitCode(r) }))
+func (in input) unexplained(answers []judged) string {
+	failures := len(slices.DeleteFunc(slices.Clone(answers), func(r judged) bool { return !r.explainsExit }))
 	for _, line := range in.complaints {
 		if failures--; failures < 0 || line != minionsFailed {
 			return line
@@ -129,11 +154,11 @@ func (e *evidence) describe(req ci.Request) ci.Request {
 	for _, job := range e.jobs {
 		functions, args = append(functions, job.Function), append(args, job.Args.Raw)
 	}
-	for _, ret := range slices.Concat(e.minions, e.runners) {
+	for _, ret := range e.returns() {
 		functions, args = append(functions, ret.Function), append(args, ret.Args.Raw)
-		if verdict.IsStates(ret.Value) {
-			req.Kind = ci.KindState // so a list or an empty map from another minion is a failure too
-		}
+	}
+	if slices.ContainsFunc(e.minions, func(a answer) bool { return a.isStates }) || len(e.runners) > 0 && verdict.IsStates(e.runners[0].Value) {
+		req.Kind = ci.KindState // so a list or an empty map from another minion is a failure too
 	}
 	if functions = distinct(functions); len(functions) == 1 && req.Kind == ci.KindFunction {
 		req.Function = strings.TrimPrefix(functions[0], "runner.")
@@ -155,12 +180,21 @@ func (e *evidence) describe(req ci.Request) ci.Request {
 	return req
 }
 
+// returns gives the runners' returns, and the minions' without their values.
+func (e *evidence) returns() []wire.Return {
+	all := slices.Clone(e.runners)
+	for _, a := range e.minions {
+		all = append(all, a.Return)
+	}
+	return all
+}
+
 func (e *evidence) jids() []string {
 	jids := []string{}
 	for _, job := range e.jobs {
 		jids = append(jids, job.JID)
 	}
-	for _, ret := range slices.Concat(e.minions, e.runners) {
+	for _, ret := range e.returns() {
 		jids = append(jids, ret.JID)
 	}
 	return distinct(jids)

@@ -17,7 +17,7 @@ import (
 
 // evidence is what the documents say, with the wrappers taken off.
 type evidence struct {
-	minions []wire.Return
+	minions []answer
 	runners []wire.Return
 	jobs    []wire.Job // each says which minions should have answered
 	started bool       // salt-api's answer to an asynchronous call is among them
@@ -102,7 +102,8 @@ func (e *evidence) read(v wire.Value, depth int) error {
 	case functionPattern.MatchString(v.Get("fun").Str) && v.Get("return").Exists() && isWrapper(members, "return"):
 		e.add(wire.ReturnOf(v))
 	case v.Get("minions").IsArray() && isJID(v.Get("jid")) && isWrapper(members):
-		e.jobs, e.started = append(e.jobs, wire.NewJobOf(v)), true
+		e.addJob(wire.NewJobOf(v))
+		e.started = true
 	case isOutputter(v):
 		return e.readOutputter(v)
 	default:
@@ -130,7 +131,7 @@ func (e *evidence) readInfo(info wire.Value) error {
 		if !found {
 			return errors.New("the master's job cache did not know this job")
 		}
-		e.jobs = append(e.jobs, job)
+		e.addJob(job)
 		for _, ret := range job.Returns {
 			e.add(ret)
 		}
@@ -157,7 +158,7 @@ func (e *evidence) readEvent(event wire.Event, data wire.Value) {
 	case wire.JobNew:
 		job := wire.NewJobOf(data)
 		job.JID = event.JID
-		e.jobs = append(e.jobs, job)
+		e.addJob(job)
 	case wire.JobReturn, wire.RunReturn:
 		ret := wire.ReturnOf(data)
 		ret.JID, ret.Minion = event.JID, event.Minion
@@ -293,7 +294,7 @@ func (e *evidence) add(ret wire.Return) {
 		}
 	case !isRunner(ret):
 		ret.Minion = cmp.Or(ret.Minion, "local")
-		e.minions = append(e.minions, ret)
+		e.minions = append(e.minions, answerOf(ret))
 		return
 	}
 	if !isRunner(ret) {

@@ -1,20 +1,20 @@
 package saved
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
+	"github.com/saltproof/saltproof/ci/document"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
 var (
-	// logLine is a line of Salt's own log, which can land anywhere, even inside a document.
-	logLine = regexp.MustCompile(`^(# )?(\d{4}-\d\d-\d\d [\d:,.]+ \[[^\]]*\]\s*)?\[(GARBAGE|TRACE|DEBUG|PROFILE|INFO|WARNING|ERROR|CRITICAL) *\]`)
 	// jsonStart allows for the prefixes of salt-api's event stream and of state.event.
 	jsonStart = regexp.MustCompile(`^(?:[ \t]*(\{\s*(?:["}]|$)|\[\s*(?:["{\[\]]|$))|(?:data: |\S+\t)(\{\s*"))`)
 	// yamlStart is a top-level key. A minion's id seldom has a space, and a log line nearly always has.
@@ -24,8 +24,6 @@ var (
 	// remains is what no log line has, but a document does that is cut or of another format.
 	remains = regexp.MustCompile(`(?m)_\|-\w+"?:|^\s*"[^"\n]*":\s|^\s*[,}\]]|"(result|retcode|return|ret|success)":|\{\s*"[^\n]*\}\s*$|` +
 		`^\s+(result|Result|retcode): |Minion did not return|^\S.*: (false|\{\}|\[\])\s*$|^\S+:\n- `)
-	// notAnswered is all that batch mode says of a dead minion. It exits 0.
-	notAnswered = regexp.MustCompile(`^Minion '?(.+?)'? (did not respond\. No job will be sent|failed to respond to job sent)`)
 	// complaint is what salt and salt-call print, outside the data, before they exit non-zero.
 	complaint = regexp.MustCompile(`(` + minionsFailed + `)\s*$|^(ERROR: Authentication failed|Salt request timed out.*|Authentication error occurred.*|` +
 		`Error running '[\w.]+': .*|Command required for '[\w.]+' not found.*|'[\w.]+' is not available\..*|` +
@@ -40,9 +38,8 @@ var (
 
 const minionsFailed = "ERROR: Minions returned with non-zero exit code"
 
-// input is saved output, parted from the lines around it.
+// input is what the lines around the documents say.
 type input struct {
-	documents  []wire.Value
 	silent     []string
 	isYAML     bool
 	complaints []string // lines by which a Salt command said that it failed
@@ -55,69 +52,86 @@ type block struct {
 	text string
 }
 
-func split(text string) (input, error) {
-	var in input
-	text = in.withoutLogs(text)
+// blockCost is what a block costs in memory besides its text.
+const blockCost = 64
+
+// split gives each document to read, in order. It holds one JSON document at a time, and all the other
+// text until the end, since only that shows whether it is YAML. Each may have limit bytes.
+func split(file io.Reader, limit int, read func(wire.Value) error) (input, error) {
+	in, w := input{isYAML: true}, &window{file: bufio.NewReader(document.TextReader(file)), limit: limit}
 	var blocks []block
-	for line := 1; text != ""; {
-		if text[0] == '\n' {
-			line, text = line+1, text[1:]
-			continue
+	for line, room := 1, limit; ; {
+		piece, isJSON, err := nextPiece(w)
+		if err == nil && !isJSON && len(bytes.TrimSpace(piece)) > 0 {
+			if room -= len(piece) + blockCost; room < 0 {
+				return in, fmt.Errorf("by line %d, the YAML and other text that is not JSON is %w of %s: save the output with --out=json", line, ErrTooLarge, mebibytes(limit))
+			}
+			blocks = append(blocks, block{line, string(piece)})
 		}
-		var length int
-		if start := jsonStart.FindStringSubmatchIndex(opening(text)); start != nil {
-			from := max(start[2], start[4])
-			length = from + jsonLength(text[from:])
-			document, err := wire.Parse([]byte(text[from:length]))
+		switch {
+		case errors.Is(err, ErrTooLarge):
+			return in, fmt.Errorf("the document near line %d is %w of %s: without --static, salt --out=json prints a small one for each minion", line, err, mebibytes(limit))
+		case err != nil:
+			return in, err
+		case len(piece) == 0:
+			in.silent = w.silent
+			return in, in.readBlocks(blocks, read)
+		case isJSON:
+			value, err := wire.Parse(piece)
 			if err != nil {
 				return in, fmt.Errorf("the JSON that starts on line %d is broken or cut short", line)
 			}
-			in.documents = append(in.documents, document)
-		} else if length = blockLength(text); strings.TrimSpace(text[:length]) != "" {
-			blocks = append(blocks, block{line, text[:length]})
+			in.isYAML = false
+			if err := read(value); err != nil {
+				return in, err
+			}
 		}
-		line, text = line+strings.Count(text[:length], "\n"), text[length:]
+		line += bytes.Count(piece, []byte("\n"))
 	}
+}
+
+func mebibytes(size int) string { return fmt.Sprintf("%g MiB", float64(size)/(1<<20)) }
+
+// nextPiece takes a JSON document, a block or a line end. At the end of the output it is empty.
+func nextPiece(w *window) (piece []byte, isJSON bool, err error) {
+	if err := w.fill(openingSize); err != nil || len(w.text) == 0 {
+		return nil, false, err
+	}
+	if w.text[0] == '\n' {
+		piece, err = w.take(func([]byte) int { return 1 })
+		return piece, false, err
+	}
+	start := jsonStart.FindStringSubmatchIndex(opening(w.text))
+	if start == nil {
+		piece, err = w.take(blockLength)
+		return piece, false, err
+	}
+	w.text = w.text[max(start[2], start[4]):]
+	piece, err = w.take(jsonLength)
+	return piece, true, err
+}
+
+// readBlocks reads the text that is not JSON.
+func (in *input) readBlocks(blocks []block, read func(wire.Value) error) error {
 	if slices.ContainsFunc(blocks, func(b block) bool { return forPeople.MatchString(opening(b.text)) }) {
-		return in, errText
+		return errText
 	}
-	if in.isYAML = len(in.documents) == 0; in.isYAML {
-		return in, in.readYAML(blocks)
+	if in.isYAML {
+		return in.readYAML(blocks, read)
 	}
 	for _, b := range blocks {
 		if err := in.skip(b); err != nil {
-			return in, err
+			return err
 		}
 	}
-	return in, nil
-}
-
-// withoutLogs blanks Salt's log lines and notices, keeping what they say and the numbers of the others.
-func (in *input) withoutLogs(text string) string {
-	var kept strings.Builder
-	for line := range strings.Lines(text) {
-		if strings.Contains(line, "\x1b") {
-			line = ansi.Strip(line)
-		}
-		if line == "" || line[0] == ' ' {
-			kept.WriteString(line)
-			continue
-		}
-		if found := notAnswered.FindStringSubmatch(line); found != nil {
-			in.silent, line = append(in.silent, found[1]), "\n"
-		} else if logLine.MatchString(line) {
-			line = "\n"
-		}
-		kept.WriteString(line)
-	}
-	return kept.String()
+	return nil
 }
 
 // blockLength measures the first block. Only YAML has lines beneath its first.
-func blockLength(text string) (length int) {
-	isYAML := opensYAML(text) || strings.HasPrefix(text, "- ")
-	for line := range strings.Lines(text) {
-		beneath := strings.ContainsAny(line[:1], " \t\n#") || strings.HasPrefix(line, "- ") || line == "-\n"
+func blockLength(text []byte) (length int) {
+	isYAML := opensYAML(opening(text)) || bytes.HasPrefix(text, []byte("- "))
+	for line := range bytes.Lines(text) {
+		beneath := bytes.ContainsAny(line[:1], " \t\n#") || bytes.HasPrefix(line, []byte("- ")) || string(line) == "-\n"
 		if length > 0 && (!isYAML || !beneath) {
 			break
 		}
@@ -130,12 +144,14 @@ func opensYAML(text string) bool {
 	return yamlStart.MatchString(opening(text)) && !labelled.MatchString(opening(text))
 }
 
+const openingSize = 1024
+
 // opening is enough of a text to tell what starts there. A pattern's cost must not follow the size of the file.
-func opening(text string) string { return text[:min(len(text), 1024)] }
+func opening[T string | []byte](text T) string { return string(text[:min(len(text), openingSize)]) }
 
 // jsonLength measures the object or array that opens the text. It cannot be left to a decoder,
 // which would stop at Python's NaN.
-func jsonLength(text string) int {
+func jsonLength(text []byte) int {
 	depth, inString := 0, false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
@@ -172,51 +188,3 @@ func (in *input) skip(b block) error {
 }
 
 var errText = errors.New("this is Salt's output for people, which cannot be judged: save it with --out=json")
-
-// readYAML gathers blocks into documents. The salt command puts no mark between two, so a key
-// that comes again starts the next.
-func (in *input) readYAML(blocks []block) error {
-	var members, keys []string
-	end := func() {
-		if len(members) > 0 {
-			document, _ := wire.Parse([]byte("{" + strings.Join(members, ",") + "}")) // made of valid members
-			in.documents = append(in.documents, document)
-		}
-		members, keys = nil, nil
-	}
-	for i, b := range blocks {
-		isList := i == 0 && strings.HasPrefix(b.text, "- ")
-		switch {
-		case strings.TrimSpace(b.text) == "---":
-			end()
-			continue
-		case !isList && !opensYAML(b.text):
-			if err := in.skip(b); err != nil {
-				return err
-			}
-			if len(members) > 0 && !strings.ContainsAny(b.text, " \n") {
-				return fmt.Errorf("the YAML is cut short on line %d", b.line)
-			}
-			continue
-		}
-		value, err := wire.FromYAML([]byte(b.text))
-		if err != nil && nestedText.MatchString(b.text) && !strings.Contains(b.text, " result: ") {
-			return errText
-		}
-		if err != nil || len(membersOf(value)) == 0 && !isList {
-			return fmt.Errorf("the YAML that starts on line %d is broken or cut short", b.line)
-		}
-		if isList {
-			in.documents = append(in.documents, value)
-			continue
-		}
-		key := membersOf(value)[0].key
-		// Batch mode prints a jid, a retcode and one minion at a time, in the order of the alphabet.
-		if slices.Contains(keys, key) || len(keys) == 3 && slices.Contains(keys, "jid") && slices.Contains(keys, "retcode") && !slices.Contains(keys, "return") {
-			end()
-		}
-		members, keys = append(members, value.Raw[1:len(value.Raw)-1]), append(keys, key)
-	}
-	end()
-	return nil
-}

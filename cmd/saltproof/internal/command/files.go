@@ -62,6 +62,13 @@ func (f reportFile) write(run ci.Run) error {
 }
 
 func (f reportFile) save(content io.Reader) error {
+	return f.fill(func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return err
+	})
+}
+
+func (f reportFile) fill(write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
 		return fmt.Errorf("cannot write %s: %w", f.path, err)
 	}
@@ -69,8 +76,7 @@ func (f reportFile) save(content io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
-	_, err = io.Copy(file, content)
-	return cmp.Or(err, file.Close())
+	return cmp.Or(write(file), file.Close())
 }
 
 // writeFailedJUnit writes a failing JUnit file when the command line cannot even be parsed. A workspace that

@@ -107,6 +107,16 @@ func (f *follower) endAfterWaitError(ctx context.Context, err error) error {
 
 // writeReports writes the files and the report of a finished run, and gives its verdict.
 func (f *follower) writeReports(ctx context.Context, format client.Format, show func(string) error) error {
+	var text []byte
+	return f.fetchReports(ctx, format, func(body io.Reader) (err error) {
+		text, err = io.ReadAll(body)
+		return err
+	}, func() error { return show(string(text)) })
+}
+
+// fetchReports is writeReports for any way to keep the report. A download may break and start again,
+// so show is called only after the last call of keep.
+func (f *follower) fetchReports(ctx context.Context, format client.Format, keep func(io.Reader) error, show func() error) error {
 	var unreachable error // after one download has used up the patience, the others do not try
 	fetch := func(format client.Format, save func(io.Reader) error) error {
 		if unreachable == nil {
@@ -126,12 +136,7 @@ func (f *follower) writeReports(ctx context.Context, format client.Format, show 
 	for _, file := range f.files.wanted() {
 		problems = append(problems, fetch(file.format, file.save))
 	}
-	var text []byte
-	err := fetch(format, func(body io.Reader) (err error) {
-		text, err = io.ReadAll(body)
-		return err
-	})
-	err = errors.Join(append(problems, err, show(string(text)))...)
+	err := errors.Join(append(problems, fetch(format, keep), show())...)
 
 	verdict := exitFor(f.run.Outcome)
 	if err != nil && verdict == nil {

@@ -1,26 +1,28 @@
 package command
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"math"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"strings"
 
-	"github.com/saltproof/saltproof/api/client"
 	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/ci/mask"
+	"github.com/saltproof/saltproof/ci/report"
 	"github.com/saltproof/saltproof/ci/saved"
 	"github.com/saltproof/saltproof/cmd/saltproof/internal/request"
 )
 
 type judgeCmd struct {
-	File   string `arg:"" help:"Salt's output as JSON or YAML; - is standard input."`
-	Test   bool   `group:"verdict" help:"It was a dry run, so a pending change is no failure."`
-	Expect struct {
+	File        string `arg:"" help:"Salt's output as JSON or YAML; - is standard input."`
+	MaxDocument uint16 `default:"64" placeholder:"MIB" help:"Most MiB in one JSON document, or in all the YAML. Default 64."`
+	Test        bool   `group:"verdict" help:"It was a dry run, so a pending change is no failure."`
+	Expect      struct {
 		Minions       []string `json:"minions,omitempty" sep:"none" placeholder:"ID" help:"Minion that must be in the output. Repeatable, or comma-separated."`
 		MinMinions    uint     `json:"min_minions" placeholder:"N" help:"Fewest minions that may be in it."`
 		NoChanges     bool     `json:"no_changes" help:"Fail if a state changed anything, or would."`
@@ -46,7 +48,7 @@ type judgeCmd struct {
 func (judgeCmd) Help() string {
 	return `It needs no service. It reads what salt, salt-call, salt-run and salt-api print, with any log lines around it.
 
-	salt 'web*' state.apply app --out=json --static | saltproof judge - --expect-minions web1,web2
+	salt 'web*' state.apply app --out=json | saltproof judge - --expect-minions web1,web2
 	saltproof judge job.json --junit salt.xml
 
 Exit codes: 0 passed, 1 failed, 2 wrong usage, 3 the output proves nothing.`
@@ -58,6 +60,8 @@ func (c *judgeCmd) Run(console *Console) error {
 			return usage(fmt.Errorf("%s is the file to judge; write the report to another", file.path))
 		}
 	}
+	// Most of the heap is text without pointers, so collecting often costs little and nearly halves the peak.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	run, results, err := c.judge(console.In)
 	if err != nil {
 		// A kept workspace would otherwise publish the last build's green files.
@@ -66,19 +70,14 @@ func (c *judgeCmd) Run(console *Console) error {
 		return errors.Join(err, c.Files.write(run))
 	}
 	var problems []error
-	renderAs := func(format client.Format) *bytes.Buffer {
-		var content bytes.Buffer
-		problems = append(problems, renderers[format](&content, run, ci.ResultsOf(results)))
-		return &content
-	}
 	for _, file := range c.Files.wanted() {
-		err := file.save(renderAs(file.format))
-		problems = append(problems, err)
+		problems = append(problems, file.fill(func(w io.Writer) error { return renderers[file.format](w, run, results) }))
 	}
-	if content := renderAs(formats[c.Format]); c.Format == "text" {
-		err = console.display().Report(content.String())
+	if c.Format == "text" {
+		var text strings.Builder
+		err = errors.Join(report.Text(&text, run, results), console.display().Report(text.String()))
 	} else {
-		_, err = content.WriteTo(console.Out)
+		err = renderers[formats[c.Format]](console.Out, run, results)
 	}
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return fmt.Errorf("the verdict is %q, but its report was not written: %w", run.Status, err)
@@ -92,7 +91,7 @@ func isSameFile(a, b string) bool {
 	return os.SameFile(first, second) // false if either is missing
 }
 
-func (c *judgeCmd) judge(stdin io.Reader) (run ci.Run, results []ci.Result, err error) {
+func (c *judgeCmd) judge(stdin io.Reader) (run ci.Run, results ci.Results, err error) {
 	req, err := c.request()
 	if err != nil {
 		return run, nil, usage(err)
@@ -103,26 +102,27 @@ func (c *judgeCmd) judge(stdin io.Reader) (run ci.Run, results []ci.Result, err 
 			return run, nil, usage(fmt.Errorf("--mask-pattern number %d is not a regular expression in RE2 syntax", i+1))
 		}
 	}
-	var data []byte
-	name := c.File
-	if name == "-" {
-		name = "standard input"
-		data, err = io.ReadAll(stdin)
-	} else {
-		data, err = os.ReadFile(name)
+	if c.MaxDocument < 1 {
+		return run, nil, usage(errors.New("--max-document must be 1 or more"))
 	}
-	if err != nil {
+	name, input := "standard input", stdin
+	if c.File != "-" {
+		file, err := os.Open(c.File)
+		if err != nil {
+			return run, nil, usage(err)
+		}
+		defer file.Close()
+		name, input = c.File, file
+	}
+	run, results, err = saved.Read(input, min(int(c.MaxDocument), math.MaxInt>>21)<<20, req, patterns)
+	switch {
+	case errors.As(err, new(*fs.PathError)):
 		return run, nil, usage(err)
-	}
-	if run, results, err = saved.Judge(data, req); err != nil {
+	case errors.Is(err, saved.ErrTooLarge):
+		return run, nil, fmt.Errorf("cannot judge %s: %w. To judge this file as it is, raise --max-document", name, err)
+	case err != nil:
 		return run, nil, fmt.Errorf("cannot judge %s: %w", name, err)
 	}
-	masker := mask.New(patterns, run.Request)
-	run.Request = masker.Request(run.Request)
-	for i := range results {
-		masker.Result(&results[i])
-	}
-	masker.Outcome(&run.Outcome)
 	return run, results, nil
 }
 

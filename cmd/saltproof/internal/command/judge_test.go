@@ -32,6 +32,8 @@ func TestJudge(t *testing.T) {
 		{"salt-run-orch-changes.json", 3, "--allow-unverified", ""},
 		{"salt-highstate.txt", 3, "--out=json", ""},
 		{"no-such-file.json", 2, "no-such-file.json", ""},
+		{".", 2, "directory", ""},
+		{"salt-ok.json --max-document 0", 2, "1 or more", ""},
 		{"salt-ok.json --expect-minions=", 2, "empty", ""},
 		{"salt-ok.json --expect-returns null", 1, "asks for null", ""},
 		{"salt-ok.json --expect-returns text", 2, "must be JSON", ""},
@@ -55,6 +57,19 @@ func TestJudgeReadsStandardInput(t *testing.T) {
 	console := &Console{In: strings.NewReader(`{"web1": false}`), Out: &out, Err: &out, Getenv: func(string) string { return "" }}
 	if code := Main(t.Context(), []string{"judge", "-"}, console, ""); code != 1 || !strings.Contains(out.String(), "returned false") {
 		t.Errorf("exit %d\n%s", code, &out)
+	}
+}
+
+func TestJudgeNamesTheFlagThatRaisesItsLimit(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out.json")
+	if err := os.WriteFile(path, []byte(`{"web1": `+strings.Repeat(" ", 1<<20)+"false}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := invoke(t.Context(), nil, "judge", path, "--max-document=1"); got.code != 3 || !strings.Contains(got.err, "1 MiB") || !strings.Contains(got.err, "--max-document") {
+		t.Errorf("over the limit: exit %d, %s", got.code, got.err)
+	}
+	if got := invoke(t.Context(), nil, "judge", path, "--max-document=2"); got.code != 1 {
+		t.Errorf("within it: exit %d, %s", got.code, got.err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/saltproof/saltproof/api/client"
 	"github.com/saltproof/saltproof/ci"
@@ -31,6 +32,17 @@ func (c *reportCmd) Run(ctx context.Context, console *Console) error {
 	}
 	if c.Format == "text" {
 		return f.writeReports(ctx, client.Text, console.display().Report)
+	}
+	// The other formats have a limit on their size. Without a temporary folder, this one is held in memory like them.
+	if c.Format == "json" {
+		if file, err := os.CreateTemp("", "saltproof-results-"); err == nil {
+			defer os.Remove(file.Name())
+			defer file.Close()
+			return f.fetchReports(ctx, client.JSON, reportFile{path: file.Name()}.save, func() error {
+				_, err := io.Copy(console.Out, file)
+				return err
+			})
+		}
 	}
 	return f.writeReports(ctx, formats[c.Format], func(content string) error {
 		_, err := io.WriteString(console.Out, content)
