@@ -21,10 +21,12 @@ var (
 	text     = format{"report", "report.txt", "text/plain; charset=utf-8", report.Text, nil}
 	markdown = format{"markdown", "report.md", "text/markdown; charset=utf-8", report.Markdown, nil}
 	junit    = format{"junit", "junit.xml", "application/xml; charset=utf-8", report.JUnit, nil}
-	html     = format{"html", "report.html", htmlType, report.HTML, nil}
-	results  = format{"results", "results", echo.MIMEApplicationJSON, report.JSON, []string{"minion"}}
-	formats  = []format{text, markdown, junit, html, results}
-	runJSON  = format{contentType: echo.MIMEApplicationJSON, render: func(w io.Writer, run ci.Run, _ ci.Results) error {
+	formats  = []format{
+		text, markdown, junit,
+		{"html", "report.html", htmlType, report.HTML, nil},
+		{"results", "results", echo.MIMEApplicationJSON, report.JSON, []string{"minion"}},
+	}
+	runJSON = format{contentType: echo.MIMEApplicationJSON, render: func(w io.Writer, run ci.Run, _ ci.Results) error {
 		return json.NewEncoder(w).Encode(run)
 	}}
 )

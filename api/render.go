@@ -37,7 +37,7 @@ func (s *Server) sendRun(c echo.Context, status int, f format, run ci.Run) error
 }
 
 // runReader makes the renderings of one run take turns, so that memory holds one copy of a large
-// run however many ask. Other runs do not wait.
+// run however many ask for it. Other runs do not wait.
 type runReader struct {
 	turn sync.Mutex
 	run  ci.Run // as last read
@@ -61,8 +61,8 @@ func (s *Server) sendStored(c echo.Context, status int, f format) error {
 			}
 		}
 		run := reader.run
-		if f.file == results.file && v.minion == "" {
-			endTurn() // these take long, and hold one result at a time
+		if v.finished && v.minion == "" {
+			endTurn() // there are only a few such views, and a slow one must not delay the others
 		}
 		return s.render(ctx, w, f, v, run)
 	})
