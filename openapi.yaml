@@ -518,6 +518,7 @@ components:
 
     Minion:
       type: object
+      description: In a run, a reason's message is shortened to 400 bytes. A result has the whole one.
       required: [id, status, counts]
       properties: &minion
         id: {type: string}
