@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-const blockSize = 64 << 10
+const blockSize = 32 << 10
 
 // Blocks are compressed because the temporary folder is often in memory itself. Neither call can fail with these options.
 var (
