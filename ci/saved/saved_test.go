@@ -180,6 +180,15 @@ func TestShapes(t *testing.T) {
 	}
 }
 
+func TestNoBreakSpacesHideNoLineOfSalts(t *testing.T) {
+	for line, want := range map[string]string{
+		"Minion 'web2' did not respond. No job will be sent.": "failed web1:passed web2:silent",
+		minionsFailed: "failed web1:passed",
+	} {
+		check(t, line, strings.ReplaceAll(line, " ", "\u00a0")+"\n"+`{"web1": `+good+"}", ci.Request{}, want)
+	}
+}
+
 func TestAMinionNamedLikeAWrapperCannotHide(t *testing.T) {
 	names := strings.Fields("return ret data local info tag outputter retcode jid fun id minions Result out success _links web1")
 	failures := []string{bad, `false`, `["Rendering SLS 'base:a' failed"]`, `"Minion did not return. [No response]"`, `"Traceback"`, `{}`, `[]`}

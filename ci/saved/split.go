@@ -173,6 +173,7 @@ func jsonLength(text []byte) int {
 
 // skip passes over a block, unless that could hide a failure.
 func (in *input) skip(b block) error {
+	b.text = plainSpaces(b.text)
 	if found := complaint.FindStringSubmatch(b.text); found != nil {
 		in.complaints = append(in.complaints, strings.TrimSpace(found[0]))
 	}

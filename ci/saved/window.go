@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -70,14 +71,17 @@ func (w *window) dropLog(start int) {
 	if len(line) == 0 || line[0] == ' ' {
 		return
 	}
-	found := notAnswered.FindSubmatch(line)
+	found := notAnswered.FindStringSubmatch(plainSpaces(opening(line)))
 	if found != nil {
-		w.silent = append(w.silent, string(found[1]))
+		w.silent = append(w.silent, found[1])
 	}
 	if found != nil || logLine.Match(line) {
 		w.text = append(w.text[:start], '\n')
 	}
 }
+
+// plainSpaces undoes what copying from a web page does to a line, which must not hide what Salt said there.
+func plainSpaces(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
 
 // take removes the first piece, which is valid until the next call. measure gives the piece's length,
 // or all of the text if its end is not in there.
