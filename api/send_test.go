@@ -54,7 +54,7 @@ func TestHalfAReportNeverLooksWhole(t *testing.T) {
 	r.store.failure.Lock()
 	begun := r.open(results, "HTTP/1.1")
 	r.store.failure.Unlock()
-	if body, err := io.ReadAll(begun.Body); begun.StatusCode != 200 || err == nil {
+	if body, err := io.ReadAll(begun.Body); begun.StatusCode != http.StatusOK || err == nil {
 		t.Errorf("a broken report was a whole %d of %d bytes", begun.StatusCode, len(body))
 	}
 	if status := r.open(results, "HTTP/1.0").StatusCode; status != 503 {
