@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"io"
 
+	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/labstack/echo/v4"
 
 	"github.com/saltproof/saltproof/ci"
@@ -26,10 +29,17 @@ var (
 		{"html", "report.html", htmlType, report.HTML, nil},
 		{"results", "results", echo.MIMEApplicationJSON, report.JSON, []string{"minion"}},
 	}
-	runJSON = format{contentType: echo.MIMEApplicationJSON, render: func(w io.Writer, run ci.Run, _ ci.Results) error {
-		return json.NewEncoder(w).Encode(run)
-	}}
+	runJSON = format{contentType: echo.MIMEApplicationJSON, render: writeRun}
 )
+
+// asEncodingJSON gives the bytes that encoding/json would. Only that knows the json.Number in a request.
+var asEncodingJSON = fastjson.JoinOptions(jsonv1.DefaultOptionsV1(),
+	fastjson.WithMarshalers(fastjson.MarshalFunc(func(r ci.Request) ([]byte, error) { return json.Marshal(r) })))
+
+// writeRun writes as it encodes. encoding/json would build a large run in a buffer, and keep that for reuse.
+func writeRun(w io.Writer, run ci.Run, _ ci.Results) error {
+	return fastjson.MarshalEncode(jsontext.NewEncoder(w, asEncodingJSON), &run, asEncodingJSON)
+}
 
 const htmlType = "text/html; charset=utf-8"
 
