@@ -76,7 +76,11 @@ func (j *junit) needsDetail(r ci.Result) bool {
 	if r.Status == ci.Passed {
 		return !j.folded && r.Stage == "" && j.size < passingMark
 	}
-	return j.size < detailedMark && (!j.folded || j.failures < maxReadFailures || r.Counts.Failed != 1)
+	return j.size < detailedMark && !j.toldByReason(r)
+}
+
+func (j *junit) toldByReason(r ci.Result) bool {
+	return j.folded && j.failures >= maxReadFailures && r.Counts.Failed == 1 && r.Reason != nil
 }
 
 // suite starts a suite that is named after where its cases ran.
@@ -137,6 +141,9 @@ func (j *junit) result(p *part, r ci.Result) {
 		return
 	}
 	p.explained[r.ID] = p.explained[r.ID] || r.Status != ci.Passed
+	if j.toldByReason(r) {
+		r.Reason = &ci.Reason{Code: r.Reason.Code, Message: excerpt(lastFrames(r.Reason.Message), causeLines)}
+	}
 	j.failures += min(r.Counts.Failed, 1)
 	s := j.suite(p, r.Stage, j.paths[p][r.Step], cmp.Or(r.ID, "master"))
 	s.Hostname = short(r.ID)
