@@ -10,7 +10,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-const blockSize = 32 << 10
+// blockSize is what each reader holds. Smaller blocks compress less well.
+const blockSize = 16 << 10
 
 // Blocks are compressed because the temporary folder is often in memory itself. Neither call can fail with these options.
 var (
