@@ -43,7 +43,7 @@ func fleet(t harness.T) {
 	}
 	peak, growth := slices.Max(large.peakBytes), ratio(median(large.judged), median(small.judged))
 	targets()
-	target("At most 4× the time to read and validate", times(large.overhead()), large.overhead() <= 4)
+	target("At most 1.5× the time to read and validate", times(large.overhead()), large.overhead() <= 1.5)
 	target("At most 256 MB, downloads included", megabytes(peak), peak <= 256e6)
 	target("Ten times the minions in at most 12× the time", times(growth), growth <= 12)
 }
