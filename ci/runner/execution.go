@@ -79,7 +79,10 @@ func (x *execution) runMachine(ctx context.Context, claimed store.Claimed) (err 
 		return err
 	}
 	l, ctx := newLoop(ctx, x.master, x.interrupt, x.perform)
-	defer l.close()
+	defer func() {
+		l.close()
+		_ = x.rows.awaitBacklog() // the run has failed already, or nothing is left to store
+	}()
 	for {
 		r, events, err := l.begin(ctx)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,9 @@ type runRows struct {
 	run        *ci.Run // as it was last stored, or later
 	checkpoint checkpoint.Writer
 	finished   bool
+
+	backlog    sync.WaitGroup
+	backlogErr error
 }
 
 func unreadable(err error) error { return fmt.Errorf("%w: %w", store.ErrUnreadable, err) }
@@ -103,8 +107,33 @@ func (s *runRows) loadCheckpoint(ctx context.Context, sealed []byte) (state chec
 	return state, nil
 }
 
-// save stores an update in one transaction.
+// save stores an update in one transaction, after all earlier ones. Nothing that is sent depends on
+// a backlog, so the next returns are judged while that is stored, and its error comes with the next save.
 func (s *runRows) save(ctx context.Context, u machine.Update) error {
+	isBacklog := u.Run == nil && u.Checkpoint == nil
+	if isBacklog && len(u.Results)+len(u.Journal) == 0 {
+		return nil
+	}
+	if err := s.awaitBacklog(); err != nil {
+		return err
+	}
+	if !isBacklog {
+		return s.write(ctx, u)
+	}
+	s.backlog.Go(func() {
+		defer catchPanic(&s.backlogErr)
+		s.backlogErr = s.write(ctx, u)
+	})
+	return nil
+}
+
+func (s *runRows) awaitBacklog() (err error) {
+	s.backlog.Wait()
+	err, s.backlogErr = s.backlogErr, nil
+	return err
+}
+
+func (s *runRows) write(ctx context.Context, u machine.Update) error {
 	update := store.Update{Run: u.Run, Discard: u.Discard, Results: u.Results, Events: u.Events}
 	for _, evidence := range u.Journal {
 		update.Journal = append(update.Journal, s.sealer.seal(s.lease.RunID, evidence.Encode()))
@@ -142,6 +171,9 @@ func (s *runRows) save(ctx context.Context, u machine.Update) error {
 
 // replay gives the machine each record of the journal once, and stores what that brings.
 func (s *runRows) replay(ctx context.Context, m *machine.Machine) error {
+	if err := s.awaitBacklog(); err != nil { // it may hold the journal's last records
+		return err
+	}
 	replayed := 0
 	return s.retry(ctx, func() error {
 		read := 0
@@ -194,7 +226,8 @@ func (s *runRows) retry(ctx context.Context, try func() error) error {
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := try()
-		if errors.Is(err, store.ErrLeaseLost) || errors.Is(err, store.ErrUnreadable) || errors.Is(err, store.ErrNotFound) {
+		_, crashed := errors.AsType[crashError](err)
+		if crashed || errors.Is(err, store.ErrLeaseLost) || errors.Is(err, store.ErrUnreadable) || errors.Is(err, store.ErrNotFound) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err

@@ -60,7 +60,7 @@ type scenario struct {
 	Steps        []simStep
 	StartedTwice bool // of the orchestration, as when salt-api sends a call again
 	Foreign      bool // the first request judges a job that something else started
-	LargeRun     bool // the run itself is stored as seldom as a large one
+	LargeRun     bool // the run is stored in the way of a large one
 	LargeReturns bool // each counts as a megabyte, and is a page of its own in the job cache
 
 	Lag, LagFrom, LagFor time.Duration // the event stream is late

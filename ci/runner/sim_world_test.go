@@ -82,9 +82,7 @@ func (l errorLog) Write(line []byte) (int, error) {
 func (w *world) startProcess() *process {
 	p := &process{world: w, number: len(w.processes), stream: stream{world: w}, signals: make(chan struct{}, 1)}
 	p.runner, _ = newRunner(Config{Key: w.key, Log: slog.New(slog.NewTextHandler(errorLog{w}, &slog.HandlerOptions{Level: slog.LevelError}))}, p, p)
-	if w.LargeRun {
-		p.runner.machines.ExtraItems = 30_000
-	}
+	p.runner.machines.AsIfLarge = w.LargeRun
 	ctx, stop := context.WithCancel(context.Background())
 	p.stop, w.processes = stop, append(w.processes, p)
 	w.serving.Go(func() { p.runner.Serve(ctx) })

@@ -1,8 +1,14 @@
 package wire
 
 import (
+	"bytes"
+	"errors"
+	"io"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 )
 
 // Kind is what an event's tag says that it is.
@@ -41,12 +47,50 @@ func NewEvent(tag string, raw []byte) Event {
 	e := EventOf(tag)
 	e.Size = len(raw)
 	e.decode = sync.OnceValues(func() (decoded, error) {
-		whole, err := Parse(raw)
-		raw = nil
+		defer func() { raw = nil }()
+		if d, ok := decodeValid(raw); ok {
+			return d, nil
+		}
+		whole, err := Parse(raw) // which mends a NaN, or says what is wrong
 		data := whole.Get("data")
 		return decoded{data, ReturnOf(data)}, err
 	})
 	return e
+}
+
+// decodeValid finds the fields of an event's data in the pass that checks its JSON.
+func decodeValid(raw []byte) (d decoded, ok bool) {
+	text, in := string(raw), jsontext.NewDecoder(bytes.NewBuffer(raw), lenient...)
+	ok = true
+	value := func() Value {
+		read, err := in.ReadValue()
+		if ok = ok && err == nil; !ok {
+			return Value{}
+		}
+		end := int(in.InputOffset())
+		return gjson.Parse(text[end-len(read) : end])
+	}
+	members := func(each func(key string)) Value {
+		token, _ := in.ReadToken()
+		start := int(in.InputOffset()) - len("{")
+		for ok = token.Kind() == '{'; ok && in.PeekKind() != '}'; {
+			each(value().Str)
+		}
+		if _, err := in.ReadToken(); err != nil || !ok {
+			ok = false
+			return Value{}
+		}
+		return gjson.Parse(text[start:in.InputOffset()])
+	}
+	members(func(key string) {
+		if key == "data" && !d.data.Exists() {
+			d.data = members(func(key string) { d.ret.set(key, value()) })
+		} else {
+			value()
+		}
+	})
+	_, err := in.ReadToken()
+	return d, ok && errors.Is(err, io.EOF)
 }
 
 // EventOf reads a tag alone.

@@ -19,36 +19,38 @@ type Return struct {
 
 // ReturnOf reads an event's data, a row of the job cache or a full_return row. A retcode or a
 // success of a strange type is read as an objection.
-func ReturnOf(v Value) Return {
-	var r Return
-	v.ForEach(func(key, field Value) bool {
-		switch key.Str {
-		case "id":
-			r.Minion = strings.Clone(field.String())
-		case "jid":
-			r.JID = strings.Clone(field.String())
-		case "fun":
-			r.Function = strings.Clone(field.Str)
-		case "out":
-			r.Out = strings.Clone(field.Str)
-		case "fun_args":
-			r.Args = field
-		case "return":
-			r.Value = field
-		case "ret":
-			if !r.Value.Exists() { // beside "return", it names a returner
-				r.Value = field
-			}
-		case "retcode":
-			r.Retcode = retcodeOf(field)
-		case "success":
-			if field.Type != gjson.Null {
-				r.Success = new(field.Type == gjson.True)
-			}
-		}
-		return true
-	})
+func ReturnOf(v Value) (r Return) {
+	for key, field := range v.ForEach {
+		r.set(key.Str, field)
+	}
 	return r
+}
+
+func (r *Return) set(key string, field Value) {
+	switch key {
+	case "id":
+		r.Minion = strings.Clone(field.String())
+	case "jid":
+		r.JID = strings.Clone(field.String())
+	case "fun":
+		r.Function = strings.Clone(field.Str)
+	case "out":
+		r.Out = strings.Clone(field.Str)
+	case "fun_args":
+		r.Args = field
+	case "return":
+		r.Value = field
+	case "ret":
+		if !r.Value.Exists() { // beside "return", it names a returner
+			r.Value = field
+		}
+	case "retcode":
+		r.Retcode = retcodeOf(field)
+	case "success":
+		if field.Type != gjson.Null {
+			r.Success = new(field.Type == gjson.True)
+		}
+	}
 }
 
 func retcodeOf(v Value) *int {
@@ -89,9 +91,9 @@ func JobOf(info Value) (Job, bool) {
 	if job.Function == "unknown-function" {
 		job.Function = ""
 	}
-	info.Get("Result").ForEach(func(id, row Value) bool {
+	for id, row := range info.Get("Result").ForEach {
 		ret := ReturnOf(row)
-		if inner := ret.Value; strings.HasPrefix(inner.Get("fun").Str, "runner.") && inner.Get("jid").String() == job.JID {
+		if inner := ret.Value; strings.Contains(inner.Raw, "runner.") && strings.HasPrefix(inner.Get("fun").Str, "runner.") && inner.Get("jid").String() == job.JID {
 			ret = ReturnOf(inner) // a runner's return is stored with its whole event around it
 			job.Function, job.Args = ret.Function, ret.Args
 		}
@@ -100,8 +102,7 @@ func JobOf(info Value) (Job, bool) {
 			ret.Args = job.Args
 		}
 		job.Returns = append(job.Returns, ret)
-		return true
-	})
+	}
 	// Caches other than the local one overwrite the job with each return, and so lose its target.
 	if !job.IsRunner() && info.Get("Target").Str != "unknown-target" {
 		job.setTarget(info.Get("Target"), info.Get("Target-type").Str)

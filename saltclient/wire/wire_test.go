@@ -153,6 +153,23 @@ func TestReader(t *testing.T) {
 	}
 }
 
+func FuzzAnEventReadsAsParseReadsIt(f *testing.F) {
+	f.Add(` {"tag": "t", "d\u0061ta" : { "id": "a\"", "ret": 1, "return" : {"data": [1]} , "retcode": 2 } , "data": 1} `)
+	f.Add(`{"data": {"return": NaN}}`)
+	f.Add(`{"data": [{"return": 1}]}`)
+	f.Add(`{"data": {"return": 1}} {`)
+	f.Add(`{"data": {"return": 1, "x"}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := NewEvent("t", []byte(text)).decoded()
+		whole, wantErr := Parse([]byte(text))
+		data := whole.Get("data")
+		sameJSON := cmp.Comparer(func(a, b Value) bool { return strings.TrimSpace(a.Raw) == strings.TrimSpace(b.Raw) })
+		if diff := cmp.Diff([]any{wantErr == nil, data, ReturnOf(data)}, []any{err == nil, got.data, got.ret}, sameJSON); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
 func FuzzReader(f *testing.F) {
 	f.Add(frame("salt/job/1/ret/web1", "a") + frame("salt/run/1/args", ""))
 	f.Add("data: {\"tag\": \"salt/job/1/new\", \"data\": {\"minions\": [NaN]}}\r\n\r\n")

@@ -1,9 +1,10 @@
 package job
 
 import (
-	"hash/crc32"
 	"strings"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
@@ -16,7 +17,7 @@ import (
 type sighting struct {
 	startedAt string
 	returned  bool
-	checksum  uint32
+	checksum  uint64
 }
 
 func (j *Job) sightingOf(id string) *sighting {
@@ -73,7 +74,7 @@ func (j *Job) failsTrimmed(ret wire.Return) bool {
 }
 
 func (j *Job) receiveEvent(r *exchange.Round, ret wire.Return, event wire.Event) {
-	seen, checksum := j.sightingOf(ret.Minion), crc32.ChecksumIEEE([]byte(ret.Value.Raw))
+	seen, checksum := j.sightingOf(ret.Minion), xxhash.Sum64String(ret.Value.Raw)
 	// A minion sends the same return again when the master is slow to take it.
 	second := seen.returned && seen.checksum != checksum
 	seen.returned, seen.checksum, j.returnedBytes = true, checksum, j.returnedBytes+event.Size

@@ -23,7 +23,7 @@ type Config struct {
 	Patterns      []*regexp.Regexp // masked in every run
 	Syndics       bool             // the master is known to have syndics
 	UncertainWait time.Duration    // how long a publish of unknown fate is looked for
-	ExtraItems    int              // lets a test have a small run written as seldom as a large one
+	AsIfLarge     bool             // lets a test have a small run stored in the way of a large one
 }
 
 // Machine is one run.
@@ -43,7 +43,9 @@ func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run
 	toMask := order.Request
 	toMask.Secrets = slices.Concat(toMask.Secrets, state.Secrets)
 	m := &Machine{recorder: newRecorder(run, mask.New(config.Patterns, toMask)), state: &state}
-	m.recorder.learned, m.recorder.pacing.extraItems = state.Secrets, config.ExtraItems
+	if m.recorder.learned = state.Secrets; config.AsIfLarge {
+		m.recorder.pacing.extraItems, m.recorder.extraBacklog = 30_000, backlogLimit-1
+	}
 	work := plan.New(order.Request, false, &state.Work, now)
 	m.work = &part{scope: scope{config: config, plan: work, recorder: m.recorder}, pinned: order.Fleet}
 	if last := order.Request.Finally; last != nil {

@@ -19,7 +19,8 @@ const (
 	backlogLimit = 64
 )
 
-// Update is what is to be stored, in one transaction. It is valid until the next round.
+// Update is what is to be stored, in one transaction. Its Run and Checkpoint are valid until
+// the next round. One with neither is a backlog.
 type Update struct {
 	Run        *ci.Run
 	Checkpoint *checkpoint.Run
@@ -41,6 +42,8 @@ type recorder struct {
 	pacing   pacing
 	jids     map[string]bool // those in the run
 	stepRows map[row]bool    // the stored results of orchestrations' steps
+
+	extraBacklog int // see Config.AsIfLarge
 }
 
 // row identifies a step's result.
@@ -199,7 +202,7 @@ func (c *recorder) takeAll(now time.Time, withRun bool) Update {
 }
 
 func (c *recorder) takeBacklog() (update Update) {
-	if len(c.unsaved.Results)+len(c.unsaved.Journal) >= backlogLimit {
+	if len(c.unsaved.Results)+len(c.unsaved.Journal)+c.extraBacklog >= backlogLimit {
 		update, c.unsaved = c.unsaved, Update{}
 	}
 	return update
