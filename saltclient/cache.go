@@ -2,7 +2,10 @@ package saltclient
 
 import (
 	"context"
+	"io"
 	"net/http"
+	"sync/atomic"
+	"time"
 
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -20,10 +23,9 @@ func (c *Client) JobInPages(ctx context.Context, jid string, take func([]wire.Re
 }
 
 func (c *Client) job(ctx context.Context, jid string, json, yaml format) (wire.Job, bool, error) {
-	kwargs := map[string]any{"jid": jid}
-	ret, err := c.run(ctx, json, "jobs.list_job", kwargs)
+	ret, err := c.listJob(ctx, jid, json)
 	if statusOf(err) == http.StatusInternalServerError { // Salt cannot write a return that is not UTF-8 as JSON
-		ret, err = c.run(ctx, yaml, "jobs.list_job", kwargs)
+		ret, err = c.listJob(ctx, jid, yaml)
 	}
 	if err != nil {
 		return wire.Job{}, false, err
@@ -33,4 +35,42 @@ func (c *Client) job(ctx context.Context, jid string, json, yaml format) (wire.J
 	}
 	job, found := wire.JobOf(ret.Value)
 	return job, found, nil
+}
+
+// listJob gives up on an answer that brings no byte for callTimeout, since the call can be repeated.
+// A master may also need that long for a large job, so the next call waits as long as Salt does.
+func (c *Client) listJob(ctx context.Context, jid string, as format) (wire.Return, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	patience := callTimeout
+	if c.cacheWasSlow.Swap(false) {
+		patience = runnerTimeout + time.Second
+	}
+	var gaveUp atomic.Bool
+	timer := time.AfterFunc(patience, func() {
+		gaveUp.Store(true)
+		cancel()
+	})
+	defer timer.Stop()
+	ret, err := c.run(ctx, format{as.accept, func(in io.Reader) (wire.Value, error) {
+		return as.read(timedReader{in, timer, patience})
+	}}, "jobs.list_job", map[string]any{"jid": jid})
+	if err != nil && gaveUp.Load() {
+		c.cacheWasSlow.Store(true)
+		return ret, fail(Unknown, "the master sent nothing of job %s from its job cache for %s", jid, patience)
+	}
+	return ret, err
+}
+
+// timedReader runs a timer only while it waits for bytes.
+type timedReader struct {
+	io.Reader
+	timer    *time.Timer
+	patience time.Duration
+}
+
+func (r timedReader) Read(p []byte) (int, error) {
+	r.timer.Reset(r.patience)
+	defer r.timer.Stop()
+	return r.Reader.Read(p)
 }

@@ -43,6 +43,8 @@ type Client struct {
 	session session
 	stream  *stream
 	calls   *prometheus.CounterVec
+
+	cacheWasSlow atomic.Bool // see listJob
 }
 
 // New checks the settings and connects to nothing yet.

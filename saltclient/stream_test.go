@@ -270,6 +270,14 @@ func TestARunnerGetsAsLongAsSaltGivesIt(t *testing.T) {
 		delays["/"] = time.Hour
 		_, err = c.Run(t.Context(), "fileserver.update", nil)
 		wantError(t, err, Unknown, "had not ended after 5m30s")
+
+		delays["/"] = 2 * time.Minute
+		b.call = answer(http.StatusOK, `{"return": [{"return": {"jid": "1", "Function": "test.ping"}}]}`)
+		_, _, err = c.Job(t.Context(), "1")
+		wantError(t, err, Unknown, "sent nothing of job 1 from its job cache for 1m30s")
+		if _, found, err := c.Job(t.Context(), "1"); !found {
+			t.Errorf("the next try: %v", err)
+		}
 	})
 }
 

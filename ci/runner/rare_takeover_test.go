@@ -103,3 +103,12 @@ func TestAStopBelowASyndicCountsAfterATakeover(t *testing.T) {
 		wantEnd(t, p.finish(object{"kind": "orchestration", "sls": "app"}), ci.Failed, ci.CodeStepFailed, "to stop")
 	})
 }
+
+func TestAPartOfTheJobCacheProvesNothing(t *testing.T) {
+	s := minions(simMinion{ID: "web1", Work: 2 * time.Second}, simMinion{ID: "web2", Work: 2 * time.Second, Unlisted: true, Fails: true})
+	s.LargeReturns, s.PagesBreak = true, true
+	within(t, s, func(t *testing.T, p *process) {
+		p.in(time.Second, func() { p.breakStreams(5 * time.Second) })
+		wantEnd(t, p.finish(object{"target": "role:web", "target_type": "grain", "sls": "app"}), ci.Error, ci.CodeOutcomeUnknown, "only a part")
+	})
+}

@@ -123,7 +123,7 @@ func (w *world) checkBlame(run ci.Run) {
 	if run.Reason.Code == ci.CodeFinallyFailed { // which is a failure of the run even where finally's outcome is unknown
 		run.Outcome = *run.Finally
 	}
-	uncertain := w.CallFaults > 0 || len(w.AtCommit) > 0 || w.CutAt > 0 || orchestrated && (w.Lost > 0 || w.Lag > 0 || w.Foreign)
+	uncertain := w.CallFaults > 0 || len(w.AtCommit) > 0 || w.CutAt > 0 || w.TrimmedLists && (w.Foreign || w.salt.syndic) || orchestrated && (w.Lost > 0 || w.Lag > 0 || w.Foreign)
 	// A refresh whose events were not seen cannot be shown to have ended in time.
 	unseenRefresh := run.Reason.Code == ci.CodeRefreshFailed && (uncertain || w.Lag > 0 || w.Lost > 0)
 	if !unseenRefresh && (run.Status != ci.Error || !uncertain || run.Reason.Code == ci.CodeTimeout) {

@@ -142,7 +142,7 @@ func (p *process) JobInPages(ctx context.Context, jid string, take func([]wire.R
 	for err == nil && p.LargeReturns && len(job.Returns) > 1 {
 		if err = take(job.Returns[:1]); err == nil {
 			job.Returns, err = job.Returns[1:], p.pause(ctx, "page"+jid, 10*time.Millisecond)
-			if err == nil && p.Float64() < p.CallFaults {
+			if err == nil && (p.PagesBreak || p.Float64() < p.CallFaults) {
 				err = &saltclient.Error{Kind: saltclient.Unknown, Message: "the connection to salt-api broke"}
 			}
 			p.mu.Unlock()

@@ -141,7 +141,7 @@ func (s *simSalt) publish(c saltclient.Command) ([]string, error) {
 	}
 	job.minions, s.jobs[job.jid] = slices.Clone(listed), job
 	announcement := func(minions []string) object {
-		return object{"jid": job.jid, "fun": job.function, "arg": job.args, "tgt": job.target, "tgt_type": job.targetType, "minions": minions, "user": "ci"}
+		return object{"jid": job.jid, "fun": job.function, "arg": job.args, "tgt": job.target, "tgt_type": job.targetType, "minions": s.shownList(job, minions), "user": "ci"}
 	}
 	s.fire("salt/job/"+job.jid+"/new", announcement(listed), job.tag != "" && len(s.Steps) == 0)
 	if len(below) > 0 && !s.SyndicDown {
@@ -297,6 +297,13 @@ func stateResults(changes, cut, fails bool) object {
 	return results
 }
 
+func (s *simSalt) shownList(job *simJob, minions []string) any {
+	if s.TrimmedLists && job.tag != "" {
+		return "VALUE_TRIMMED"
+	}
+	return minions
+}
+
 // cached gives a job as jobs.list_job does.
 func (s *simSalt) cached(jid string) object {
 	job := s.jobs[jid]
@@ -309,6 +316,6 @@ func (s *simSalt) cached(jid string) object {
 	}
 	return object{
 		"jid": jid, "Function": job.function, "Arguments": args, "Target": job.target, "Target-type": job.targetType,
-		"User": "ci", "Minions": job.minions, "Result": job.returns,
+		"User": "ci", "Minions": s.shownList(job, job.minions), "Result": job.returns,
 	}
 }

@@ -60,6 +60,7 @@ type scenario struct {
 	Steps        []simStep
 	StartedTwice bool // of the orchestration, as when salt-api sends a call again
 	Foreign      bool // the first request judges a job that something else started
+	TrimmedLists bool // events and the job cache have a placeholder for the minions of the work
 	LargeRun     bool // the run is stored in the way of a large one
 	LargeReturns bool // each counts as a megabyte, and is a page of its own in the job cache
 
@@ -75,6 +76,7 @@ type scenario struct {
 
 	// Only the tests in rare*_test.go set these.
 	SyndicDown, NoStartEvents bool
+	PagesBreak                bool // the job cache never gives more than its first page
 	SyndicLag                 time.Duration
 	CacheLosesArguments       bool                    // as other caches than the local one do, at a job's first return
 	Refuse                    func(call string) error `json:"-"`
@@ -117,6 +119,7 @@ func newScenario(seed uint64) *scenario {
 		s.drawFaults(d)
 	}
 	s.LargeReturns, s.LargeRun = d.oneIn(2), d.oneIn(2)
+	s.TrimmedLists = d.oneIn(8) && len(s.Steps) == 0
 	return s
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/verdict"
 	"github.com/saltproof/saltproof/e2e/recorded"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -21,6 +22,17 @@ func abridged(r recorded.Recording) story {
 	at := all[len(all)-1][1]
 	r.Stream = bytes.Join([][]byte{r.Stream[:at], r.Stream[at:]}, []byte(`"pad": "`+strings.Repeat("x", 4<<20)+`", `))
 	return storyOf(r)
+}
+
+func (s story) passesWithoutReturns(req ci.Request) bool {
+	trace := verdict.NewTrace(req, s.JID)
+	for _, event := range s.events {
+		if event.Kind != wire.JobReturn {
+			trace.Observe(event)
+		}
+	}
+	o, _ := verdict.Orchestration(req, s.ret, trace)
+	return o.Passed
 }
 
 func TestAnAbridgedReturnHasTheSameVerdict(t *testing.T) {
@@ -37,9 +49,15 @@ func TestAnAbridgedReturnHasTheSameVerdict(t *testing.T) {
 		if diff := cmp.Diff(whole.judge(whole.trace(whole.events)), short.judge(short.trace(short.events))); diff != "" {
 			t.Errorf("%s (-whole +abridged):\n%s", r.Name, diff)
 		}
-		for _, id := range []string{"web1", "web2"} {
-			if events := whole.withoutReturnsOf(id); short.judge(short.trace(events)).Passed && !whole.judge(whole.trace(events)).Passed {
-				t.Errorf("%s passes without the returns of %s only when it is abridged", r.Name, id)
+		for _, ssh := range []string{"false", "true"} {
+			whole = whole.replaced(`"ssh": false`, `"ssh": `+ssh)
+			short = abridged(whole.Recording)
+			for _, noChanges := range []bool{false, true} {
+				req := r.Parsed()
+				req.Allow.Unverified, req.Expect.NoChanges = true, noChanges
+				if short.passesWithoutReturns(req) && !whole.passesWithoutReturns(req) {
+					t.Errorf("%s (ssh %s, no_changes %t) passes on Salt's word only when it is abridged", r.Name, ssh, noChanges)
+				}
 			}
 		}
 	}

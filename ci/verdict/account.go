@@ -68,6 +68,11 @@ func (a account) contradicts(job *child, id string) bool {
 	return answer.digest != a.digests[id]
 }
 
+func (a account) isAbridged(id string) bool {
+	_, abridged := wire.AbridgedOf(a.shown[id])
+	return abridged
+}
+
 // functions gives those that the step's jobs may have.
 func (a account) functions() []string {
 	if a.step.function == "salt.state" {

@@ -12,6 +12,7 @@ import (
 // minionStep judges a salt.state or salt.function step from its minions' own returns.
 func (w *walk) minionStep(s state, step *ci.Step) {
 	search := w.search(s)
+	defer search.doubtAbridged(step)
 	if search.start != nil {
 		step.Target = search.start.target
 	}
@@ -44,6 +45,22 @@ func (w *walk) minionStep(s state, step *ci.Step) {
 		w.doubt(step, "No minion is known to have run it.")
 	case tested && !w.req.DryRun():
 		w.warn(step, "ran in test mode, and found nothing to change")
+	}
+}
+
+// doubtAbridged is for minions that are known only from an abridged return. allow.unverified takes
+// Salt's word for them, but that was not read, and may show a failure.
+func (s *stepSearch) doubtAbridged(step *ci.Step) {
+	var unread []string
+	for id, result := range s.results {
+		if unverified(result.Minion) && s.isAbridged(id) {
+			unread = append(unread, id)
+		}
+	}
+	if slices.Sort(unread); len(unread) > 0 && step.Status != ci.Failed {
+		step.Status, step.Tolerated = ci.Unverified, false
+		step.Reason = ci.CodeUnverified.Because("What %s returned is known only from the orchestration's return, of which the first 4 MiB are kept whole. "+
+			"Check those minions by hand.", some(unread))
 	}
 }
 
@@ -150,18 +167,13 @@ func showsFailure(shown wire.Value) bool {
 // sshStep has only Salt's account to go by: salt-ssh publishes no job.
 func (w *walk) sshStep(s state, step *ci.Step, search *stepSearch) {
 	search.results = map[string]ci.Result{}
-	abridged := false
-	for id, shown := range search.shown {
-		if result := search.hearsay(id); !unverified(result.Minion) {
+	for id := range search.shown {
+		if result := search.hearsay(id); !unverified(result.Minion) || search.isAbridged(id) {
 			search.results[id] = result
-		} else if _, ok := wire.AbridgedOf(shown); ok {
-			abridged = true
 		}
 	}
 	if failed, _ := w.settle(s, step, search); len(failed) > 0 {
 		step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.Because("It did not pass on %s.", some(ids(failed)))
-	} else if abridged && step.Status == ci.Passed {
-		w.doubt(step, "Its minions' returns come after the first 4 MiB of the orchestration's return, and were not kept.")
 	}
 	w.warn(step, "ran over salt-ssh, so it is judged from Salt's own result")
 }

@@ -131,14 +131,6 @@ func TestNotReturned(t *testing.T) {
 	}
 }
 
-func TestATrimmedListNamesNobody(t *testing.T) {
-	value, _ := Parse([]byte(`{"Minions": "VALUE_TRIMMED", "minions": "VALUE_TRIMMED", "missing": "VALUE_TRIMMED"}`))
-	cached, _ := JobOf(value)
-	if announced := NewJobOf(value); cached.Minions != nil || announced.Minions != nil || announced.Missing != nil {
-		t.Errorf("got %+v and %+v", cached, announced)
-	}
-}
-
 func TestALongRunnerReturnIsAbridgedOrLeftOut(t *testing.T) {
 	shown := map[string]any{}
 	for n := range 100 {

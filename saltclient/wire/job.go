@@ -76,7 +76,7 @@ type Job struct {
 func NewJobOf(data Value) Job {
 	job := Job{
 		JID: data.Get("jid").String(), Function: data.Get("fun").Str, User: data.Get("user").Str,
-		Args: data.Get("arg"), Minions: idsOf(data.Get("minions")), Missing: idsOf(data.Get("missing")),
+		Args: data.Get("arg"), Minions: Strings(data.Get("minions")), Missing: Strings(data.Get("missing")),
 	}
 	job.setTarget(data.Get("tgt"), data.Get("tgt_type").Str)
 	return job
@@ -86,7 +86,7 @@ func NewJobOf(data Value) Job {
 func JobOf(info Value) (Job, bool) {
 	job := Job{
 		JID: info.Get("jid").String(), Function: info.Get("Function").Str, User: info.Get("User").Str,
-		Args: info.Get("Arguments"), Minions: idsOf(info.Get("Minions")),
+		Args: info.Get("Arguments"), Minions: Strings(info.Get("Minions")),
 	}
 	if job.Function == "unknown-function" {
 		job.Function = ""
@@ -110,14 +110,9 @@ func JobOf(info Value) (Job, bool) {
 	return job, job.Function != "" || len(job.Returns) > 0
 }
 
-// idsOf reads a list of minions. Salt trims one of more than about 13,000 in an event that is too
-// large, and it then names nobody.
-func idsOf(list Value) []string {
-	if list.Str == "VALUE_TRIMMED" {
-		return nil
-	}
-	return Strings(list)
-}
+// ListTrimmed reports whether Salt has put its placeholder for the list of minions, as it does from
+// about 13,000 ids on in an event over max_event_size. Whoever does not ask awaits that placeholder in vain.
+func (j Job) ListTrimmed() bool { return len(j.Minions) == 1 && j.Minions[0] == "VALUE_TRIMMED" }
 
 // NotReturned reads the answer of jobs.lookup_jid with missing=True: the ids of those that the master
 // expected and has no return of, sorted.

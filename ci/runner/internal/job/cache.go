@@ -38,10 +38,11 @@ type cacheReading struct {
 	cacheWorks                  bool // the cache has held a return of this job
 	cacheFailure                *ci.Reason
 
-	returnedBytes int
-	readWhole     bool // the next look is to read the returns
-	partlyRead    bool // a look has given some returns, and not yet the rest
-	noListMissing bool // the master does not let us ask who is missing
+	returnedBytes     int
+	readWhole         bool // the next look is to read the returns
+	partlyRead        bool // a look has given some returns, and not yet the rest
+	cachedListTrimmed bool
+	noListMissing     bool // the master does not let us ask who is missing
 }
 
 func (j *Job) noteGap(now time.Time) {
@@ -60,7 +61,7 @@ func (j *Job) noteLoss() { j.lossy, j.stopSearch, j.stopsSearched = true, nil, f
 
 // gapUnread reports whether the cache may hold returns that were lost, and may yet be read.
 func (j *Job) gapUnread() bool {
-	return (j.gapsRead < j.gaps || j.partlyRead) && j.failedLooks < ProbesMissed
+	return j.gapsRead < j.gaps && j.failedLooks < ProbesMissed || j.partlyRead
 }
 
 // lookBy asks for a look at the cache no later than at.
@@ -112,6 +113,18 @@ func (j *Job) advanceCache(r *exchange.Round) {
 	}
 }
 
+// checkCacheWasEnough fails a job whose returns may all seem to be in, while the job cache knows of
+// minions that were not read.
+func (j *Job) checkCacheWasEnough() {
+	switch {
+	case j.partlyRead && j.failedLooks >= ProbesMissed && j.lookUp == nil:
+		j.failure = ci.CodeOutcomeUnknown.Because("The job cache gave only a part of the returns (%s), and the job may still be running. "+
+			"Look with salt-run jobs.list_job %s", j.cacheFailure.Message, j.record.JID)
+	case j.cachedListTrimmed && j.lossy && j.unlisted.Syndics: // a syndic's list may have been lost
+		j.failure = listTrimmed()
+	}
+}
+
 func (j *Job) readMissing(r *exchange.Round, a *exchange.Answer) {
 	j.noListMissing, j.readWhole = a.Forbidden(), a.Failure != nil
 	for id := range j.awaited {
@@ -144,6 +157,10 @@ func (j *Job) readLookUp(r *exchange.Round, a *exchange.Answer) {
 }
 
 func (j *Job) readCached(r *exchange.Round, cached wire.Job) {
+	if cached.ListTrimmed() && j.target.List != nil {
+		cached.Minions = j.target.List
+	}
+	j.cachedListTrimmed = cached.ListTrimmed()
 	// A scheduled job has no list, and its minion for a target. Other caches may lose the list.
 	if len(cached.Minions) == 0 && len(cached.Returns) > 0 && (j.target.List != nil || cached.Target == cached.Returns[0].Minion) {
 		cached.Minions = append(slices.Clone(j.target.List), cached.Returns[0].Minion)

@@ -126,7 +126,9 @@ func (j *Job) Advance(r *exchange.Round) {
 		j.advanceSweep(r)
 		j.advanceStopSearch(r)
 	}
-	j.sendLookUp(r)
+	if j.checkCacheWasEnough(); j.failure == nil {
+		j.sendLookUp(r)
+	}
 }
 
 // Done reports whether there is nothing left to learn.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
 	"github.com/saltproof/saltproof/ci/verdict"
 	"github.com/saltproof/saltproof/saltclient/wire"
@@ -29,18 +30,29 @@ func (j *Job) observeList(r *exchange.Round, event wire.Event) {
 		return
 	}
 	listed := wire.NewJobOf(data)
-	if event.Kind == wire.SyndicJobNew {
+	switch {
+	case event.Kind != wire.SyndicJobNew:
+		j.publishAt = data.Get("_stamp").String()
+		j.confirmFrom(r, listed)
+	case listed.ListTrimmed():
+		j.failure = listTrimmed()
+	default:
 		j.list(r, listed.Minions)
-		return
 	}
-	j.publishAt = data.Get("_stamp").String()
-	j.confirmFrom(r, listed)
+}
+
+func listTrimmed() *ci.Reason {
+	return ci.CodeOutcomeUnknown.Because("It is not known which minions below a syndic had the job, which may still be running: " +
+		"Salt trimmed their list to fit max_event_size. Raise that setting, or use batch.")
 }
 
 // confirmFrom takes in the master's record of the job, from an event or from the job cache.
 func (j *Job) confirmFrom(r *exchange.Round, listed wire.Job) {
 	if listed.TargetType == "compound" && j.target.List == nil {
 		j.target.Pattern, j.target.Type = listed.Target, "compound" // with its nodegroups expanded
+	}
+	if listed.ListTrimmed() { // only the answer to the publish has it whole
+		return
 	}
 	if !j.surveyed {
 		j.missing = append(j.missing, listed.Missing...)

@@ -16,7 +16,7 @@ const (
 	// saveEvery is how long a change may wait to be stored.
 	saveEvery = 300 * time.Millisecond
 	// backlogLimit is how many results and records wait in memory for the next save.
-	backlogLimit = 64
+	backlogLimit = 32
 )
 
 // Update is what is to be stored, in one transaction. Its Run and Checkpoint are valid until

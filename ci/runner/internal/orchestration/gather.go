@@ -21,6 +21,7 @@ type gathering struct {
 	stopSearch *job.StopSearch
 	retry      *exchange.Retry
 	wanted     []string
+	partlyRead map[string]bool // the jobs of which the job cache has given some returns, and not the rest
 	survey     *job.Survey
 	passing    []wire.Job
 	unlisted   job.Unlisted
@@ -98,13 +99,16 @@ func (o *Orchestration) lookUpJobs(r *exchange.Round) bool {
 		if o.retry != nil {
 			if page := o.retry.TakePage(); page != nil {
 				o.keepCached(r, jid, wire.Job{Args: page[0].Args, Returns: page})
+				o.partlyRead[jid] = true
 			}
 		}
 		a := o.ask(r, exchange.Call{Kind: exchange.LookUp, JID: jid})
 		if a == nil || a.Unreachable() { // the steps that are left stay unverified
 			return a != nil
 		}
-		o.keepCached(r, jid, a.Job)
+		if o.keepCached(r, jid, a.Job); a.Failure == nil {
+			delete(o.partlyRead, jid)
+		}
 		o.wanted = o.wanted[1:]
 	}
 }

@@ -36,16 +36,28 @@ func (c *reportCmd) Run(ctx context.Context, console *Console) error {
 	// The other formats have a limit on their size. Without a temporary folder, this one is held in memory like them.
 	if c.Format == "json" {
 		if file, err := os.CreateTemp("", "saltproof-results-"); err == nil {
-			defer os.Remove(file.Name())
-			defer file.Close()
-			return f.fetchReports(ctx, client.JSON, reportFile{path: file.Name()}.save, func() error {
-				_, err := io.Copy(console.Out, file)
-				return err
-			})
+			return f.printThrough(ctx, file, console.Out)
 		}
 	}
 	return f.writeReports(ctx, formats[c.Format], func(content string) error {
 		_, err := io.WriteString(console.Out, content)
+		return err
+	})
+}
+
+// printThrough downloads the results into a temporary file, so that a broken try is never printed.
+func (f *follower) printThrough(ctx context.Context, file *os.File, out io.Writer) error {
+	// Without a name, no signal leaves it behind. Windows removes no open file.
+	if os.Remove(file.Name()) != nil {
+		defer os.Remove(file.Name())
+	}
+	defer file.Close()
+	var size int64
+	return f.fetchReports(ctx, client.JSON, func(content io.Reader) (err error) {
+		size, err = io.Copy(io.NewOffsetWriter(file, 0), content)
+		return err
+	}, func() error {
+		_, err := io.Copy(out, io.NewSectionReader(file, 0, size))
 		return err
 	})
 }
