@@ -49,7 +49,7 @@ func (w *world) checkVerdict(row *simRow) {
 // checkJIDs wants the run to name every job that did its work.
 func (w *world) checkJIDs(run ci.Run) {
 	for jid, job := range w.salt.jobs {
-		if len(w.rows) == 1 && len(w.Steps) == 0 && len(w.Requests) == 1 && job.function == "state.apply" && !slices.Contains(run.JIDs, jid) {
+		if len(w.rows) == 1 && len(w.Steps) == 0 && len(w.Requests) == 1 && !w.Foreign && job.function == "state.apply" && !slices.Contains(run.JIDs, jid) {
 			w.violate("the run does not name its job %s", jid)
 		}
 	}
