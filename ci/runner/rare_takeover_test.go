@@ -112,3 +112,33 @@ func TestAPartOfTheJobCacheProvesNothing(t *testing.T) {
 		wantEnd(t, p.finish(object{"target": "role:web", "target_type": "grain", "sls": "app"}), ci.Error, ci.CodeOutcomeUnknown, "only a part")
 	})
 }
+
+func TestAnOrchestrationWarnsOfAStopThatItCouldNotLookFor(t *testing.T) {
+	s := minions(simMinion{ID: "web1", Work: 30 * time.Second})
+	s.Steps = []simStep{{}}
+	within(t, s, func(t *testing.T, p *process) {
+		listings := 0
+		p.Refuse = func(call string) error {
+			if call == "jobs.list_jobs" {
+				if listings++; listings > 1 { // the first looks for a stop of the orchestration itself
+					return &saltclient.Error{Kind: saltclient.Unknown}
+				}
+			}
+			return nil
+		}
+		p.crashAfter(10 * time.Second)
+		run := p.finish(object{"kind": "orchestration", "sls": "app"})
+		if !strings.Contains(strings.Join(run.Warnings, ""), "jobs.list_jobs gave no answer") || listings != 4 {
+			t.Errorf("after %d listings it warns of %q", listings, run.Warnings)
+		}
+	})
+}
+
+func TestAStepDoesNotPassWithoutTheReturnOfAnUnlistedMinion(t *testing.T) {
+	s := minions(simMinion{ID: "web1", Work: 3 * time.Second}, simMinion{ID: "web2", Work: 2 * time.Second, Unlisted: true, Fails: true})
+	s.Steps, s.Unheard, s.Refuse = []simStep{{Function: true}}, "web2", refuse("jobs.list_job2", -1, saltclient.Unknown)
+	s.Requests = []object{{"target": "role:web", "target_type": "grain", "pillar": object{}}}
+	within(t, s, func(t *testing.T, p *process) {
+		wantEnd(t, p.finish(object{"kind": "orchestration", "sls": "app"}), ci.Error, ci.CodeOutcomeUnknown, "did not give all")
+	})
+}

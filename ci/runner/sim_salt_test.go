@@ -171,7 +171,9 @@ func (s *simSalt) answer(m *simMinion, job *simJob, value any, retcode int) {
 	if m.NotUTF8 && job.tag != "" {
 		s.breakStreams(time.Millisecond)
 	}
-	s.fire("salt/job/"+job.jid+"/ret/"+m.ID, data, job.tag != "")
+	if m.ID != s.Unheard || job.tag == "" {
+		s.fire("salt/job/"+job.jid+"/ret/"+m.ID, data, job.tag != "")
+	}
 	s.after(time.Millisecond, func() {
 		if job.returns[m.ID] == nil {
 			job.returns[m.ID] = object{"return": value, "retcode": retcode, "success": retcode == 0}

@@ -76,7 +76,8 @@ type scenario struct {
 
 	// Only the tests in rare*_test.go set these.
 	SyndicDown, NoStartEvents bool
-	PagesBreak                bool // the job cache never gives more than its first page
+	PagesBreak                bool   // the job cache never gives more than its first page
+	Unheard                   string // the minion whose returns of the work fire no event
 	SyndicLag                 time.Duration
 	CacheLosesArguments       bool                    // as other caches than the local one do, at a job's first return
 	Refuse                    func(call string) error `json:"-"`

@@ -108,7 +108,9 @@ func (w *world) commit(row *simRow, update store.Update) {
 		delete(row.results, resultKey(r))
 	}
 	for _, r := range update.Results {
-		row.results[resultKey(r)] = copyOf(r)
+		if row.results[resultKey(r)] = copyOf(r); r.Status == ci.NotRun && update.Run == nil {
+			w.violate("%s is stored as not run, and the end of its plan is not", r.ID)
+		}
 	}
 	if update.Checkpoint != nil {
 		row.checkpoint, row.amendments = update.Checkpoint, map[int][]byte{}

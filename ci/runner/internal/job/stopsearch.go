@@ -8,6 +8,10 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
+// UnseenStop is the warning where events were lost and the master's jobs cannot be listed.
+const UnseenStop = "Some of Salt's events were not seen, and jobs.list_jobs gave no answer. " +
+	"If someone else stopped the job with state.soft_kill meanwhile, that does not show."
+
 // StopSearch looks in the job cache for a stop that was sent while events were being lost.
 type StopSearch struct {
 	function string
@@ -44,7 +48,7 @@ func (s *StopSearch) Advance(r *exchange.Round) (stop *wire.Stop, done bool) {
 			s.failures, s.next = s.failures+1, r.Now.Add(time.Second)
 		}
 		if a.Forbidden() || s.failures == ProbesMissed {
-			r.Warn("Some of Salt's events were not seen, and jobs.list_jobs gave no answer. If someone else stopped the job with state.soft_kill meanwhile, that does not show.")
+			r.Warn(UnseenStop)
 			return nil, true
 		}
 	}

@@ -100,7 +100,8 @@ func (p *part) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if outcome != nil {
 		p.recorder.adopt(p.outcome(), *outcome)
 	}
-	p.over = true
+	// The results of those that had no turn must not be stored without the end that they come from.
+	p.over, r.Commit = true, true
 	return true
 }
 

@@ -20,8 +20,10 @@ type gathering struct {
 
 	stopSearch *job.StopSearch
 	retry      *exchange.Retry
+	asked      exchange.Call
+	failures   int
 	wanted     []string
-	partlyRead map[string]bool // the jobs of which the job cache has given some returns, and not the rest
+	unread     map[string]bool // the jobs that may have returns which are neither known nor missed
 	survey     *job.Survey
 	passing    []wire.Job
 	unlisted   job.Unlisted
@@ -57,15 +59,20 @@ func (o *Orchestration) searchStops(r *exchange.Round) bool {
 	return done
 }
 
-// ask makes one call at a time. It gives nil until that has its answer.
+// ask makes one call at a time, again if Salt fails to answer it. It gives nil until that is over.
 func (o *Orchestration) ask(r *exchange.Round, call exchange.Call) *exchange.Answer {
 	if o.retry == nil {
-		o.retry = exchange.NewRetry(call, o.config.Patience)
+		o.retry, o.asked, o.failures = exchange.NewRetry(call, o.config.Patience), call, 0
 	}
 	a := o.retry.Advance(r)
-	if a != nil {
-		o.retry = nil
+	if a == nil {
+		return nil
 	}
+	if o.failures++; a.Failure != nil && !a.NeverSent() && o.failures < job.ProbesMissed {
+		o.retry = exchange.NewRetry(o.asked, o.config.Patience)
+		return o.retry.Advance(r)
+	}
+	o.retry = nil
 	return a
 }
 
@@ -84,6 +91,8 @@ func (o *Orchestration) listJobs(r *exchange.Round) bool {
 	}
 	if listing, ok := wire.ListingOf(a.Return); ok && a.Failure == nil {
 		o.trace.Listed(listing)
+	} else if o.lossy {
+		r.Warn(job.UnseenStop)
 	}
 	return true
 }
@@ -99,16 +108,22 @@ func (o *Orchestration) lookUpJobs(r *exchange.Round) bool {
 		if o.retry != nil {
 			if page := o.retry.TakePage(); page != nil {
 				o.keepCached(r, jid, wire.Job{Args: page[0].Args, Returns: page})
-				o.partlyRead[jid] = true
+				o.unread[jid] = true
 			}
 		}
 		a := o.ask(r, exchange.Call{Kind: exchange.LookUp, JID: jid})
-		if a == nil || a.Unreachable() { // the steps that are left stay unverified
-			return a != nil
+		switch {
+		case a == nil:
+			return false
+		case a.Failure == nil:
+			delete(o.unread, jid)
+		case o.survey != nil: // it is read for the sake of minions that are on no list
+			o.unread[jid] = true
 		}
-		if o.keepCached(r, jid, a.Job); a.Failure == nil {
-			delete(o.partlyRead, jid)
+		if a.Unreachable() { // the steps that are left stay unverified
+			return true
 		}
+		o.keepCached(r, jid, a.Job)
 		o.wanted = o.wanted[1:]
 	}
 }

@@ -47,7 +47,7 @@ type Orchestration struct {
 func New(config Config, record *checkpoint.Publish, now time.Time) *Orchestration {
 	o := &Orchestration{config: config, record: record, trace: verdict.NewTrace(config.Request, record.JID)}
 	o.trace.DropDetails()
-	o.announced, o.failed, o.partlyRead = map[string]bool{}, map[resultKey]ci.Detail{}, map[string]bool{}
+	o.announced, o.failed, o.unread = map[string]bool{}, map[resultKey]ci.Detail{}, map[string]bool{}
 	o.syndics = job.SyndicCheck{JID: record.JID, Silence: config.Request.SilenceLimit(), MayBeMissing: config.Request.Allow.Missing}
 	o.lastSign, o.pause = now, time.Second
 	if record.RunnerJID != "" {

@@ -83,9 +83,9 @@ func (o *Orchestration) verdict(r *exchange.Round) (outcome ci.Outcome, results 
 			"so what is shown may be only a part.", o.record.StoppedBy))
 	case outcome.Passed && o.syndics.Failure != nil:
 		outcome.End(ci.Error, o.syndics.Failure)
-	case outcome.Passed && len(o.partlyRead) > 0:
-		outcome.End(ci.Error, ci.CodeOutcomeUnknown.Because("The job cache gave only a part of a step's returns. Look with salt-run jobs.list_job %s",
-			slices.Min(slices.Collect(maps.Keys(o.partlyRead)))))
+	case outcome.Passed && len(o.unread) > 0:
+		outcome.End(ci.Error, ci.CodeOutcomeUnknown.Because("Events were lost, and the job cache did not give all of a step's returns. Look with salt-run jobs.list_job %s",
+			slices.Min(slices.Collect(maps.Keys(o.unread)))))
 	case outcome.Passed && !o.gathered:
 		outcome.End(ci.Error, ci.CodeUnverified.Because("The run ended before the steps' jobs had been checked."))
 	}
