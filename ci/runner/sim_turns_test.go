@@ -104,3 +104,17 @@ func TestAQueueKeepsItsOrderAndIsNotSavedAtEachTurn(t *testing.T) {
 		t.Errorf("5 runs took %d commits, and 50 took %d", short, long)
 	}
 }
+
+func TestARunDoesNotFailAtAnIdleMinionThatAnOlderRunWaitsFor(t *testing.T) {
+	fleet := minions(simMinion{ID: "web1", BusyFor: 5 * time.Second}, simMinion{ID: "web2", Work: 10 * time.Minute})
+	for olderWait, want := range map[string]time.Duration{"5m": time.Minute, "0s": 5 * time.Second} {
+		within(t, fleet, func(t *testing.T, p *process) {
+			p.submit(object{"target": "web*", "sls": "app", "busy_wait": olderWait, "pillar": object{"tag": "older"}})
+			run := p.finish(object{"target": "web1", "sls": "app", "busy_wait": "1m"})
+			wantEnd(t, run, ci.Passed, "", "")
+			if took := run.FinishedAt.Sub(run.StartedAt); took < want || took > want+10*time.Second {
+				t.Errorf("behind a run with busy_wait %s it took %s, want about %s", olderWait, took, want)
+			}
+		})
+	}
+}

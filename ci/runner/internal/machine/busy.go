@@ -15,6 +15,8 @@ const busyPause = 2 * time.Second
 type busyWait struct {
 	until time.Time
 	claim *exchange.Call
+
+	yielded bool // the last claim left a minion to an older run, so it may be free by now
 }
 
 // WaitsForTurn reports whether a minion refused, having run nothing, and is to be tried again.
@@ -25,7 +27,7 @@ func (a *onMinions) busyMinions() []string {
 	return slices.DeleteFunc(a.plan.RecordedPending(a.stage.Kind), func(id string) bool { return !WaitsForTurn(recorded[id]) })
 }
 
-// waitsForBusy reports whether there are busy minions, and time for another try.
+// waitsForBusy reports whether there are busy minions, and another try is due to them.
 func (a *onMinions) waitsForBusy(r *exchange.Round) bool {
 	if !a.busy.until.IsZero() {
 		return true
@@ -39,11 +41,12 @@ func (a *onMinions) waitsForBusy(r *exchange.Round) bool {
 	}
 	left := a.stage.BusyUntil.Sub(r.Now)
 	a.busy.until = r.Now.Add(min(max(busyPause, (limit-left)/10), left))
-	return left > 0
+	return left > 0 || a.busy.yielded
 }
 
 // advanceBusy reports whether the wait is over. The next publish is then being prepared, unless
-// older runs are waiting for all the same minions.
+// older runs are waiting for all the same minions. The last try is made out of turn, because an
+// older run may be leaving the minion idle.
 func (a *onMinions) advanceBusy(r *exchange.Round) bool {
 	if a.busy.claim == nil && r.Reached(a.busy.until) {
 		a.busy.claim = r.Send(exchange.Call{Kind: exchange.ClaimBusy, Target: exchange.Target{List: a.busyMinions()}})
@@ -51,10 +54,14 @@ func (a *onMinions) advanceBusy(r *exchange.Round) bool {
 	if !a.busy.claim.Answered() {
 		return false
 	}
-	if ours := a.busy.claim.Answer.Minions; len(ours) > 0 {
+	ours, all := a.busy.claim.Answer.Minions, a.busyMinions()
+	if !r.Now.Before(a.stage.BusyUntil) {
+		ours = all
+	}
+	if len(ours) > 0 {
 		a.prepare(ours)
 	}
-	a.busy = busyWait{}
+	a.busy = busyWait{yielded: len(ours) < len(all)}
 	return true
 }
 

@@ -140,7 +140,7 @@ func (a *onMinions) collect(r *exchange.Round) {
 	a.collectNotes(r)
 	for _, result := range r.Results {
 		switch code := codeOf(result.Minion); {
-		case code == ci.CodeBusy && a.plan.Request.Kind != ci.KindJob:
+		case code == ci.CodeBusy && a.plan.Request.Kind != ci.KindJob && a.plan.Request.BusyLimit() > 0:
 			result.Status = ci.Pending
 		case code == ci.CodeChanged && a.stage.Kind == ci.StageIdempotent:
 			result.Reason = ci.CodeNotIdempotent.Because("Checked again after the apply. %s", result.Reason.Message)
