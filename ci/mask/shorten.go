@@ -17,42 +17,39 @@ const (
 
 // Shorten gives a minion as a run lists it. A long reason keeps its start, which names the state or
 // holds Salt's error, and its end, where a command says why it failed. Mask the minion first: a
-// secret that is cut in two is not found.
+// secret that is cut in two is not found. No word is cut, since it may be learned as a secret later.
 func Shorten(m ci.Minion) ci.Minion {
 	if m.Reason == nil || len(m.Reason.Message) <= maxShortReason {
 		return m
 	}
 	text := strings.TrimSpace(m.Reason.Message)
 	if len(text) > maxShortReason {
-		head := text[:characterStart(text, maxShortHead)]
-		if i := lastBreak(head); i >= len(head)/2 {
-			head = head[:i]
-		}
-		tail := text[characterStart(text, len(text)-(maxShortReason-len(head)-len(omission))+utf8.UTFMax-1):]
-		if i := firstBreak(tail); i <= len(tail)/2 {
-			tail = tail[i+1:]
-		}
+		head := wholeHead(text[:characterStart(text, maxShortHead)])
+		tail := wholeTail(text[characterStart(text, len(text)-(maxShortReason-len(head)-len(omission))+utf8.UTFMax-1):])
 		text = head + omission + tail
 	}
 	m.Reason = &ci.Reason{Code: m.Reason.Code, Message: text}
 	return m
 }
 
-// lastBreak gives the end of the last whole line in the second half of text, or else of the last whole word.
-func lastBreak(text string) int {
+// wholeHead ends text at its last whole line, if that leaves half of it, or else at its last whole word.
+func wholeHead(text string) string {
 	if i := strings.LastIndexByte(text, '\n'); i >= len(text)/2 {
-		return i
+		return text[:i]
 	}
-	return strings.LastIndexAny(text, " \n")
+	return strings.TrimSpace(strings.TrimRightFunc(text, inWord))
 }
 
-// firstBreak is the same for the first half.
-func firstBreak(text string) int {
+// wholeTail is the same for the start of text.
+func wholeTail(text string) string {
 	if i := strings.IndexByte(text, '\n'); i >= 0 && i <= len(text)/2 {
-		return i
+		return text[i+1:]
 	}
-	return strings.IndexAny(text, " \n")
+	return strings.TrimSpace(strings.TrimLeftFunc(text, inWord))
 }
+
+// inWord is false where text may be cut. Compact JSON and many scripts have no spaces to cut at.
+func inWord(r rune) bool { return r > ' ' && r < utf8.RuneSelf && r != '"' && r != '\'' && r != ',' }
 
 // characterStart gives the start of the character that the byte at i belongs to.
 func characterStart(text string, i int) int {

@@ -41,13 +41,37 @@ func TestAShortReasonIsWholeCharactersWithinItsLimit(t *testing.T) {
 }
 
 func TestAnOutcomeIsShortenedAfterMasking(t *testing.T) {
-	const secret = "QQQQ-correct-horse-ZZZZ"
+	const secret = "QQQQ correct horse ZZZZ"
 	m := New(nil, ci.Request{Secrets: []string{secret}})
 	for at := range 600 {
-		o := ci.Outcome{Minions: []ci.Minion{failedWith(strings.Repeat("x", at) + secret + strings.Repeat("x", 600-at))}}
+		o := ci.Outcome{Minions: []ci.Minion{failedWith(strings.Repeat(",", at) + secret + strings.Repeat(",", 600-at))}}
 		m.Outcome(&o)
 		if got := o.Minions[0].Reason.Message; len(got) > maxShortReason || strings.ContainsAny(got, "QZ") {
 			t.Fatalf("with the secret at %d: %q", at, got)
+		}
+	}
+}
+
+func TestASecretThatIsLearnedAfterShorteningIsNotShownInPart(t *testing.T) {
+	const secret = "QQQQ-correct-horse-ZZZZ"
+	m := New(nil, ci.Request{Secrets: []string{secret}})
+	for _, filler := range []string{"x", ",", " "} {
+		for at := range 600 {
+			early := Shorten(failedWith("a" + strings.Repeat(filler, at) + secret + strings.Repeat(filler, 600-at) + "b"))
+			o := ci.Outcome{Minions: []ci.Minion{early}}
+			m.Outcome(&o)
+			if got := o.Minions[0].Reason.Message; strings.ContainsAny(got, "QZ") {
+				t.Fatalf("with the secret at %d: %q", at, got)
+			}
+		}
+	}
+}
+
+func TestTextWithoutSpacesKeepsBothEnds(t *testing.T) {
+	for _, unit := range []string{`"a":1,`, "失敗"} {
+		head, tail, _ := strings.Cut(Shorten(failedWith(strings.Repeat(unit, 200))).Reason.Message, omission)
+		if len(head) < 200 || len(tail) < 100 {
+			t.Errorf("got %q and %q", head, tail)
 		}
 	}
 }
