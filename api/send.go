@@ -39,9 +39,11 @@ func (s *Server) sendShared(c echo.Context, status int, contentType string, key 
 		})
 	})
 	defer leave()
+	ctx, stop := withGrace(c.Request().Context())
+	defer stop()
 
 	// Without chunks, only its length shows that a body is whole. nginx speaks HTTP/1.0 to its upstreams by default.
-	ctx, await := c.Request().Context(), body.AwaitEnd
+	await := body.AwaitEnd
 	if c.Request().ProtoAtLeast(1, 1) {
 		await = body.AwaitStart
 	}
@@ -55,6 +57,13 @@ func (s *Server) sendShared(c echo.Context, status int, contentType string, key 
 	c.Response().Header().Set(echo.HeaderContentType, contentType)
 	c.Response().WriteHeader(status)
 	return body.CopyTo(ctx, c.Response())
+}
+
+// withGrace gives a context that ends shutdownGrace after the request's does.
+func withGrace(request context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(request))
+	forget := context.AfterFunc(request, func() { time.AfterFunc(shutdownGrace, cancel) })
+	return ctx, func() { forget(); cancel() }
 }
 
 const writeTimeout = time.Minute

@@ -81,6 +81,22 @@ func TestStalledReadersShareOneRenderingAndHoldUpNobody(t *testing.T) {
 	r.try("web", "GET "+run+"/report.txt", "").want(200, "PASSED")
 }
 
+func TestAShutdownLetsABodyFinish(t *testing.T) {
+	r := newRig(t)
+	begun := r.open("/v1/runs/"+r.bulkyRun(50_000)+"/results", "HTTP/1.0") // more than a socket takes
+	go r.stop()
+	r.eventually("the server has stopped listening", func() bool {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(r.url, "http://"))
+		if err == nil {
+			conn.Close()
+		}
+		return err != nil
+	})
+	if size, err := io.Copy(io.Discard, begun.Body); err != nil {
+		t.Errorf("got %d of %d bytes: %v", size, begun.ContentLength, err)
+	}
+}
+
 func TestAReaderNeverGetsARunOlderThanItsRequest(t *testing.T) {
 	r := newRig(t)
 	run := r.start("web", "slow")
