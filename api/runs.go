@@ -29,6 +29,9 @@ func (s *Server) get(c echo.Context) error {
 		if run, err := s.feeds.await(limited, runID(c)); err == nil {
 			return s.sendRun(c, http.StatusOK, runJSON, run)
 		}
+		if err := c.Request().Context().Err(); err != nil {
+			return err
+		}
 	}
 	return s.sendStored(c, http.StatusOK, runJSON)
 }
