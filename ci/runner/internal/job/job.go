@@ -177,8 +177,12 @@ func (j *Job) knows(id string) bool {
 // settle gives a minion its verdict.
 func (j *Job) settle(r *exchange.Round, result ci.Result) {
 	delete(j.awaited, result.ID)
-	j.settled[result.ID] = result.Minion
 	r.Results = append(r.Results, result)
+	m := result.Minion
+	if m.Status != ci.Passed && m.Reason != nil {
+		m.Reason = &ci.Reason{Code: m.Reason.Code} // the message can be as large as the return
+	}
+	j.settled[m.ID] = m
 }
 
 func sorted(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }
