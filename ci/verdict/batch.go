@@ -25,12 +25,43 @@ func (s *stepSearch) findBatch() {
 		if len(pings) == 0 && (len(s.named) > 0 || !s.start.missingIsFine) {
 			s.doubt = "It ran in batches, and the ping that lists its minions was not seen."
 		}
+		if !s.step.succeeded() && !s.step.pending() {
+			s.confirmAbsences(pings, waves)
+		}
 	case !slices.ContainsFunc(pings, func(c *child) bool { return c.inListing }):
 		s.doubt = "It ran in batches, the event stream broke meanwhile, and jobs.list_jobs did not give its jobs."
 	case !s.lookUp(slices.Concat(pings, s.touching(waves, pings))):
 		s.doubt = "It ran in batches, the event stream broke meanwhile, and the job cache did not give all of its jobs."
 	}
 	s.judgeBatch(pings, waves)
+}
+
+// confirmAbsences asks the job cache about the minions of a failed batch that seem not to have run
+// it. Salt's account leaves out unchanged minions, and rest_tornado drops events without a gap.
+func (s *stepSearch) confirmAbsences(pings, waves []*child) {
+	reaching, unreached := byMinion(waves), map[string]bool{}
+	for _, ping := range pings {
+		for _, id := range s.trace.members(ping) {
+			switch {
+			case s.named[id]:
+			case !ping.returned(id):
+				s.want(ping.jid)
+				s.seeksWaves = true // the listing is taken before any job is looked up
+			case len(reaching[id]) == 0:
+				s.seeksWaves, unreached[id] = true, true
+			}
+		}
+	}
+	if len(unreached) == 0 {
+		return
+	}
+	ours := s.touching(waves, pings)
+	for i, wave := range ours {
+		// On 3008 the waves share a jid, which the listing shows with the target of only one.
+		if i == len(ours)-1 || slices.ContainsFunc(wave.sentTo, func(id string) bool { return unreached[id] }) {
+			s.want(wave.jid)
+		}
+	}
 }
 
 // touching gives the waves for any of the step's minions, so that no other job is looked up.

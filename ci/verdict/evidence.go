@@ -18,6 +18,7 @@ type evidence struct {
 
 	wanted       []string // jobs to ask the job cache for
 	needsListing bool
+	seeksWaves   bool       // the listing may show a wave whose events were dropped
 	unconfirmed  []wire.Job // silent minions to ask whether the target matches them
 }
 

@@ -83,7 +83,7 @@ func (w *walk) find(s *stepSearch) *stepSearch {
 		s.find()
 	}
 	w.wanted = append(w.wanted, s.wanted...)
-	if s.needsListing {
+	if s.needsListing || s.seeksWaves {
 		w.toList = append(w.toList, s.functions()...)
 	}
 	return s
