@@ -153,6 +153,18 @@ func (s *stepSearch) hearsay(id string) ci.Result {
 	return Minion(s.trace.req, wire.Return{Minion: id, Function: s.functions()[0], Value: shown})
 }
 
+// late gives the minions that Salt shows as silent although they returned states. It gives up on a
+// minion that does not answer one probe within gather_job_timeout.
+func (s *stepSearch) late() (late []string) {
+	for id, shown := range s.shown {
+		if s.step.function == "salt.state" && shown.Raw == "false" && s.results[id].Counts.States > 0 {
+			late = append(late, id)
+		}
+	}
+	slices.Sort(late)
+	return late
+}
+
 func notFound(id string) ci.Result {
 	return Absent(id, ci.CodeUnverified.Because("Salt says that it answered, but its own return could not be found."))
 }

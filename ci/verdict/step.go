@@ -77,6 +77,9 @@ func (w *walk) warnOfMinions(step *ci.Step, search *stepSearch, failed []ci.Mini
 	if len(hidden) > 0 && step.Status == ci.Passed && step.Function == "salt.state" {
 		w.warn(step, "shows only VALUE_TRIMMED for "+some(ids(hidden))+", so allow_fail or fail_minions cannot be seen to cover that: use allow.failures")
 	}
+	if late := search.late(); len(late) > 0 && step.Status == ci.Failed {
+		w.warn(step, "counts as failed on "+some(late)+", because Salt stopped waiting before the return came: raise the step's timeout")
+	}
 	start := search.start
 	if start == nil {
 		return

@@ -70,3 +70,15 @@ func TestATrimmedCommentDoesNotMakeALostReturnSilence(t *testing.T) {
 		t.Error("a step with a long comment passes as one that reached no minion")
 	}
 }
+
+// In the recording, Salt failed the step, web1 returned and ghost did not.
+func TestAStepSaysWhichMinionsSaltStoppedWaitingFor(t *testing.T) {
+	s := storyOf(recorded.Get("orch-minion-down"))
+	if got := s.judge(s.trace(s.events)); warns(got, "stopped waiting") {
+		t.Errorf("a minion that never returned is called late: %q", got.Warnings)
+	}
+	s.ret = s.replaced(s.ret.Value.Get("data.lab.*.changes.ret").Raw, `{"ghost": false, "web1": false}`).ret
+	if got := s.judge(s.trace(s.events)); got.Passed || !warns(got, "counts as failed on web1, because Salt stopped waiting") {
+		t.Errorf("it is %s with %q", got.Status, got.Warnings)
+	}
+}
