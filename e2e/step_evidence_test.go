@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -63,6 +64,25 @@ func TestStepsInBatchesSurviveABrokenStream(t *testing.T) {
 	proxy.CutEvents()
 	if run := service.Wait(id); !run.Passed {
 		t.Error(service.File(id, "report.txt"))
+	}
+}
+
+// The first step loses its announcement, which causes a listing. The second loses its ping's list of minions.
+func TestStepsInBatchesShowADeadMinionWhenEventsAreDropped(t *testing.T) {
+	t.Parallel()
+	l := harness.Borrow(t)
+	proxy := harness.NewProxy(t, l.URL)
+	service := harness.Serve(t, harness.Options{SaltURL: proxy.URL})
+	var announcements, published atomic.Int32
+	proxy.DropEvents(func(tag string) bool {
+		if strings.HasSuffix(tag, "/args") {
+			return announcements.Add(1) == 1
+		}
+		return announcements.Load() == 2 && strings.HasPrefix(tag, "salt/job/") && strings.HasSuffix(tag, "/new") && published.Add(1) == 1
+	})
+	run := service.Submit(`{"kind": "orchestration", "sls": "orch.plain_then_batch_ghost"}`).Run()
+	if run.Status != "failed" || run.Statuses()["ghost"] != "no_return" || published.Load() == 0 {
+		t.Error(service.File(run.ID, "report.txt"))
 	}
 }
 

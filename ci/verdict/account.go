@@ -49,6 +49,16 @@ func accountOf(step state, commaIDs []string) account {
 	return a
 }
 
+// blamed gives the minions for which Salt failed the last attempt of a salt.state step.
+func (a account) blamed() []string {
+	parts := strings.Split(a.step.comment, "Run failed on minions: ")
+	if len(parts) == 1 {
+		return nil
+	}
+	list, _, _ := strings.Cut(parts[len(parts)-1], "\n")
+	return strings.Split(list, ", ")
+}
+
 // contradicts reports whether a minion's return to a job differs from the one that Salt shows.
 func (a account) contradicts(job *child, id string) bool {
 	shown, isShown := a.shown[id]

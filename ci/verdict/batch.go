@@ -20,26 +20,28 @@ func isWave(job *child, pings []*child) bool {
 func (s *stepSearch) findBatch() {
 	pings := s.trace.onTarget(s.start, pingCall, s.when)
 	waves := only(s.when.of(s.trace.byCall[s.start.call]), func(c *child) bool { return isWave(c, pings) })
+	// rest_tornado drops events without a gap. A job that only the listing has shows that it did.
+	s.needsListing = s.needsListing || slices.ContainsFunc(slices.Concat(pings, s.touching(waves, pings)), func(c *child) bool { return !c.seen })
 	switch {
-	case !s.trace.interrupted(s.when):
+	case !s.needsListing:
 		if len(pings) == 0 && (len(s.named) > 0 || !s.start.missingIsFine) {
 			s.doubt = "It ran in batches, and the ping that lists its minions was not seen."
 		}
-		if !s.step.succeeded() && !s.step.pending() {
-			s.confirmAbsences(pings, waves)
-		}
 	case !slices.ContainsFunc(pings, func(c *child) bool { return c.inListing }):
-		s.doubt = "It ran in batches, the event stream broke meanwhile, and jobs.list_jobs did not give its jobs."
+		s.doubt = "It ran in batches, events were lost meanwhile, and jobs.list_jobs did not give its jobs."
 	case !s.lookUp(slices.Concat(pings, s.touching(waves, pings))):
-		s.doubt = "It ran in batches, the event stream broke meanwhile, and the job cache did not give all of its jobs."
+		s.doubt = "It ran in batches, events were lost meanwhile, and the job cache did not give all of its jobs."
 	}
 	s.judgeBatch(pings, waves)
+	if !s.needsListing && !s.step.succeeded() && !s.step.pending() {
+		s.confirmAbsences(pings, waves)
+	}
 }
 
 // confirmAbsences asks the job cache about the minions of a failed batch that seem not to have run
-// it. Salt's account leaves out unchanged minions, and rest_tornado drops events without a gap.
+// it. Salt's account leaves out unchanged minions, so nothing else would show that their events were dropped.
 func (s *stepSearch) confirmAbsences(pings, waves []*child) {
-	reaching, unreached := byMinion(waves), map[string]bool{}
+	reaching := byMinion(waves)
 	for _, ping := range pings {
 		for _, id := range s.trace.members(ping) {
 			switch {
@@ -48,18 +50,12 @@ func (s *stepSearch) confirmAbsences(pings, waves []*child) {
 				s.want(ping.jid)
 				s.seeksWaves = true // the listing is taken before any job is looked up
 			case len(reaching[id]) == 0:
-				s.seeksWaves, unreached[id] = true, true
+				s.seeksWaves = true
+				// On 3008 the waves share a jid, which the listing shows with the target of only one.
+				if len(s.jobs) > 0 {
+					s.want(s.jobs[0].jid)
+				}
 			}
-		}
-	}
-	if len(unreached) == 0 {
-		return
-	}
-	ours := s.touching(waves, pings)
-	for i, wave := range ours {
-		// On 3008 the waves share a jid, which the listing shows with the target of only one.
-		if i == len(ours)-1 || slices.ContainsFunc(wave.sentTo, func(id string) bool { return unreached[id] }) {
-			s.want(wave.jid)
 		}
 	}
 }
@@ -130,11 +126,17 @@ func (s *stepSearch) unnamed(id string, waves []*child) {
 		s.results[id] = ci.Result{Minion: ci.Minion{ID: id, Status: ci.NotRun, Reason: ci.CodeBlocked.Because("The batches ended before its turn.")}}
 	case len(waves) == 0:
 		s.results[id] = Absent(id, ci.CodeUnverified.Because("Salt does not name it, and whether its turn came is not known."))
-	case len(waves) == 1 && !s.step.succeeded() && !s.step.pending():
+	case len(waves) == 1 && s.hasPingsUser(waves[0]) && !s.step.succeeded() && !s.step.pending():
 		s.results[id] = s.returnIn(waves[0], id)
 	default:
 		s.results[id] = Absent(id, ci.CodeUnverified.Because("Salt does not name it, and a job that looks like this step's reached it."))
 	}
+}
+
+// hasPingsUser reports whether a wave was published by the same user as the batch's ping, if that
+// was seen. Other users' waves still count as rivals, since the ping may be theirs too.
+func (s *stepSearch) hasPingsUser(wave *child) bool {
+	return len(s.lists) == 0 || slices.ContainsFunc(s.lists, func(ping *child) bool { return ping.user == wave.user })
 }
 
 // waveOf picks the step's own among the waves that reached a minion. Unless the one wave is tied to
@@ -144,7 +146,7 @@ func (s *stepSearch) waveOf(id string, waves []*child) *child {
 	if len(waves) > 1 || s.start == nil {
 		waves = only(waves, func(c *child) bool { return !s.contradicts(c, id) })
 	}
-	if len(waves) == 0 {
+	if !slices.ContainsFunc(waves, s.hasPingsUser) {
 		return nil
 	}
 	first := waves[0].returns[id]

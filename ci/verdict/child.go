@@ -26,6 +26,7 @@ type child struct {
 	syndics map[string]bool // those whose lists came; true if one's own id is on its list
 	returns map[string]answer
 
+	seen      bool // the event of its publish came
 	inListing bool // the job cache's listing has it
 	cached    bool // the job cache has been asked
 	inCache   bool // and had it

@@ -153,11 +153,11 @@ func (s *stepSearch) hearsay(id string) ci.Result {
 	return Minion(s.trace.req, wire.Return{Minion: id, Function: s.functions()[0], Value: shown})
 }
 
-// late gives the minions that Salt shows as silent although they returned states. It gives up on a
+// late gives the minions that passed, and that Salt blames and shows as silent. It gives up on a
 // minion that does not answer one probe within gather_job_timeout.
 func (s *stepSearch) late() (late []string) {
-	for id, shown := range s.shown {
-		if s.step.function == "salt.state" && shown.Raw == "false" && s.results[id].Counts.States > 0 {
+	for _, id := range s.blamed() {
+		if s.shown[id].Raw == "false" && s.results[id].Status == ci.Passed {
 			late = append(late, id)
 		}
 	}

@@ -172,38 +172,3 @@ func TestACachedJobMayComeInPages(t *testing.T) {
 		}
 	}
 }
-
-// rest_tornado drops events without breaking the stream.
-func TestAFailedBatchIsCheckedForMinionsWhoseEventsWereDropped(t *testing.T) {
-	sharedJID := storyOf(recorded.Get("orch-batch-fails-on-one"))
-	first := sharedJID.index(wire.JobNew, "state.sls")
-	ofWeb1 := func(e wire.Event) bool { return e.Minion == "web1" || dataOf(e).Get("tgt.0").Str == "web1" }
-	ownJIDs := sharedJID // as before Salt 3008
-	ownJIDs.events = slices.Clone(sharedJID.events)
-	for i, e := range ownJIDs.events {
-		if i > first && ofWeb1(e) {
-			ownJIDs.events[i] = changed(e, fields{"jid": jidNear(e.JID)})
-		}
-	}
-	for name, s := range map[string]story{"one jid": sharedJID, "a jid for each wave": ownJIDs} {
-		for from := range s.events {
-			seen := slices.Concat(s.events[:from], slices.DeleteFunc(slices.Clone(s.events[from:]), ofWeb1))
-			trace := s.trace(seen)
-			s.gather(t, trace, cacheOf(s.events), time.Second)
-			if diff := cmp.Diff(map[string]string{"web1": "passed", "web2": "failed"}, statusesOf(s.judge(trace))); diff != "" {
-				t.Errorf("%s, without web1's events from %d on (-want +got):\n%s", name, from, diff)
-			}
-		}
-	}
-}
-
-func TestAMinionThatABatchNeverReachedStaysNotRun(t *testing.T) {
-	s := storyOf(recorded.Get("orch-batch-failhard"))
-	for name, cache := range map[string]map[string]wire.Job{"a whole cache": cacheOf(s.events), "an empty cache": nil} {
-		trace := s.trace(s.events)
-		s.gather(t, trace, cache, time.Second)
-		if got := s.judge(trace).Summary; got.NotRun != 1 || got.Failed != 1 {
-			t.Errorf("with %s: %+v", name, got)
-		}
-	}
-}

@@ -107,25 +107,30 @@ func cacheOf(events []wire.Event) map[string]wire.Job {
 	return cache
 }
 
+// listing gives what jobs.list_jobs answers some time after the return.
+func (s story) listing(t *testing.T, cache map[string]wire.Job, functions []string, after time.Duration) wire.Listing {
+	t.Helper()
+	rows := fields{}
+	for jid, job := range cache {
+		if slices.Contains(functions, job.Function) {
+			rows[jid] = fields{"Function": job.Function, "Arguments": job.Args.Value(), "Target": job.Target, "Target-type": job.TargetType, "User": job.User}
+		}
+	}
+	ended, _ := time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(dataOf(s.Events()[len(s.events)]).Get("_stamp").Str, "+00:00"))
+	raw, _ := json.Marshal(rows)
+	listing, ok := wire.ListingOf(returnOf(t, fmt.Sprintf(`{"jid": "%s999999", "return": %s}`, ended.Add(after).Format("20060102150405"), raw)))
+	if !ok {
+		t.Fatalf("not a listing: %s", raw)
+	}
+	return listing
+}
+
 // gather completes a trace from a job cache, as the engine does some time after the return, and
 // gives the jids that it looked up.
 func (s story) gather(t *testing.T, trace *verdict.Trace, cache map[string]wire.Job, after time.Duration) (lookedUp []string) {
 	t.Helper()
 	if trace.NeedsListing(s.ret) {
-		functions := strings.Split(trace.ListingKwargs(s.ret)["search_function"].(string), ",")
-		rows := fields{}
-		for jid, job := range cache {
-			if slices.Contains(functions, job.Function) {
-				rows[jid] = fields{"Function": job.Function, "Arguments": job.Args.Value(), "Target": job.Target, "Target-type": job.TargetType, "User": job.User}
-			}
-		}
-		ended, _ := time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(dataOf(s.Events()[len(s.events)]).Get("_stamp").Str, "+00:00"))
-		raw, _ := json.Marshal(rows)
-		listing, ok := wire.ListingOf(returnOf(t, fmt.Sprintf(`{"jid": "%s999999", "return": %s}`, ended.Add(after).Format("20060102150405"), raw)))
-		if !ok {
-			t.Fatalf("not a listing: %s", raw)
-		}
-		trace.Listed(listing)
+		trace.Listed(s.listing(t, cache, strings.Split(trace.ListingKwargs(s.ret)["search_function"].(string), ","), after))
 	}
 	for wanted := trace.Wanted(s.ret); len(wanted) > 0; wanted = trace.Wanted(s.ret) {
 		for _, jid := range wanted {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/verdict"
 	"github.com/saltproof/saltproof/e2e/recorded"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -73,12 +74,23 @@ func TestATrimmedCommentDoesNotMakeALostReturnSilence(t *testing.T) {
 
 // In the recording, Salt failed the step, web1 returned and ghost did not.
 func TestAStepSaysWhichMinionsSaltStoppedWaitingFor(t *testing.T) {
-	s := storyOf(recorded.Get("orch-minion-down"))
-	if got := s.judge(s.trace(s.events)); warns(got, "stopped waiting") {
-		t.Errorf("a minion that never returned is called late: %q", got.Warnings)
-	}
-	s.ret = s.replaced(s.ret.Value.Get("data.lab.*.changes.ret").Raw, `{"ghost": false, "web1": false}`).ret
-	if got := s.judge(s.trace(s.events)); got.Passed || !warns(got, "counts as failed on web1, because Salt stopped waiting") {
-		t.Errorf("it is %s with %q", got.Status, got.Warnings)
+	down := storyOf(recorded.Get("orch-minion-down"))
+	for name, c := range map[string]struct {
+		blamed  string
+		retcode int
+		want    bool
+	}{
+		"it passed":             {"ghost, web1", 0, true},
+		"it failed in any case": {"ghost, web1", 2, false},
+		"it is in fail_minions": {"ghost", 0, false},
+	} {
+		ret := down.replaced(down.ret.Value.Get("data.lab.*.changes.ret").Raw, `{"ghost": false, "web1": false}`,
+			"Run failed on minions: ghost", "Run failed on minions: "+c.blamed).ret
+		events, own := slices.Clone(down.events), down.index(wire.JobReturn, "state.sls")
+		events[own] = changed(events[own], fields{"retcode": c.retcode})
+		got, _ := verdict.Orchestration(down.Parsed(), ret, down.trace(events))
+		if got.Passed || warns(got, "Salt stopped waiting") != c.want || warns(got, "counts as failed on web1,") != c.want {
+			t.Errorf("%s: it is %s with %q", name, got.Status, got.Warnings)
+		}
 	}
 }

@@ -193,7 +193,9 @@ func (t *Trace) consider(job wire.Job) bool {
 	if !t.announced[call] && !t.openers[call] {
 		return t.considerControl(job, t.latest)
 	}
-	t.file(job.JID, call, t.latest).learn(job)
+	c := t.file(job.JID, call, t.latest)
+	c.seen = true
+	c.learn(job)
 	return true
 }
 
