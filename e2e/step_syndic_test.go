@@ -26,8 +26,12 @@ func TestStepsBelowASyndic(t *testing.T) {
 	} {
 		sls := fmt.Sprint("orch.below", i)
 		harness.Must(t, l.WriteState(sls, "step:\n  salt.function: [{name: test.true}, "+c.target+"]"))
-		if run := service.Submit(map[string]any{"kind": "orchestration", "sls": sls}).Run(); run.Status != c.status || !cmp.Equal(c.minions, run.Statuses()) {
-			t.Errorf("%s: %s", c.target, service.File(run.ID, "report.txt"))
+		live := service.Submit(map[string]any{"kind": "orchestration", "sls": sls}).Run()
+		if live.Status != c.status || !cmp.Equal(c.minions, live.Statuses()) {
+			t.Fatalf("%s: %s", c.target, service.File(live.ID, "report.txt"))
+		}
+		if cached := service.Submit(map[string]any{"kind": "job", "jid": live.JIDs[1]}).Run(); cached.Status != c.status {
+			t.Errorf("%s, from the job cache: %s", c.target, service.File(cached.ID, "report.txt"))
 		}
 	}
 }

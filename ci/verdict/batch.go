@@ -96,6 +96,7 @@ func (s *stepSearch) judgeBatch(pings, waves []*child) {
 	taken := map[*child]bool{}
 	for _, id := range slices.Sorted(maps.Keys(s.named)) {
 		job := s.waveOf(id, reaching[id])
+		s.lacksJobs = s.lacksJobs || !s.explains(id, reaching[id])
 		if job == nil {
 			s.results[id] = s.hearsay(id)
 			s.doubt = cmp.Or(s.doubt, "It ran in batches, and its jobs were not seen or cannot be told from others that look the same.")
@@ -105,6 +106,19 @@ func (s *stepSearch) judgeBatch(pings, waves []*child) {
 			s.jobs, taken[job] = append(s.jobs, job), true
 		}
 	}
+}
+
+// pinged reports whether the batch's opening ping reached a minion.
+func (s *stepSearch) pinged(id string) bool {
+	return slices.ContainsFunc(s.lists, func(ping *child) bool { return ping.lists(id) || ping.returned(id) })
+}
+
+// explains reports whether the ping and one of a minion's waves fit what Salt says of it. Salt may
+// show something else for a minion that failed, or that it stopped waiting for.
+func (s *stepSearch) explains(id string, waves []*child) bool {
+	return s.pinged(id) && slices.ContainsFunc(waves, func(c *child) bool {
+		return s.mayHavePingsUser(c) && (c.returns[id].Status != ci.Passed || isSilence(s.shown[id]) || !s.contradicts(c, id))
+	})
 }
 
 // byMinion gives the jobs that reached each minion.
@@ -139,14 +153,21 @@ func (s *stepSearch) hasPingsUser(wave *child) bool {
 	return len(s.lists) == 0 || slices.ContainsFunc(s.lists, func(ping *child) bool { return ping.user == wave.user })
 }
 
+// mayHavePingsUser compares only the users of events. In the job cache, a syndic replaces the job
+// with its own copy, which may name another user.
+func (s *stepSearch) mayHavePingsUser(wave *child) bool {
+	return s.hasPingsUser(wave) || !wave.seen || slices.ContainsFunc(s.lists, func(ping *child) bool { return !ping.seen })
+}
+
 // waveOf picks the step's own among the waves that reached a minion. Unless the one wave is tied to
 // the step by its announcement, it trusts only a return that is the very one that Salt shows. Of
 // several such it takes one only if they are alike in all that is judged, when the choice is free.
 func (s *stepSearch) waveOf(id string, waves []*child) *child {
+	s.lookUp(only(waves, func(c *child) bool { return !c.returned(id) }))
 	if len(waves) > 1 || s.start == nil {
 		waves = only(waves, func(c *child) bool { return !s.contradicts(c, id) })
 	}
-	if !slices.ContainsFunc(waves, s.hasPingsUser) {
+	if !slices.ContainsFunc(waves, s.mayHavePingsUser) {
 		return nil
 	}
 	first := waves[0].returns[id]

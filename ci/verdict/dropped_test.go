@@ -2,6 +2,7 @@ package verdict_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,7 +23,7 @@ func TestADroppedEventPassesNothingThatFailed(t *testing.T) {
 				continue
 			}
 			trace := s.trace(slices.Delete(slices.Clone(s.events), i, i+1))
-			trace.Listed(s.listing(t, cache, []string{"test.ping", "state.sls", "cmd.run"}, time.Second))
+			trace.Listed(s.listing(t, cache, strings.Split(trace.ListingKwargs(s.ret)["search_function"].(string), ","), time.Second))
 			s.gather(t, trace, cache, time.Second)
 			got := s.judge(trace)
 			if got.Passed && !s.Passed {
@@ -32,6 +33,52 @@ func TestADroppedEventPassesNothingThatFailed(t *testing.T) {
 				if (status == "passed" || status == "not_run") && status != truth[id] {
 					t.Errorf("%s/%s without %s: %s is %s, not %s", s.Salt, s.Name, dropped.Tag, id, status, truth[id])
 				}
+			}
+		}
+	}
+}
+
+func TestABatchIsJudgedFromTheJobCacheWhicheverTwoOfItsJobsEventsAreDropped(t *testing.T) {
+	for _, s := range orchestrations() {
+		if !strings.Contains(s.Name, "batch") {
+			continue
+		}
+		cache, want := cacheOf(s.events), s.judge(s.trace(s.events))
+		if s.Passed && s.trace(s.events).NeedsListing(s.ret) {
+			t.Errorf("%s/%s asks for a listing with nothing dropped", s.Salt, s.Name)
+		}
+		ofJobs := slices.DeleteFunc(slices.Clone(s.events), func(e wire.Event) bool { return e.Kind != wire.JobNew && e.Kind != wire.JobReturn })
+		for i, first := range ofJobs {
+			for _, second := range ofJobs[i:] {
+				trace := s.trace(slices.DeleteFunc(slices.Clone(s.events), func(e wire.Event) bool { return e.Tag == first.Tag || e.Tag == second.Tag }))
+				s.gather(t, trace, cache, time.Second)
+				if got := s.judge(trace); got.Status != want.Status || !cmp.Equal(statusesOf(want), statusesOf(got)) {
+					t.Errorf("%s/%s without %s and %s: %s, %v", s.Salt, s.Name, first.Tag, second.Tag, got.Status, statusesOf(got))
+				}
+			}
+		}
+	}
+}
+
+func TestAJobWithOtherOutputDoesNotStandInForADroppedWave(t *testing.T) {
+	for _, s := range orchestrations() {
+		if s.Name != "orch-function-batch-fails" {
+			continue
+		}
+		wave, failure := s.index(wire.JobNew, "cmd.run"), s.index(wire.JobReturn, "cmd.run")
+		for i, e := range s.events {
+			if i > failure && e.Kind == wire.JobReturn {
+				s.events[i] = changed(e, fields{"retcode": 0, "success": true})
+			}
+		}
+		minion := s.events[failure].Minion
+		other := s.lookAlike("cmd.run", dataOf(s.events[wave]).Get("user").Str, minion)
+		other[1] = changed(other[1], fields{"return": "other output"})
+		for want, cache := range map[string]map[string]wire.Job{"failed": cacheOf(slices.Concat(s.events, other)), "error": nil} {
+			trace := s.trace(slices.Concat(s.events[:wave], other, s.events[wave+1:]))
+			s.gather(t, trace, cache, time.Second)
+			if got := s.judge(trace); string(got.Status) != want {
+				t.Errorf("%s, with %d cached jobs: %s, want %s", s.Salt, len(cache), got.Status, want)
 			}
 		}
 	}

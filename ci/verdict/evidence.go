@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/saltproof/saltproof/ci"
@@ -18,6 +19,7 @@ type evidence struct {
 
 	wanted       []string // jobs to ask the job cache for
 	needsListing bool
+	lacksJobs    bool       // Salt's account shows a ping or a wave that the events do not
 	seeksWaves   bool       // the listing may show a wave whose events were dropped
 	unconfirmed  []wire.Job // silent minions to ask whether the target matches them
 }
@@ -34,7 +36,7 @@ type stepSearch struct {
 
 func (s *stepSearch) find() {
 	s.results = map[string]ci.Result{}
-	s.needsListing = s.start == nil || s.trace.interrupted(s.when)
+	s.needsListing = s.needsListing || s.start == nil || s.trace.interrupted(s.when)
 	switch {
 	case s.start != nil && s.start.batch:
 		s.findBatch()
@@ -156,7 +158,11 @@ func (s *stepSearch) hearsay(id string) ci.Result {
 // late gives the minions that passed, and that Salt blames and shows as silent. It gives up on a
 // minion that does not answer one probe within gather_job_timeout.
 func (s *stepSearch) late() (late []string) {
-	for _, id := range s.blamed() {
+	blamed := s.blamed()
+	if s.step.comment == trimmedText && s.step.function == "salt.state" {
+		blamed = slices.Collect(maps.Keys(s.shown))
+	}
+	for _, id := range blamed {
 		if s.shown[id].Raw == "false" && s.results[id].Status == ci.Passed {
 			late = append(late, id)
 		}

@@ -18,7 +18,7 @@ type listing struct {
 // of its job, can be found only by the runner jobs.list_jobs.
 func (t *Trace) NeedsListing(ret wire.Return) bool {
 	w, _ := walkThrough(t.req, ret, t, withoutResults)
-	return t.listing == nil && len(w.toList) > 0
+	return t.listing == nil && w.needsListing
 }
 
 // ListingKwargs gives the keyword arguments for jobs.list_jobs. They keep its answer small, which

@@ -35,9 +35,10 @@ type walk struct {
 	warnings []string
 	failures map[string]bool // the minions on which allow.failures would be spent
 
-	wanted      []string
-	toList      []string // the functions of the steps that need the job cache's listing
-	unconfirmed []wire.Job
+	wanted       []string
+	needsListing bool
+	toList       []string // the functions that the job cache's listing is to show
+	unconfirmed  []wire.Job
 }
 
 // keeping says whether a walk keeps its results. There is one for each step and minion, so they

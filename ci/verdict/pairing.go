@@ -45,17 +45,31 @@ func (w *walk) announcementsOf(step state) (found []*start, end time.Time) {
 	return only(found, func(s *start) bool { return during.holds(s.at) }), during.to
 }
 
-// search pairs a step with its announcement, and finds its evidence. Parallel steps announce
-// themselves in any order, so the one is taken whose jobs agree best with Salt's account of the step.
+// search finds a step's evidence. rest_tornado drops events without a gap, so a step whose events
+// do not explain Salt's account is searched again as after one.
 func (w *walk) search(step state) *stepSearch {
 	account := accountOf(step, w.commaIDs)
+	found := w.pair(account, false)
+	if found.lacksJobs && !found.needsListing {
+		found = w.pair(account, true)
+	}
+	if found.start != nil {
+		w.taken[found.start] = true
+	}
+	return found
+}
+
+// pair searches with the step's announcement. Parallel steps announce themselves in any order, so
+// the one is taken whose jobs agree best with Salt's account of the step.
+func (w *walk) pair(account account, eventsLost bool) *stepSearch {
+	step := account.step
 	starts, end := w.announcementsOf(step)
 	if len(starts) == 0 {
 		return w.find(&stepSearch{account: account, windows: w.windowsOf(step)})
 	}
 	searches := make([]*stepSearch, len(starts))
 	for i, s := range starts {
-		searches[i] = w.find(&stepSearch{account: account, start: s, when: span{s.at, end}})
+		searches[i] = w.find(&stepSearch{account: account, start: s, when: span{s.at, end}, evidence: evidence{needsListing: eventsLost}})
 	}
 	best := slices.MinFunc(searches, func(a, b *stepSearch) int {
 		return cmp.Or(a.conflicts()-b.conflicts(), cmp.Compare(a.idle(), b.idle()))
@@ -73,7 +87,6 @@ func (w *walk) search(step state) *stepSearch {
 			}
 		}
 	}
-	w.taken[best.start] = true
 	return best
 }
 
@@ -83,7 +96,9 @@ func (w *walk) find(s *stepSearch) *stepSearch {
 		s.find()
 	}
 	w.wanted = append(w.wanted, s.wanted...)
-	if s.needsListing || s.seeksWaves {
+	needsListing := s.needsListing || s.seeksWaves
+	w.needsListing = w.needsListing || needsListing
+	if needsListing || s.start.batch { // there is one listing, and it may show that any batch lost events
 		w.toList = append(w.toList, s.functions()...)
 	}
 	return s
@@ -98,7 +113,7 @@ func (s *stepSearch) conflicts() (n int) {
 		n++
 	}
 	for id, result := range s.results {
-		if s.start != nil && s.start.batch && !slices.ContainsFunc(s.lists, func(ping *child) bool { return ping.lists(id) || ping.returned(id) }) && s.named[id] {
+		if s.start != nil && s.start.batch && !s.pinged(id) && s.named[id] {
 			n++ // the announced target does not reach it
 		}
 		if unverified(result.Minion) || result.Status == ci.NotRun || result.JID != "" && s.contradicts(s.trace.jobs[result.JID], id) {

@@ -76,16 +76,17 @@ func TestATrimmedCommentDoesNotMakeALostReturnSilence(t *testing.T) {
 func TestAStepSaysWhichMinionsSaltStoppedWaitingFor(t *testing.T) {
 	down := storyOf(recorded.Get("orch-minion-down"))
 	for name, c := range map[string]struct {
-		blamed  string
+		comment string
 		retcode int
 		want    bool
 	}{
-		"it passed":             {"ghost, web1", 0, true},
-		"it failed in any case": {"ghost, web1", 2, false},
-		"it is in fail_minions": {"ghost", 0, false},
+		"it passed":              {"Run failed on minions: ghost, web1", 0, true},
+		"it failed in any case":  {"Run failed on minions: ghost, web1", 2, false},
+		"it is in fail_minions":  {"Run failed on minions: ghost", 0, false},
+		"the comment is trimmed": {"VALUE_TRIMMED", 0, true},
 	} {
 		ret := down.replaced(down.ret.Value.Get("data.lab.*.changes.ret").Raw, `{"ghost": false, "web1": false}`,
-			"Run failed on minions: ghost", "Run failed on minions: "+c.blamed).ret
+			down.ret.Value.Get("data.lab.*.comment").Raw, `"`+c.comment+`"`).ret
 		events, own := slices.Clone(down.events), down.index(wire.JobReturn, "state.sls")
 		events[own] = changed(events[own], fields{"retcode": c.retcode})
 		got, _ := verdict.Orchestration(down.Parsed(), ret, down.trace(events))

@@ -234,6 +234,9 @@ func (l *Lab) command(program, config string, args ...string) *exec.Cmd {
 	cmd.Dir = l.Dir
 	// HOME keeps ~/.saltrc and ~/.salt out of the lab, and the lab out of them.
 	cmd.Env = append(os.Environ(), "HOME="+l.Dir, "PYTHONWARNINGS=ignore")
+	if program == "salt-syndic" {
+		cmd.Env = append(cmd.Env, "SUDO_USER=syndic") // so that its copy of a job names another user than the master's
+	}
 	return cmd
 }
 
