@@ -78,6 +78,12 @@ func (a account) contradicts(job *child, id string) bool {
 	return answer.digest != a.digests[id]
 }
 
+// rulesOut reports whether a job cannot be the one that Salt shows for a minion. One that Salt
+// stopped waiting for may have returned anything afterwards.
+func (a account) rulesOut(job *child, id string) bool {
+	return !isSilence(a.shown[id]) && a.contradicts(job, id)
+}
+
 func (a account) isAbridged(id string) bool {
 	_, abridged := wire.AbridgedOf(a.shown[id])
 	return abridged

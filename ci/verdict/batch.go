@@ -114,10 +114,10 @@ func (s *stepSearch) pinged(id string) bool {
 }
 
 // explains reports whether the ping and one of a minion's waves fit what Salt says of it. Salt may
-// show something else for a minion that failed, or that it stopped waiting for.
+// show something else for a minion that failed.
 func (s *stepSearch) explains(id string, waves []*child) bool {
 	return s.pinged(id) && slices.ContainsFunc(waves, func(c *child) bool {
-		return s.mayHavePingsUser(c) && (c.returns[id].Status != ci.Passed || isSilence(s.shown[id]) || !s.contradicts(c, id))
+		return s.mayHavePingsUser(c) && (c.returns[id].Status != ci.Passed || !s.rulesOut(c, id))
 	})
 }
 
@@ -159,13 +159,13 @@ func (s *stepSearch) mayHavePingsUser(wave *child) bool {
 	return s.hasPingsUser(wave) || !wave.seen || slices.ContainsFunc(s.lists, func(ping *child) bool { return !ping.seen })
 }
 
-// waveOf picks the step's own among the waves that reached a minion. Unless the one wave is tied to
-// the step by its announcement, it trusts only a return that is the very one that Salt shows. Of
-// several such it takes one only if they are alike in all that is judged, when the choice is free.
+// waveOf picks the step's own among the waves that reached a minion. It trusts no return that Salt's
+// account rules out, except a failure in the only wave of an announced step. Of several that are
+// left it takes one only if they are alike in all that is judged, when the choice is free.
 func (s *stepSearch) waveOf(id string, waves []*child) *child {
 	s.lookUp(only(waves, func(c *child) bool { return !c.returned(id) }))
-	if len(waves) > 1 || s.start == nil {
-		waves = only(waves, func(c *child) bool { return !s.contradicts(c, id) })
+	if len(waves) != 1 || s.start == nil || waves[0].returns[id].Status == ci.Passed {
+		waves = only(waves, func(c *child) bool { return !s.rulesOut(c, id) })
 	}
 	if !slices.ContainsFunc(waves, s.mayHavePingsUser) {
 		return nil

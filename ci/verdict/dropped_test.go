@@ -1,6 +1,7 @@
 package verdict_test
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/e2e/recorded"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
@@ -60,25 +62,65 @@ func TestABatchIsJudgedFromTheJobCacheWhicheverTwoOfItsJobsEventsAreDropped(t *t
 	}
 }
 
-func TestAJobWithOtherOutputDoesNotStandInForADroppedWave(t *testing.T) {
+// failingOnce gives, for each Salt series, a batch of cmd.run that fails only in its first wave.
+func failingOnce() (stories []story) {
 	for _, s := range orchestrations() {
 		if s.Name != "orch-function-batch-fails" {
 			continue
 		}
-		wave, failure := s.index(wire.JobNew, "cmd.run"), s.index(wire.JobReturn, "cmd.run")
+		failure := s.index(wire.JobReturn, "cmd.run")
 		for i, e := range s.events {
 			if i > failure && e.Kind == wire.JobReturn {
 				s.events[i] = changed(e, fields{"retcode": 0, "success": true})
 			}
 		}
-		minion := s.events[failure].Minion
-		other := s.lookAlike("cmd.run", dataOf(s.events[wave]).Get("user").Str, minion)
+		stories = append(stories, s)
+	}
+	return stories
+}
+
+func TestAJobWithOtherOutputDoesNotStandInForADroppedWave(t *testing.T) {
+	for _, s := range failingOnce() {
+		wave, failure := s.index(wire.JobNew, "cmd.run"), s.index(wire.JobReturn, "cmd.run")
+		other := s.lookAlike("cmd.run", dataOf(s.events[wave]).Get("user").Str, s.events[failure].Minion)
 		other[1] = changed(other[1], fields{"return": "other output"})
-		for want, cache := range map[string]map[string]wire.Job{"failed": cacheOf(slices.Concat(s.events, other)), "error": nil} {
+		for name, c := range map[string]struct {
+			cached []wire.Event
+			want   ci.Status
+		}{
+			"a whole cache":            {slices.Concat(s.events, other), ci.Failed},
+			"a cache without the wave": {slices.Concat(s.events[:wave], other, s.events[failure+1:]), ci.Error},
+			"an empty cache":           {nil, ci.Error},
+		} {
 			trace := s.trace(slices.Concat(s.events[:wave], other, s.events[wave+1:]))
-			s.gather(t, trace, cache, time.Second)
-			if got := s.judge(trace); string(got.Status) != want {
-				t.Errorf("%s, with %d cached jobs: %s, want %s", s.Salt, len(cache), got.Status, want)
+			s.gather(t, trace, cacheOf(c.cached), time.Second)
+			if got := s.judge(trace); got.Status != c.want {
+				t.Errorf("%s, with %s: %s, want %s", s.Salt, name, got.Status, c.want)
+			}
+		}
+	}
+}
+
+// Salt shows {} for a minion that it stopped waiting for, and passes the step.
+func TestAJobThatReturnsNothingDoesNotHideALateFailure(t *testing.T) {
+	for _, s := range failingOnce() {
+		wave, failure := s.index(wire.JobNew, "cmd.run"), s.index(wire.JobReturn, "cmd.run")
+		minion, shown := s.events[failure].Minion, s.ret.Value.Get("data.lab.*.changes.ret")
+		silent := shown.Value().(fields)
+		silent[minion] = fields{}
+		raw, _ := json.Marshal(silent)
+		s.ret = s.replaced(shown.Raw, string(raw)).ret
+		other := s.lookAlike("cmd.run", dataOf(s.events[wave]).Get("user").Str, minion)
+		other[1] = changed(other[1], fields{"return": fields{}})
+		for name, seen := range map[string][]wire.Event{
+			"every event":        slices.Concat(s.events, other),
+			"its return dropped": slices.Concat(s.events[:failure], other, s.events[failure+1:]),
+			"a gap":              append(slices.Clone(s.events[:wave]), gap),
+		} {
+			trace := s.trace(seen)
+			s.gather(t, trace, cacheOf(slices.Concat(s.events, other)), time.Second)
+			if got := s.judge(trace); got.Status != ci.Error {
+				t.Errorf("%s, with %s: %s", s.Salt, name, got.Status)
 			}
 		}
 	}
