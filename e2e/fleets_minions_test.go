@@ -124,8 +124,8 @@ func TestFleetsWhoseMinionsHaveOtherSettings(t *testing.T) {
 	t.Run("a return over max_event_size", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		const large = "yes | head -c 1500000"
-		harness.Must(t, l.WriteState("large", "large:\n  cmd.run:\n    - name: "+large+"\n"))
-		tr.wantVerdict(tr.SubmitAsync(`{target: web1, sls: large}`), "passed", causes{"web1": "passed"})
+		harness.Must(t, l.WriteState("oversized", "large:\n  cmd.run:\n    - name: "+large+"\n"))
+		tr.wantVerdict(tr.SubmitAsync(`{target: web1, sls: oversized}`), "passed", causes{"web1": "passed"})
 		run := tr.Submit(`{kind: function, target: web1, function: cmd.shell, args: ["` + large + `"]}`).Run()
 		if report := tr.File(run.ID, "report.txt"); run.Passed || !strings.Contains(report, "max_event_size") {
 			t.Errorf("a return that is gone must not pass, and the setting must be named:\n%s", report)

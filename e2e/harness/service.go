@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"errors"
+	"io"
 	"maps"
 	"net/http"
 	"os"
@@ -29,6 +30,7 @@ type Options struct {
 	Database string            // Default: a new SQLite file.
 	Env      map[string]string // Further or different settings. An empty value unsets one.
 	Config   string            // Text of a YAML file for --config.
+	PipeLog  bool              // The service logs through a pipe, which a limit on the size of its files does not stop.
 }
 
 // Service is a `saltproof serve` process. Its embedded Client sends Token.
@@ -38,6 +40,7 @@ type Service struct {
 	Env map[string]string // Its settings. A change takes effect at the next Start.
 
 	args    []string
+	pipeLog bool
 	process *child.Process
 }
 
@@ -54,7 +57,7 @@ func Serve(t T, opts Options) *Service {
 	Must(t, err)
 	t.Cleanup(remove.Run)
 
-	s := &Service{Client: Client{t: t, URL: "http://" + child.Address(port), Token: Token}, Dir: dir, args: []string{"serve"}}
+	s := &Service{Client: Client{t: t, URL: "http://" + child.Address(port), Token: Token}, Dir: dir, args: []string{"serve"}, pipeLog: opts.PipeLog}
 	s.Env = map[string]string{
 		"SALTPROOF_LISTEN":        child.Address(port),
 		"SALTPROOF_URL":           s.URL,
@@ -94,9 +97,12 @@ func (s *Service) Start() {
 	}
 	log, err := os.OpenFile(s.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	Must(s.t, err)
-	defer log.Close()
 	cmd := Command(s.t, s.args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, log, log
+	var out io.Writer = log
+	if s.pipeLog {
+		out = io.MultiWriter(log) // os/exec makes a pipe for a writer that is no file
+	}
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, out, out
 	for name, value := range s.Env {
 		if value != "" {
 			cmd.Env = append(cmd.Env, name+"="+value)
@@ -104,6 +110,10 @@ func (s *Service) Start() {
 	}
 	s.process, err = child.Start(cmd, syscall.SIGKILL)
 	Must(s.t, err)
+	go func(exited <-chan struct{}) {
+		<-exited
+		_ = log.Close()
+	}(s.process.Exited())
 	Eventually(s.t, "saltproof answers /healthz", func() bool {
 		if !s.process.Running() {
 			s.t.Fatalf("saltproof ended while starting: %v", s.process.Wait())

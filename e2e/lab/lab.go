@@ -241,8 +241,17 @@ func (l *Lab) command(program, config string, args ...string) *exec.Cmd {
 }
 
 // WriteState adds a state to this lab alone. Its name is dotted, as in "orch.deploy".
+// It refuses a name from e2e/states, which it would hide from the next test in this lab.
 func (l *Lab) WriteState(name, text string) error {
-	return writeFile(filepath.Join(l.Dir, "states", strings.ReplaceAll(name, ".", "/")+".sls"), []byte(text))
+	e2e, err := child.RepoPath("e2e")
+	if err != nil {
+		return err
+	}
+	path := filepath.Join("states", strings.ReplaceAll(name, ".", "/")+".sls")
+	if _, err := os.Stat(filepath.Join(e2e, path)); err == nil {
+		return fmt.Errorf("e2e/%s exists: choose another name than %q", path, name)
+	}
+	return writeFile(filepath.Join(l.Dir, path), []byte(text))
 }
 
 // Scratch is the one folder in which a minion's states may write. States know

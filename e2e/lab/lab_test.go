@@ -23,3 +23,11 @@ func TestResetMendsAStoppedMasterAndAFrozenMinion(t *testing.T) {
 		t.Error("stopping an unknown process succeeds")
 	}
 }
+
+func TestWriteStateHidesNoSharedState(t *testing.T) {
+	l := &Lab{Dir: t.TempDir()}
+	must(t, l.WriteState("orch.of_one_test", "{}"))
+	if err := l.WriteState("orch.large", "{}"); err == nil {
+		t.Error("it took the name of a state in e2e/states")
+	}
+}
