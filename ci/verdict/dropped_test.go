@@ -24,16 +24,19 @@ func TestADroppedEventPassesNothingThatFailed(t *testing.T) {
 			if dropped.Kind != wire.JobNew && dropped.Kind != wire.StepStart {
 				continue
 			}
-			trace := s.trace(slices.Delete(slices.Clone(s.events), i, i+1))
-			trace.Listed(s.listing(t, cache, strings.Split(trace.ListingKwargs(s.ret)["search_function"].(string), ","), time.Second))
-			s.gather(t, trace, cache, time.Second)
-			got := s.judge(trace)
-			if got.Passed && !s.Passed {
-				t.Errorf("%s/%s passes without %s", s.Salt, s.Name, dropped.Tag)
-			}
-			for id, status := range statusesOf(got) {
-				if (status == "passed" || status == "not_run") && status != truth[id] {
-					t.Errorf("%s/%s without %s: %s is %s, not %s", s.Salt, s.Name, dropped.Tag, id, status, truth[id])
+			seen := slices.Delete(slices.Clone(s.events), i, i+1)
+			for _, functions := range [][]string{s.functionsToList(s.trace(seen)), {"test.ping", "state.sls", "cmd.run"}} {
+				trace := s.trace(seen)
+				trace.Listed(s.listing(t, cache, functions, time.Second))
+				s.gather(t, trace, cache, time.Second)
+				got := s.judge(trace)
+				if got.Passed && !s.Passed {
+					t.Errorf("%s/%s passes without %s", s.Salt, s.Name, dropped.Tag)
+				}
+				for id, status := range statusesOf(got) {
+					if (status == "passed" || status == "not_run") && status != truth[id] {
+						t.Errorf("%s/%s without %s: %s is %s, not %s", s.Salt, s.Name, dropped.Tag, id, status, truth[id])
+					}
 				}
 			}
 		}

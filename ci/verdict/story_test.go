@@ -125,12 +125,16 @@ func (s story) listing(t *testing.T, cache map[string]wire.Job, functions []stri
 	return listing
 }
 
+func (s story) functionsToList(trace *verdict.Trace) []string {
+	return strings.Split(trace.ListingKwargs(s.ret)["search_function"].(string), ",")
+}
+
 // gather completes a trace from a job cache, as the engine does some time after the return, and
 // gives the jids that it looked up.
 func (s story) gather(t *testing.T, trace *verdict.Trace, cache map[string]wire.Job, after time.Duration) (lookedUp []string) {
 	t.Helper()
 	if trace.NeedsListing(s.ret) {
-		trace.Listed(s.listing(t, cache, strings.Split(trace.ListingKwargs(s.ret)["search_function"].(string), ","), after))
+		trace.Listed(s.listing(t, cache, s.functionsToList(trace), after))
 	}
 	for wanted := trace.Wanted(s.ret); len(wanted) > 0; wanted = trace.Wanted(s.ret) {
 		for _, jid := range wanted {
