@@ -133,6 +133,18 @@ linters:
             - github.com/saltproof/saltproof/ci/store$
             - github.com/saltproof/saltproof/templates$
           deny: *ours
+        fleet:
+          list-mode: lax
+          files: ["${config-path}/ci/fleet/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/ci/mask$
+            - github.com/saltproof/saltproof/ci/store$
+            - github.com/saltproof/saltproof/ci/verdict$
+            - github.com/saltproof/saltproof/saltclient$
+            - github.com/saltproof/saltproof/saltclient/wire$
+          deny: *ours
         forge:
           list-mode: lax
           files: ["${config-path}/ci/forge/**", "!$test"]

@@ -111,7 +111,7 @@ func (c *Client) MinionChanges() uint64 {
 }
 
 func changesMinions(tag string) bool {
-	return tag == "salt/key" || tag == "salt/auth" ||
+	return tag == wire.KeyTag || tag == "salt/auth" ||
 		strings.HasSuffix(tag, "/start") && (strings.HasPrefix(tag, "salt/minion/") || strings.HasPrefix(tag, "salt/syndic/"))
 }
 

@@ -38,6 +38,22 @@ func (c *Client) Subscribe(jids ...string) *Subscription {
 	return s
 }
 
+// Watch queues every job's announcements and returns, and each change of a key, and begins with a Gap.
+// The stream never waits for it, and runs are served as if it were not there.
+func (c *Client) Watch() *Subscription {
+	all := c.stream.subscribers
+	s := &Subscription{from: all, ready: make(chan struct{}, 1), backlog: backlog{total: &all.compressed}}
+	s.backlog.put(wire.Event{Kind: wire.Gap}, nil)
+	signal(s.ready)
+	all.watcher.Store(s)
+	c.stream.start()
+	return s
+}
+
+func isWatched(event wire.Event) bool {
+	return event.Tag == wire.KeyTag || slices.Contains([]wire.Kind{wire.JobNew, wire.SyndicJobNew, wire.JobReturn, wire.Gap}, event.Kind)
+}
+
 // Follow changes whose events are queued from now on: every job's, or those of these jobs and the
 // announcement of any job that tells one of them to stop. What is queued already stays.
 func (s *Subscription) Follow(everyJob bool, jids ...string) {
@@ -79,6 +95,7 @@ func (s *Subscription) Take() []wire.Event {
 
 // Close ends the subscription.
 func (s *Subscription) Close() {
+	s.from.watcher.CompareAndSwap(s, nil)
 	s.Follow(false)
 	s.backlog.close()
 }
@@ -88,6 +105,7 @@ type subscribers struct {
 	lock      sync.Mutex
 	following map[*Subscription]bool // those that follow any job
 	byJID     map[string][]*Subscription
+	watcher   atomic.Pointer[Subscription] // the latest that Watch gave
 
 	compressor *zstd.Encoder
 	compressed atomic.Int64  // bytes, in all backlogs
@@ -103,6 +121,9 @@ func newSubscribers() *subscribers {
 
 // wants reports from an event's tag whether anyone may want it.
 func (all *subscribers) wants(event wire.Event) bool {
+	if all.watcher.Load() != nil && isWatched(event) {
+		return true
+	}
 	all.lock.Lock()
 	defer all.lock.Unlock()
 	switch event.Kind {
@@ -143,6 +164,10 @@ func (all *subscribers) deliver(ctx context.Context, event wire.Event) {
 	compressed := sync.OnceValue(func() queued { return compress(all.compressor, event) })
 	for _, s := range to {
 		all.awaitRoom(ctx, s)
+		s.backlog.put(event, compressed)
+		signal(s.ready)
+	}
+	if s := all.watcher.Load(); s != nil && isWatched(event) {
 		s.backlog.put(event, compressed)
 		signal(s.ready)
 	}

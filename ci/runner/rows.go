@@ -134,7 +134,7 @@ func (s *runRows) awaitBacklog() (err error) {
 }
 
 func (s *runRows) write(ctx context.Context, u machine.Update) error {
-	update := store.Update{Run: u.Run, Discard: u.Discard, Results: u.Results, Events: u.Events}
+	update := store.Update{Run: u.Run, Discard: u.Discard, Results: u.Results, Events: u.Events, JIDs: u.JIDs}
 	for _, evidence := range u.Journal {
 		update.Journal = append(update.Journal, s.sealer.seal(s.lease.RunID, evidence.Encode()))
 	}
@@ -151,7 +151,7 @@ func (s *runRows) write(ctx context.Context, u machine.Update) error {
 		}
 		update.Amendments = amendments
 	}
-	if u.Run == nil && len(u.Discard)+len(u.Results)+len(u.Events)+len(u.Journal)+len(update.Checkpoint)+len(update.Amendments) == 0 {
+	if u.Run == nil && len(u.Discard)+len(u.Results)+len(u.Events)+len(u.Journal)+len(u.JIDs)+len(update.Checkpoint)+len(update.Amendments) == 0 {
 		return nil
 	}
 	if u.Run != nil {

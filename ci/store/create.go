@@ -119,10 +119,10 @@ func (s *Store) add(ctx context.Context, tx *sql.Tx, n New, stored storedRun) er
 	var seq int64
 	run, request := n.Run, n.Run.Request
 	if err := tx.QueryRowContext(ctx, `
-		INSERT INTO runs (id, caller, name, dry_run, idempotency_key, fingerprint, status, head, minion_ids, fleet, created_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING seq`,
+		INSERT INTO runs (id, caller, name, dry_run, idempotency_key, fingerprint, status, head, minion_ids, fleet, created_at, secret_steps)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING seq`,
 		run.ID, key(run.Caller), key(request.Name), request.DryRun(), keyOrNull(n.Key), key(n.Fingerprint),
-		string(run.Status), stored.head, stored.minionIDs, stored.fleet, run.CreatedAt.UnixMilli()).Scan(&seq); err != nil {
+		string(run.Status), stored.head, stored.minionIDs, stored.fleet, run.CreatedAt.UnixMilli(), hasSecretSteps(request)).Scan(&seq); err != nil {
 		return err
 	}
 	if run.AwaitingApproval {

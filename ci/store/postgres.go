@@ -23,6 +23,7 @@ var postgresDialect = dialect{
 	forUpdate:        " FOR UPDATE",
 	skipLocked:       " FOR UPDATE SKIP LOCKED",
 	serializeCreates: `SELECT pg_advisory_xact_lock(1935764596, 2)`,
+	serializeFleet:   `SELECT pg_advisory_xact_lock(1935764596, 3)`,
 	notify:           `SELECT pg_notify('saltproof', topic) FROM unnest(CAST($1 AS TEXT[])) AS topic`,
 	planEachTime:     []any{pgx.QueryExecModeCacheDescribe},
 }

@@ -20,6 +20,7 @@ type Update struct {
 	Discard    []ci.Result // deleted by what identifies a result, before Results are stored
 	Results    []ci.Result // each replaces the stored one that is identified alike
 	Events     []ci.Event
+	JIDs       []string // of jobs that are the run's own, which the fleet must know before they return
 	Notify     []string // the webhooks to tell, if Run is finished
 }
 
@@ -111,6 +112,9 @@ func (s *Store) putSave(ctx context.Context, tx *sql.Tx, run int64, v *save) err
 		return err
 	}
 	if err := appendEvents(ctx, tx, run, v.events); err != nil {
+		return err
+	}
+	if err := putJIDs(ctx, tx, run, v.update.JIDs); err != nil {
 		return err
 	}
 	if v.update.Run != nil {

@@ -85,6 +85,7 @@ type dialect struct {
 	forUpdate        string // locks the selected rows
 	skipLocked       string // locks the selected rows, leaving out those that are locked
 	serializeCreates string // makes a transaction wait for others that have run this statement
+	serializeFleet   string // likewise, for writes to the fleet
 	notify           string // tells the other replicas each topic in $1, on commit
 	planEachTime     []any  // put before a query's arguments, it has the query planned for their values
 }

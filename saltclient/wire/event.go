@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -26,6 +27,9 @@ const (
 	JobStart          // salt/job/JID/start/MINION, where the publish asked for it
 	SyndicJobNew      // syndic/SYNDIC/salt/job/JID/new, with the minions below that syndic
 )
+
+// KeyTag is the tag of the event that says that a minion's key was accepted, rejected or deleted.
+const KeyTag = "salt/key"
 
 // Event is one event from the master's bus.
 type Event struct {
@@ -165,4 +169,28 @@ func (e Event) Return() (Return, bool) {
 		(e.Kind == RunReturn || e.Kind == JobReturn && (ret.Minion == "" || ret.Minion == e.Minion))
 	ret.JID, ret.Minion = e.JID, e.Minion
 	return ret, ok
+}
+
+// Returns is Return with one for each function, of which `salt 'f,g'` gives several in one event.
+func (e Event) Returns() ([]Return, bool) {
+	ret, ok := e.Return()
+	data, _ := e.Data()
+	if !ok || ret.Function != "" {
+		return []Return{ret}, ok
+	}
+	var all []Return
+	for i, function := range data.Get("fun").Array() {
+		one := Return{Minion: ret.Minion, JID: ret.JID, Function: strings.Clone(function.Str), Args: ret.Args.Get(strconv.Itoa(i))}
+		for _, key := range []string{"return", "retcode", "success"} {
+			if field := data.Get(key); field.IsArray() { // with multifunc_ordered
+				one.set(key, field.Get(strconv.Itoa(i)))
+			} else if field.IsObject() {
+				one.set(key, field.Get(gjson.Escape(function.Str)))
+			} else {
+				one.set(key, field)
+			}
+		}
+		all = append(all, one)
+	}
+	return all, true
 }

@@ -29,6 +29,7 @@ type Update struct {
 	Results    []ci.Result
 	Events     []ci.Event
 	Journal    []checkpoint.Evidence
+	JIDs       []string // of jobs that the run has started, or is about to
 }
 
 // recorder holds the run as it is shown, and what has not been stored yet. Whatever it takes in
@@ -155,6 +156,9 @@ func (c *recorder) noteStageJID(jid string) bool {
 	}
 	c.pacing.urgent = c.pacing.urgent || len(c.jids) == 0 // without one, the run says that nothing was sent
 	c.run.JIDs, c.jids[jid], c.changed = append(c.run.JIDs, jid), true, true
+	if jid != c.run.Request.JID {
+		c.unsaved.JIDs = append(c.unsaved.JIDs, jid)
+	}
 	return true
 }
 

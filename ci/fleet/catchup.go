@@ -1,0 +1,169 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v7"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/verdict"
+	"github.com/saltproof/saltproof/saltclient"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+const (
+	// longestGap is half the time for which a master keeps its jobs by default.
+	longestGap = 12 * time.Hour
+	// mostJobs bounds a catch-up to a few minutes, at half a second a job.
+	mostJobs = 300
+	// overlap allows for a jid being older than its event, and for events that overtake each other.
+	overlap = 10 * time.Second
+	// cacheDelay is how long after its event a return may reach the job cache.
+	cacheDelay = time.Second
+	// lookUpTime is how long one batch of events may wait for the job cache.
+	lookUpTime = 30 * time.Second
+
+	missedNote = "missed"
+)
+
+// catchUp reads from the job cache what a gap in the events may have hidden. Later events wait, so
+// that results are stored in order.
+func (w *watcher) catchUp(ctx context.Context) {
+	if w.progress.Until.IsZero() { // the very first start
+		w.progress.Until = time.Now().UTC()
+		return
+	}
+	w.flush(ctx)
+	if w.catchUps.Wait(ctx) != nil {
+		return
+	}
+	began := time.Now().UTC()
+	_, err := backoff.Retry(ctx, func() (any, error) {
+		err := w.readGap(ctx)
+		if _, ofSalt := errors.AsType[*saltclient.Error](err); !ofSalt || saltclient.KindOf(err) == saltclient.Denied {
+			return nil, backoff.Permanent(err)
+		}
+		return nil, err
+	}, backoff.WithMaxElapsedTime(time.Minute))
+	if stopped, ok := errors.AsType[*backoff.RetryError](err); ok {
+		w.noteMissed(ctx, stopped.LastErr)
+		w.progress.Until = began
+	}
+}
+
+func (w *watcher) readGap(ctx context.Context) error {
+	if time.Since(w.progress.Until) > longestGap {
+		return fmt.Errorf("no event was read for over %s", longestGap)
+	}
+	jobs, err := w.jobsSince(ctx, w.progress.Until.Add(-overlap))
+	if err != nil {
+		return err
+	}
+	from := source{origin: ci.OriginJobCache}
+	jids := slices.Collect(maps.Keys(w.progress.Open))
+	for _, job := range jobs {
+		from.mayBeStopped = from.mayBeStopped || job.Function == "state.soft_kill"
+		// A job of several functions is listed without any.
+		if (job.Function == "" || verdict.AppliesStates(job.Function)) && !w.has(ctx, job.Target, job.JID) {
+			jids = append(jids, job.JID)
+		}
+	}
+	if jids = slices.Compact(slices.Sorted(slices.Values(jids))); len(jids) > mostJobs {
+		return fmt.Errorf("%d state runs fell into it, and at most %d are read from the job cache", len(jids), mostJobs)
+	}
+	if len(jids) > 0 {
+		pause(ctx, cacheDelay)
+	}
+	for _, jid := range jids {
+		if err := w.readJob(ctx, jid, from, true); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// jobsSince first publishes a job that the answer must hold: without Python's dateutil, Salt says that there are none.
+func (w *watcher) jobsSince(ctx context.Context, since time.Time) ([]wire.Job, error) {
+	marker := saltclient.NewJID()
+	if _, err := w.fleet.publishListing(ctx, marker); errors.Is(err, saltclient.ErrNoMatch) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// Its search_function would crash on a job of several functions.
+	ret, err := w.fleet.salt.Run(ctx, "jobs.list_jobs", map[string]any{"start_time": since.Format(time.DateTime)})
+	if err != nil {
+		return nil, err
+	}
+	listing, ok := wire.ListingOf(ret)
+	if !ok || !slices.ContainsFunc(listing.Jobs, func(job wire.Job) bool { return job.JID == marker }) {
+		return nil, errors.New("the runner jobs.list_jobs gave no whole list: it may be over max_event_size, or the master may lack Python's dateutil")
+	}
+	return listing.Jobs, nil
+}
+
+// readJob stores a job's returns from the cache. One that is trimmed there is judged only if this is the last chance.
+func (w *watcher) readJob(ctx context.Context, jid string, from source, lastChance bool) error {
+	if started, ok := wire.TimeOfJID(jid); ok && started.Before(time.Now()) {
+		from.at = started // a minion runs one state run at a time, so this orders them too
+	} else {
+		from.at = time.Now().UTC()
+	}
+	take := func(returns []wire.Return) error {
+		defer w.flush(ctx)
+		for _, ret := range returns {
+			if ret.Function == "" && strings.Contains(ret.Value.Raw, `"state.`) && !w.has(ctx, ret.Minion, jid) {
+				return fmt.Errorf("job %s has several functions, which the job cache does not tell apart", jid)
+			}
+			if isResult(ret) && (lastChance || !wire.IsTrimmed(ret.Value)) && !w.has(ctx, ret.Minion, jid) {
+				w.add(ctx, ret, from)
+			}
+		}
+		return nil
+	}
+	job, _, err := w.fleet.salt.JobInPages(ctx, jid, take)
+	if err != nil {
+		return err
+	}
+	return take(job.Returns)
+}
+
+// lookUp reads the job cache for a return whose event is not whole, and reports whether that is
+// stored now. When many are like that it gives up, or it would fall ever further behind.
+func (w *watcher) lookUp(ctx context.Context, event wire.Event) bool {
+	w.flush(ctx)
+	if w.has(ctx, event.Minion, event.JID) {
+		return true
+	}
+	if time.Now().After(w.lookUntil) || !pause(ctx, cacheDelay) {
+		return false
+	}
+	if err := w.readJob(ctx, event.JID, source{origin: ci.OriginJobCache}, false); err != nil && ctx.Err() == nil {
+		w.fleet.log.Warn("a return was not read from the job cache", "jid", event.JID, "error", err)
+	}
+	return w.has(ctx, event.Minion, event.JID)
+}
+
+func (w *watcher) has(ctx context.Context, minion, jid string) (found bool) {
+	w.retryStore(ctx, func() (err error) {
+		found, err = w.fleet.store.Has(ctx, minion, jid)
+		return err
+	})
+	return found
+}
+
+// noteMissed makes every pass so far stale, since a failure may have followed it unseen.
+func (w *watcher) noteMissed(ctx context.Context, cause error) {
+	if ctx.Err() != nil {
+		return
+	}
+	w.fleet.log.Warn("results were missed in a gap of Salt's events, so each minion is stale until its next result", "cause", cause)
+	w.fleet.metrics.gaps.Inc()
+	w.retryStore(ctx, func() error { return w.fleet.store.PutNote(ctx, missedNote, time.Now().UTC()) })
+}

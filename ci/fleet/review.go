@@ -1,0 +1,124 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/store"
+)
+
+const (
+	reviewEvery = 5 * time.Second
+	// A message waits until nothing has changed for settleTime, but no longer than longestWait.
+	settleTime  = 10 * time.Second
+	longestWait = time.Minute
+	// A cause is told again at once if it has spread tenfold. If it is merely on other minions, that waits a day.
+	spread      = 10
+	retellAfter = 24 * time.Hour
+
+	toldMinions = 100
+	toldNote    = "told"
+)
+
+// told is a cause as the last message about it had it.
+type told struct {
+	ci.FleetCause
+	At time.Time `json:"at"`
+}
+
+// teller decides when to send a message.
+type teller struct {
+	// limit keeps a fleet in which each minion has a cause of its own from getting a message for each.
+	limit          *rate.Limiter
+	counts         map[string]int // of the change that waits
+	first, changed time.Time
+}
+
+// reviewAll looks at the whole fleet again and again, for the gauges and for messages.
+func (f *Fleet) reviewAll(ctx context.Context) {
+	t := &teller{limit: rate.NewLimiter(rate.Every(15*time.Minute), 10)}
+	for failing := false; pause(ctx, reviewEvery); {
+		err := f.review(ctx, t)
+		if err != nil && !failing && ctx.Err() == nil {
+			f.log.Warn("the fleet's gauges and messages are not up to date; trying again", "error", err)
+		}
+		if failing = err != nil; failing {
+			f.metrics.current.Set(0)
+		}
+	}
+}
+
+func (f *Fleet) review(ctx context.Context, t *teller) error {
+	// Read first, so that a replica whose view of the fleet is older cannot overwrite a newer one.
+	var known map[string]told
+	version, err := f.store.Note(ctx, toldNote, &known)
+	if err != nil && !errors.Is(err, store.ErrUnreadable) {
+		return err
+	}
+	counts, causes := map[ci.Status]int{}, ci.FleetCauses{}
+	if err := f.each(ctx, Query{}, func(m ci.FleetMinion) bool {
+		counts[m.Status]++
+		causes.Add(m)
+		return true
+	}); err != nil {
+		return err
+	}
+	f.metrics.show(counts, len(causes), f.syncs.lastTrouble() == nil)
+	now := time.Now().UTC()
+	change, next := compare(known, causes, now)
+	if len(f.config.Notify) == 0 || !t.isDue(change, causes, now) {
+		return nil
+	}
+	return f.store.Tell(ctx, toldNote, version, next, f.config.Notify, change)
+}
+
+// compare gives what is worth a message, and what has been told once that is sent.
+func compare(known map[string]told, causes ci.FleetCauses, now time.Time) (change ci.FleetChange, next map[string]told) {
+	next = map[string]told{}
+	for _, key := range causes.Keys() {
+		c, last := *causes[key], known[key]
+		c.Minions = c.Minions[:min(c.Count, toldMinions)]
+		moved := c.Count != last.Count || !slices.Equal(c.Minions, last.Minions)
+		if next[key] = last; c.Count >= spread*last.Count || moved && now.Sub(last.At) >= retellAfter {
+			change.Failing, next[key] = append(change.Failing, c), told{c, now}
+		}
+	}
+	gone := ci.FleetCauses{}
+	for key, last := range known {
+		if causes[key] == nil {
+			gone[key] = &last.FleetCause
+		}
+	}
+	for _, key := range gone.Keys() {
+		change.Recovered = append(change.Recovered, *gone[key])
+	}
+	return change, next
+}
+
+func (t *teller) isDue(change ci.FleetChange, causes ci.FleetCauses, now time.Time) bool {
+	if len(change.Failing)+len(change.Recovered) == 0 {
+		t.counts = nil
+		return false
+	}
+	counts := make(map[string]int, len(causes))
+	for key, c := range causes {
+		counts[key] = c.Count
+	}
+	if t.counts == nil {
+		t.first = now
+	}
+	if t.counts == nil || !maps.Equal(counts, t.counts) {
+		t.counts, t.changed = counts, now
+	}
+	if now.Sub(t.changed) < settleTime && now.Sub(t.first) < longestWait || !t.limit.AllowN(now, 1) {
+		return false
+	}
+	t.counts = nil
+	return true
+}

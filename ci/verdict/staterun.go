@@ -1,0 +1,127 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// StateRun is what a return's function and arguments say of a state run that came with no request.
+type StateRun struct {
+	SLS       []string // those that it names
+	Highstate bool
+	// Subject is what any other function applies: a single state, a top file or a template.
+	Subject string
+	// Arguments is the same for two runs that were asked for the same states. It may hold secrets.
+	Arguments string
+	DryRun    bool
+	Filtered  bool // it may leave out some states of an SLS that it applies
+}
+
+// AppliesStates reports whether a function must answer with state results.
+func AppliesStates(function string) bool { return slices.Contains(applying, function) }
+
+// The places of positional arguments, by Salt's modules/state.py.
+var stateParameters = map[string][]string{
+	"state.apply":     {"mods"},
+	"state.test":      {"mods"},
+	"state.highstate": {"test"},
+	"state.sls":       {"mods", "test", "exclude"},
+	"state.sls_id":    {"id_", "mods", "test"},
+	"state.top":       {"topfn", "test"},
+	"state.single":    {"fun", "name", "test"},
+	"state.template":  {"tem"},
+	"state.high":      {"data", "test"},
+	"state.pkg":       {"pkg_path", "pkg_sum", "hash_type", "test"},
+}
+
+// These keywords have no bearing on which states there are.
+var incidental = []string{"__kwarg__", "mods", "test", "queue", "concurrent", "state_events", "sync_mods", "failhard"}
+
+// StateRunOf reads the call of a function that AppliesStates.
+func StateRunOf(ret wire.Return) StateRun {
+	args := argumentsOf(ret.Args)
+	for i, value := range args.positional {
+		name := fmt.Sprint(i)
+		if names := stateParameters[ret.Function]; i < len(names) {
+			name = names[i]
+		}
+		args.keywords[name] = value
+	}
+	s := StateRun{
+		DryRun:   ret.Function == "state.test" || isSet(args.keywords["mock"]),
+		Filtered: !args.known || ret.Function == "state.sls_id" || isSet(args.keywords["exclude"]) || isSet(args.keywords["whitelist"]),
+	}
+	for _, name := range slices.Sorted(maps.Keys(args.keywords)) {
+		value := args.keywords[name]
+		switch {
+		case name == "test": // Salt takes whatever is not None or False for true
+			s.DryRun = s.DryRun || value.Type != gjson.False && !isNone(value)
+		case strings.EqualFold(name, "test"):
+			s.DryRun = s.DryRun || isSet(value) && args.keywords["test"].Type != gjson.False
+		case !slices.Contains(incidental, name) && !strings.HasPrefix(name, "__pub_"):
+			s.Arguments += fmt.Sprintf("%s=%q ", name, wire.Text(value))
+		}
+	}
+	if slices.Contains(stateParameters[ret.Function], "mods") {
+		for name := range strings.FieldsFuncSeq(wire.Text(args.keywords["mods"]), func(c rune) bool { return strings.ContainsRune("\n, []'\"", c) }) {
+			s.SLS = append(s.SLS, SLSName(name))
+		}
+	}
+	switch ret.Function {
+	case "state.apply", "state.test", "state.highstate":
+		s.Highstate = s.SLS == nil
+	case "state.single":
+		s.Subject = wire.Text(args.keywords["fun"]) + " " + wire.Text(args.keywords["name"])
+	case "state.top", "state.template":
+		s.Subject = wire.Text(args.keywords[stateParameters[ret.Function][0]])
+	}
+	if !s.Highstate && s.SLS == nil {
+		s.Arguments += ret.Function
+	}
+	s.Arguments += strings.Join(s.SLS, ",")
+	return s
+}
+
+// salt-call passes its arguments on as they were typed.
+func isNone(v wire.Value) bool { return v.Type == gjson.Null || v.Str == "None" }
+
+func isSet(v wire.Value) bool { return v.Type != gjson.False && !isNone(v) && v.Raw != "[]" }
+
+// SLSName gives the one spelling of an SLS that app/db, app.db and app.db.init share. It is "" for no SLS.
+func SLSName(name string) string {
+	if name == "None" {
+		return ""
+	}
+	return strings.Clone(strings.TrimSuffix(strings.ReplaceAll(name, "/", "."), ".init"))
+}
+
+// FailuresBySLS gives, by SLSName, why each SLS of a real state run did not pass.
+func FailuresBySLS(ret wire.Return) map[string]*ci.Reason {
+	bySLS := map[string][]state{}
+	if IsStates(ret.Value) {
+		for _, s := range statesOf(ret.Value) {
+			name := SLSName(s.sls)
+			bySLS[name] = append(bySLS[name], s)
+		}
+	}
+	reasons := map[string]*ci.Reason{}
+	for name, states := range bySLS {
+		var r ci.Result
+		reason := judgeStates(ci.Request{}, states, &r)
+		if r.Counts.Failed == 0 && reason != nil {
+			reason = ci.CodeBlocked.Because("%s", reason.Message)
+		}
+		if reason = cmp.Or(reason, (call{}).mocked(states)); reason != nil {
+			reasons[name] = reason
+		}
+	}
+	return reasons
+}
