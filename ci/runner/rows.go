@@ -155,7 +155,7 @@ func (s *runRows) write(ctx context.Context, u machine.Update) error {
 		return nil
 	}
 	if u.Run != nil {
-		if s.run, s.finished = u.Run, u.Run.Status.Finished(); s.finished && s.notify != nil {
+		if s.run, s.finished = u.Run, u.Run.Status.Finished(); (s.finished || u.Run.AwaitingApproval) && s.notify != nil {
 			update.Notify = s.notify(*u.Run)
 		}
 	}

@@ -34,7 +34,7 @@ type Config struct {
 	Salt     *saltclient.Client
 	Key      []byte                // encrypts what an unfinished run needs of its secrets
 	Patterns []*regexp.Regexp      // masked in every run
-	Notify   func(ci.Run) []string // the webhooks to tell about a finished run
+	Notify   func(ci.Run) []string // the destinations to tell that a run has finished, or awaits an approval
 	// Syndic says that the master has syndics. Without it, the master is asked for each job.
 	Syndic bool
 	// UncertainWait is how long a job whose publish was not confirmed is looked for; 90s by default,
@@ -117,6 +117,9 @@ func (r *Runner) Submit(ctx context.Context, s Submission) (run ci.Run, joined b
 	}}
 	if s.NeedsApproval || s.Request.Approval == ci.ApproveStart {
 		machine.AwaitApproval(&fresh.Run, ci.ApproveStart, fresh.Run.CreatedAt)
+		if r.config.Notify != nil {
+			fresh.Notify = r.config.Notify(fresh.Run)
+		}
 	}
 	if fresh.Fingerprint, err = r.sealer.fingerprint(s.Request); err != nil {
 		return ci.Run{}, false, err

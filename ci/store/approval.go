@@ -49,6 +49,14 @@ func (s *Store) TurnDown(ctx context.Context, runID, by string) (point ci.Approv
 	return point, wrapError("turn a run down", err)
 }
 
+// Answered reports whether a run has finished, is being canceled, or was last approved at this point. The
+// run itself shows an approval or a cancel only once its owner has taken that up.
+func (s *Store) Answered(ctx context.Context, runID string, point ci.ApprovalPoint) (answered bool, err error) {
+	err = s.row(ctx, `SELECT NOT EXISTS (SELECT 1 FROM leases WHERE id = $1 AND cancel_by IS NULL AND COALESCE(approved_point, '') <> $2)`,
+		[]any{validText(runID), string(point)}, &answered)
+	return answered, wrapError("look up an approval", err)
+}
+
 // approvalWait is what an answer to an unfinished run's wait depends on.
 type approvalWait struct {
 	open     ci.ApprovalPoint // where the run waits, unless that has its approval or the time is up

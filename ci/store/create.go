@@ -13,9 +13,10 @@ import (
 // New is a run that has just been asked for.
 type New struct {
 	Run         ci.Run
-	Key         string // the caller's idempotency key, if any
-	Fingerprint string // tells one request from another under the same key
-	Sealed      []byte // what a later owner needs of the secrets, encrypted
+	Key         string   // the caller's idempotency key, if any
+	Fingerprint string   // tells one request from another under the same key
+	Sealed      []byte   // what a later owner needs of the secrets, encrypted
+	Notify      []string // the destinations to tell, if Run awaits an approval
 }
 
 // Create stores a run and leases it to this process, or joins the run that the caller's key
@@ -132,6 +133,8 @@ func (s *Store) add(ctx context.Context, tx *sql.Tx, n New, stored storedRun) er
 		seq, run.ID, keyOrNull(request.Lock)); err != nil {
 		return err
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO handovers (run, sealed) VALUES ($1, $2)`, seq, n.Sealed)
-	return err
+	if _, err := tx.ExecContext(ctx, `INSERT INTO handovers (run, sealed) VALUES ($1, $2)`, seq, n.Sealed); err != nil {
+		return err
+	}
+	return s.enqueueApproval(ctx, tx, seq, run, n.Notify)
 }

@@ -17,7 +17,7 @@ import (
 // A released format's fixtures are never written again: they are what later releases must open.
 var update = flag.Bool("update", false, "write the fixtures of the current format")
 
-const currentFormat = "testdata/format3"
+const currentFormat = "testdata/format4"
 
 func testNewerFormat(t *testing.T, d *site) {
 	s := d.open(t)
@@ -38,12 +38,14 @@ func testRestoreInstructions(t *testing.T, d *site) {
 	writeFixture(t, s)
 	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Results: fleetResults(5), Events: []ci.Event{{At: noon}}, Journal: [][]byte{{1}}}))
 	equal(t, count(t, s, "amendments"), 1)
+	_, _, _, err = s.Create(t.Context(), New{Run: waitingAt(newRun(ci.Request{}), ci.ApproveStart), Notify: []string{"ops"}})
+	check(t, err)
 	if s.writeLock != nil {
 		execute(t, s, `PRAGMA foreign_keys = OFF`) // as in the sqlite3 program
 	}
 	execute(t, s, statements)
 	equal(t, listIDs(t, s, Filter{}), []string{"finished"})
-	for table, want := range map[string]int{"leases": 0, "handovers": 0, "journal": 0, "amendments": 0, "results": 2, "events": 1, "run_minions": 3} {
+	for table, want := range map[string]int{"leases": 0, "handovers": 0, "journal": 0, "amendments": 0, "results": 2, "events": 1, "run_minions": 3, "outbox": 1} {
 		equal(t, []any{table, count(t, s, table)}, []any{table, want})
 	}
 }
@@ -106,7 +108,7 @@ func testUpgrade(t *testing.T, d *site, driver string) {
 	// An upgrade that fails while it adds rows leaves format 1, and can be made again.
 	exec(`ALTER TABLE runs RENAME COLUMN minion_ids TO hidden`)
 	_, err = Open(t.Context(), d.Config)
-	mentions(t, err, "upgrade it from format 1 to 3")
+	mentions(t, err, "upgrade it from format 1 to 4")
 	exec(`ALTER TABLE runs RENAME COLUMN hidden TO minion_ids`)
 
 	s := d.open(t)

@@ -20,7 +20,7 @@ type Update struct {
 	Discard    []ci.Result // deleted by what identifies a result, before Results are stored
 	Results    []ci.Result // each replaces the stored one that is identified alike
 	Events     []ci.Event
-	Notify     []string // the webhooks to tell, if Run is finished
+	Notify     []string // the destinations to tell, if Run is finished or awaits an approval
 }
 
 // Save stores an update, all of it or none, and extends the lease. It returns once that is durable.
@@ -118,6 +118,11 @@ func (s *Store) putSave(ctx context.Context, tx *sql.Tx, run int64, v *save) err
 			return err
 		}
 	}
+	if v.update.Run != nil && !v.finishes() {
+		if err := s.enqueueApproval(ctx, tx, run, *v.update.Run, v.update.Notify); err != nil {
+			return err
+		}
+	}
 	if v.finishes() {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM leases WHERE run = $1`, run); err != nil {
 			return err
@@ -125,7 +130,7 @@ func (s *Store) putSave(ctx context.Context, tx *sql.Tx, run int64, v *save) err
 		if err := putMinions(ctx, tx, run, v.minions); err != nil {
 			return err
 		}
-		return s.enqueue(ctx, tx, run, v.update.Notify)
+		return s.enqueue(ctx, tx, run, "", v.update.Notify)
 	}
 	if err := appendJournal(ctx, tx, run, v.update.Journal); err != nil {
 		return err
