@@ -61,6 +61,7 @@ type Config struct {
 	// Patterns are the runner's. A retry is masked with them, to be compared with the stored run.
 	Patterns []*regexp.Regexp
 	Hooks    []Hook
+	Fleet    Fleet // nil unless the fleet is watched
 }
 
 // Server answers HTTP.
@@ -69,6 +70,7 @@ type Server struct {
 	store   Store
 	gate    admit.Gate
 	hooks   []Hook
+	fleet   Fleet
 	auth    *auth.Authority
 	url     string
 	log     *slog.Logger
@@ -87,7 +89,7 @@ type Server struct {
 func New(config Config) *Server {
 	registry := cmp.Or(config.Metrics, prometheus.NewRegistry())
 	s := &Server{
-		runner: config.Runner, store: config.Store, auth: config.Auth, hooks: config.Hooks,
+		runner: config.Runner, store: config.Store, auth: config.Auth, hooks: config.Hooks, fleet: config.Fleet,
 		gate:    admit.Gate{Runner: config.Runner, Store: config.Store, Patterns: config.Patterns},
 		url:     strings.TrimRight(config.URL, "/"),
 		log:     cmp.Or(config.Log, slog.New(slog.DiscardHandler)),

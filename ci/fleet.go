@@ -2,6 +2,7 @@ package ci
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -122,4 +123,22 @@ func (all FleetCauses) Add(m FleetMinion) {
 // Keys gives the keys of the causes, the widest first.
 func (all FleetCauses) Keys() []string {
 	return slices.SortedFunc(maps.Keys(all), func(a, b string) int { return cmp.Or(all[b].Count-all[a].Count, strings.Compare(a, b)) })
+}
+
+// FleetTarget reads globs on minions' ids, separated by commas. It gives nil for no text.
+func FleetTarget(text string) (globs []string, err error) {
+	const most = 200
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
+	if globs = strings.Split(text, ","); len(globs) > most {
+		return nil, fmt.Errorf("has more than %d parts", most)
+	}
+	for i := range globs {
+		globs[i] = strings.TrimSpace(globs[i])
+		if err := CheckGlob(globs[i]); err != nil {
+			return nil, fmt.Errorf("must be globs on ids, separated by commas, and %.40q is none: %w", globs[i], err)
+		}
+	}
+	return globs, nil
 }

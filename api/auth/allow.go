@@ -30,6 +30,8 @@ type Allow struct {
 	PillarTargets bool `json:"pillar_targets,omitempty"` // who matches gives a pillar value away, letter by letter
 	AnyJob        bool `json:"any_job,omitempty"`        // kind job reaches every job on the master
 	SeeAllRuns    bool `json:"see_all_runs,omitempty"`
+	SeeFleet      bool `json:"see_fleet,omitempty"` // the results that anyone got on its minions, or without a list on all
+	Dismiss       bool `json:"dismiss,omitempty"`   // the same, and ending their failures
 	CancelAllRuns bool `json:"cancel_all_runs,omitempty"`
 	Approve       bool `json:"approve,omitempty"`        // reading other callers' runs, and approving or turning down those that wait
 	NeedsApproval bool `json:"needs_approval,omitempty"` // each real run waits for an approval to start

@@ -145,7 +145,7 @@ func (j judge) evidenceOf(r judged) *evidence {
 // entry masks the result.
 func (r *judged) entry() ci.HistoryEntry {
 	entry := ci.HistoryEntry{
-		At: r.at, Status: r.result.Status, Origin: r.origin, By: r.by, Work: r.work(), DryRun: r.call.DryRun,
+		At: r.at, Status: r.result.Status, Origin: r.origin, By: r.maskName(r.by), Work: r.work(), DryRun: r.call.DryRun,
 		JID: r.ret.JID, Run: r.run, Counts: r.result.Counts,
 	}
 	switch {

@@ -102,8 +102,8 @@ func (f *Fleet) Dismiss(ctx context.Context, minion, sls, caller string) error {
 		return ErrNoFailure
 	}
 	now := time.Now().UTC()
-	entry := ci.HistoryEntry{At: now, Status: ci.NotRun, Origin: ci.OriginDismissal, By: caller, Work: sls, JID: "dismissal-" + now.Format(time.RFC3339Nano)}
-	_, err := f.store.Record(ctx, []store.Watched{{Minion: minion, Entry: entry, Apply: func(s *store.Standing) {
+	entry := ci.HistoryEntry{At: now, Status: ci.NotRun, Origin: ci.OriginDismissal, By: caller, Work: sls}
+	_, err := f.store.Record(ctx, []store.Watched{{Minion: minion, Function: now.Format(time.RFC3339Nano), Entry: entry, Apply: func(s *store.Standing) {
 		wasLatest := slices.ContainsFunc(s.Failures, func(failure store.Failure) bool { return dismissed(failure) && !failure.At.Before(s.LastSeen) })
 		if s.Failures = slices.DeleteFunc(s.Failures, dismissed); len(s.Failures) == 0 {
 			if s.Since = now; wasLatest { // a failed result must not become the proof of a pass

@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	// gatherTime lets the returns of a burst share transactions.
+	// gatherTime lets the returns of a burst share transactions. After a fullBatch there is no need to wait.
 	gatherTime   = 100 * time.Millisecond
+	fullBatch    = 25
 	saveEvery    = 5 * time.Second
 	progressNote = "progress"
 	// longestJob is for how long a published job and a stop are remembered.
@@ -80,15 +81,17 @@ func (w *watcher) watch(ctx context.Context, events subscription) {
 			return
 		}
 	}
-	save, changed := time.Tick(saveEvery), false
+	save, changed, taken := time.Tick(saveEvery), false, 0
 	for {
 		select {
 		case <-events.Ready():
 			first := w.progress.Until.IsZero()
-			if !pause(ctx, gatherTime) {
+			if taken < fullBatch && !pause(ctx, gatherTime) {
 				return
 			}
-			w.takeAll(ctx, events.Take())
+			batch := events.Take()
+			taken = len(batch)
+			w.takeAll(ctx, batch)
 			if changed = true; first { // without a note, the next process would not look for what it missed
 				w.saveProgress(ctx)
 			}

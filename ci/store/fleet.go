@@ -38,8 +38,10 @@ type Failure struct {
 
 // Watched is a new entry in a minion's history.
 type Watched struct {
-	Minion, Function string
-	Entry            ci.HistoryEntry
+	Minion string
+	// Function tells apart entries with one jid and status, as of a job of several functions.
+	Function string
+	Entry    ci.HistoryEntry
 	// Apply changes the minion's standing by it. It may be called again if the transaction is.
 	Apply func(*Standing)
 }

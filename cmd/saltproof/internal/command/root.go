@@ -26,6 +26,9 @@ type root struct {
 	Approve approveCmd `cmd:"" group:"pipeline" help:"Let another caller's run go on."`
 	List    listCmd    `cmd:"" group:"pipeline" help:"List runs, newest first."`
 	Minions minionsCmd `cmd:"" group:"pipeline" help:"Say which minions of a target answer a ping."`
+	Fleet   fleetCmd   `cmd:"" group:"pipeline" help:"Say where every minion stands after all state runs, scheduled ones too."`
+	History historyCmd `cmd:"" group:"pipeline" help:"List the state runs on one minion, newest first."`
+	Dismiss dismissCmd `cmd:"" group:"pipeline" help:"End the failure of an SLS that will not be applied again."`
 	Judge   judgeCmd   `cmd:"" group:"pipeline" help:"Give the verdict on Salt output saved earlier."`
 
 	Serve   serveCmd   `cmd:"" group:"service" help:"Run the service."`

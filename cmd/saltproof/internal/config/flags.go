@@ -42,7 +42,8 @@ type ServiceFlags struct {
 	SecretKeyFile       string `name:"secret-key-file" placeholder:"FILE" help:"File with the key that signs links and encrypts unfinished runs (default: made beside the SQLite file)."`
 	SlackWebhookURL     string `name:"slack-webhook-url" hidden:""`
 	SlackWebhookURLFile string `name:"slack-webhook-url-file" placeholder:"FILE" help:"File with a Slack incoming webhook for every run. Or set SALTPROOF_SLACK_WEBHOOK_URL."`
-	Retention           string `name:"retention" placeholder:"DURATION" help:"How long finished runs are kept; 0 is forever (default: 30d)."`
+	Watch               string `name:"watch" placeholder:"BOOL" help:"true judges and keeps every state run on the master, scheduled ones too (default: false)."`
+	Retention           string `name:"retention" placeholder:"DURATION" help:"How long finished runs and watched results are kept; 0 is forever (default: 30d)."`
 	MaxUnfinished       string `name:"max-unfinished" placeholder:"N" help:"Unfinished runs beyond which new ones are refused (default: 2000)."`
 	Lease               string `name:"lease" placeholder:"DURATION" help:"How soon the runs of a killed process are taken over (default: 12s)."`
 	UncertainWait       string `name:"uncertain-wait" placeholder:"DURATION" help:"How long to look for a job that Salt may have published (default: 90s)."`

@@ -19,7 +19,7 @@ import (
 // Service is everything that the service is told. It holds secrets: never log it.
 type Service struct {
 	Salt                    saltclient.Config
-	Syndic                  bool
+	Syndic, Watch           bool
 	Listen, URL             string
 	TLSCertFile, TLSKeyFile string
 	Token                   string
@@ -49,6 +49,7 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 	s := Service{
 		Salt:          l.salt(),
 		Syndic:        l.choice("salt_syndic", "false", "true") == "true",
+		Watch:         l.choice("watch", "false", "true") == "true",
 		Listen:        l.listen(),
 		URL:           l.baseURL(l.find("url")),
 		Database:      l.database(),

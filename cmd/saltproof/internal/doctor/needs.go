@@ -28,7 +28,7 @@ var clients = []string{"local_async", "runner", "runner_async"}
 
 var needs = []need{
 	{function: "state.apply", required: true, purpose: "states and highstates", idle: map[string]any{"mods": nothing, "test": true}},
-	{function: "saltutil.find_job", required: true, purpose: "telling a slow minion from a dead one"},
+	{function: "saltutil.find_job", required: true, purpose: "telling a slow minion from a dead one, and listing the keys for watch"},
 	{function: "test.ping", purpose: "rollouts, limits on a caller's minions and /v1/minions"},
 	{function: "match.compound", grant: "match.*", purpose: "grain, pillar, compound and nodegroup targets, and canceling with force"},
 	{function: "state.soft_kill", purpose: "canceling a state run"},
@@ -41,7 +41,7 @@ var needs = []need{
 	{function: "state.orchestrate", runner: true, required: true, purpose: "orchestrations"},
 	{function: "state.soft_kill", runner: true, purpose: "canceling an orchestration"},
 	{function: "jobs.list_job", runner: true, required: true, purpose: "returns that the event stream lost"},
-	{function: "jobs.list_jobs", runner: true, purpose: "finding an orchestration, its batches and other people's stops after a crash", idle: map[string]any{"search_function": nothing}},
+	{function: "jobs.list_jobs", runner: true, purpose: "finding an orchestration, its batches and other people's stops after a crash, and for watch after each restart or gap in the events", idle: map[string]any{"search_function": nothing}},
 	{function: "jobs.lookup_jid", runner: true, purpose: "asking for a dead minion's return without reading all those of a large job"},
 	{function: "jobs.master", runner: true, purpose: "noticing that an orchestration has died"},
 	{function: "fileserver.update", runner: true, purpose: "refresh", idle: map[string]any{"backend": nothing}},

@@ -17,6 +17,7 @@ import (
 	"github.com/saltproof/saltproof/api"
 	"github.com/saltproof/saltproof/api/auth"
 	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/fleet"
 	"github.com/saltproof/saltproof/ci/notify"
 	"github.com/saltproof/saltproof/ci/runner"
 	"github.com/saltproof/saltproof/ci/store"
@@ -35,6 +36,7 @@ type Service struct {
 	salt        *saltclient.Client
 	notifier    *notify.Notifier
 	runner      *runner.Runner
+	fleet       *fleet.Fleet // nil unless it is watched
 	server      *api.Server
 }
 
@@ -94,9 +96,16 @@ func (s *Service) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var watched api.Fleet
+	if settings.Watch {
+		s.fleet = fleet.New(fleet.Config{
+			Store: s.store, Salt: s.salt, Key: key, Patterns: settings.MaskPatterns, Log: s.log, Metrics: metrics,
+		})
+		watched = s.fleet
+	}
 	s.server = api.New(api.Config{
 		Runner: s.runner, Store: s.store, Auth: s.authority, URL: settings.URL, OpenAPI: saltproof.OpenAPI, Log: s.log, Metrics: metrics,
-		Patterns: settings.MaskPatterns, Hooks: settings.Hooks,
+		Patterns: settings.MaskPatterns, Hooks: settings.Hooks, Fleet: watched,
 	})
 	return nil
 }
@@ -139,6 +148,9 @@ func (s *Service) Serve(ctx context.Context) error {
 	workers.Go(func() { s.runner.Serve(working) })
 	workers.Go(func() { s.notifier.Serve(working) })
 	workers.Go(func() { s.prune(working) })
+	if s.fleet != nil {
+		workers.Go(func() { s.fleet.Serve(working) })
+	}
 	return s.server.Serve(ctx, s.listener, s.certificate.tlsConfig())
 }
 
@@ -166,6 +178,9 @@ func (s *Service) prune(ctx context.Context) {
 			s.log.Error("old runs were not deleted", "error", err)
 		} else if n > 0 {
 			s.log.Info("old runs deleted", "runs", n)
+		}
+		if err := s.store.Fleet().Prune(ctx, s.settings.Retention); err != nil && ctx.Err() == nil {
+			s.log.Error("the fleet's old history was not deleted", "error", err)
 		}
 		select {
 		case <-timer.C:
