@@ -147,7 +147,7 @@ func (r rules) minion(s store.Standing) ci.FleetMinion {
 		m.Reason = ci.CodeNoResult.Because("No state run has been seen on it. Check that its salt-minion runs, and that it has a schedule.")
 	case r.now.Sub(s.LastSeen) > r.staleAfter:
 		m.Since = s.LastSeen.Add(r.staleAfter)
-		m.Reason = ci.CodeNoResult.Because("No state run for over %s. Check that its salt-minion runs, and that it has a schedule.", ci.Duration(r.staleAfter))
+		m.Reason = ci.CodeNoResult.Because("No state run for over %s. Check that its salt-minion runs, and that it has a schedule.", inWords(r.staleAfter))
 	case s.LastSeen.Before(r.missed):
 		m.Since = r.missed
 		m.Reason = ci.CodeNotWatched.Because("It passed before a gap in Salt's events that the job cache could not fill, and has had no state run since. The service's log has the cause.")
@@ -165,4 +165,9 @@ func blockedRank(f ci.Failure) int {
 		return 1
 	}
 	return 0
+}
+
+// inWords is "24h", not "24h0m0s".
+func inWords(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }

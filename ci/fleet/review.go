@@ -40,9 +40,11 @@ type teller struct {
 	first, changed time.Time
 }
 
+func newTeller() *teller { return &teller{limit: rate.NewLimiter(rate.Every(15*time.Minute), 10)} }
+
 // reviewAll looks at the whole fleet again and again, for the gauges and for messages.
 func (f *Fleet) reviewAll(ctx context.Context) {
-	t := &teller{limit: rate.NewLimiter(rate.Every(15*time.Minute), 10)}
+	t := newTeller()
 	for failing := false; pause(ctx, reviewEvery); {
 		err := f.review(ctx, t)
 		if err != nil && !failing && ctx.Err() == nil {

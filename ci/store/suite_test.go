@@ -71,6 +71,13 @@ var suite = map[string]func(*testing.T, *site){
 	"approval":                        testApproval,
 	"turning a run down":              testTurnDown,
 	"results of waves and a rollback": testResultsAroundTheWork,
+	"replicas count a result once":    testRecordOnce,
+	"the fleet's keys":                testListKeys,
+	"a minion's history":              testHistory,
+	"old history is pruned":           testPruneFleet,
+	"one replica tells":               testTellOnce,
+	"runs with secret steps":          testSecretSteps,
+	"damaged rows of the fleet":       testDamagedFleet,
 	"discard":                         testDiscard,
 }
 
