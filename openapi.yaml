@@ -334,6 +334,73 @@ paths:
         "429": {$ref: "#/components/responses/TooMany"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/fleet:
+    get:
+      operationId: listFleet
+      summary: Where each minion stands after all state runs, whoever started them
+      description: Needs the setting `watch`. The first page waits until the service is up to date with Salt, for 30 s at most.
+      parameters:
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/FleetStatus"}}
+        - {name: target, in: query, description: "Globs on ids, separated by commas.", schema: {type: string}}
+        - &staleAfter {name: stale_after, in: query, description: "How long a result counts, such as `2h` or `7d`.", schema: {type: string, default: 24h}}
+        - &cursor {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+        - {name: limit, in: query, description: A page with many failures ends sooner., schema: {type: integer, minimum: 1, maximum: 10000, default: 10000}}
+      responses:
+        "200":
+          description: The minions that the caller may see, by id, with web2 before web10.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [minions]
+                properties:
+                  minions: {type: array, items: {$ref: "#/components/schemas/FleetMinion"}}
+                  next: {type: string, description: Absent on the last page.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotInFleet"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/fleet/{minion}:
+    get:
+      operationId: getHistory
+      summary: A minion with its history, newest first
+      parameters:
+        - &minionID {name: minion, in: path, required: true, schema: {type: string}}
+        - *staleAfter
+        - *cursor
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
+      responses:
+        "200":
+          description: The runs that the caller may see, and the state runs that saltproof did not start.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/History"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotInFleet"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/fleet/{minion}/dismiss:
+    post:
+      operationId: dismissFailure
+      summary: End a minion's failure in an SLS that will not be applied there again
+      parameters:
+        - *minionID
+        - {name: sls, in: query, required: true, description: The `sls` of one of its failures., schema: {type: string, minLength: 1}}
+      responses:
+        "200": {$ref: "#/components/responses/OK"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotInFleet"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /healthz:
     get:
       operationId: getHealth
@@ -394,6 +461,7 @@ components:
       content: *problem
     Forbidden: {description: The caller may not do this. `rule` says why., content: *problem}
     NotFound: {description: "There is no such run, or it is another caller's.", content: *problem}
+    NotInFleet: {description: "`watch` is off, or there is no such minion or failure that the caller may see.", content: *problem}
     Unfinished: {description: The run has not finished., content: *problem}
     TooLarge: {description: The body is over 1 MiB., content: *problem}
     TooMany:
@@ -639,7 +707,7 @@ components:
         effect: {type: string, enum: [applied, partial, untouched, unknown], description: "What the work did there, before any rollback."}
         may_be_working: {type: boolean, description: "It may still be running a job of this run, or begin one."}
         drained: {type: boolean, description: "`before_wave` ran for it, or may have, and its wave did not pass there."}
-        counts:
+        counts: &counts
           type: object
           required: [states, passed, failed, not_run, changed]
           properties:
@@ -730,6 +798,57 @@ components:
         comment: {type: string}
         changes: {nullable: true}
         duration_ms: {type: number}
+
+    FleetStatus: {type: string, enum: [failed, stale, passed]}
+
+    FleetMinion:
+      type: object
+      required: [id, status]
+      properties: &fleetMinion
+        id: {type: string}
+        status: {$ref: "#/components/schemas/FleetStatus"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        since: {type: string, format: date-time, description: When it got this status.}
+        last_seen: {type: string, format: date-time, description: Its latest real result. Absent if it has none.}
+        failures: {type: array, description: Only for callers who may read other people's results., items: {$ref: "#/components/schemas/Failure"}}
+
+    Failure:
+      type: object
+      description: An SLS whose latest real result on the minion did not pass.
+      required: [sls, reason, since, at, jid]
+      properties:
+        sls: {type: string, description: "Where no SLS is known, the work, such as `highstate`."}
+        state: {type: string, description: The id of the first state that failed.}
+        reason: {$ref: "#/components/schemas/Reason"}
+        since: {type: string, format: date-time}
+        at: {type: string, format: date-time, description: Of the latest result.}
+        jid: {type: string}
+        run: {type: string, description: "The id of saltproof's run, if the job was one."}
+
+    History:
+      type: object
+      description: A minion whose key is not accepted has no `status`.
+      required: [id, history]
+      properties:
+        <<: *fleetMinion
+        history: {type: array, items: {$ref: "#/components/schemas/HistoryEntry"}}
+        next: {type: string, description: Absent on the last page.}
+
+    HistoryEntry:
+      type: object
+      required: [at, status, origin, work, counts]
+      properties:
+        at: {type: string, format: date-time}
+        status: {type: string, enum: [pending, passed, failed, no_return, not_run, unverified], description: The minion's own.}
+        reason: {$ref: "#/components/schemas/Reason"}
+        origin: {type: string, enum: [run, schedule, salt-call, job, job_cache, dismissal]}
+        by: {type: string, description: "The caller, the Salt user or the schedule's name."}
+        work: {type: string}
+        dry_run: {type: boolean}
+        jid: {type: string}
+        run: {type: string}
+        counts: *counts
+        states: {type: array, description: "Those that failed, changed or did not run. A run's are in its results.", items: {$ref: "#/components/schemas/State"}}
 
     Event:
       type: object

@@ -29,7 +29,18 @@ func runRoutes(id string) []string {
 // Every answer in these tests is checked against the contract. This one provokes them all.
 func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 	repo := &repository{}
-	r := newRig(t, withHooks(repo))
+	watched := newFixedFleet()
+	r := newRig(t, withHooks(repo), watched.use)
+	watched.store = r.store
+	fleetRoutes := []string{"GET /v1/fleet", "GET /v1/fleet/web1", "POST /v1/fleet/web1/dismiss"}
+	withQuery := strings.NewReplacer("minions", "minions?target=*", "dismiss", "dismiss?sls=app").Replace
+	for _, line := range fleetRoutes {
+		r.try("admin", withQuery(line), "").want(200)
+		r.try("nobody", withQuery(line), "").want(403)
+		r.server.fleet = nil
+		r.try("admin", withQuery(line), "").want(404)
+		r.server.fleet = watched
+	}
 	r.deliver("states", pushOf(0, 1)).want(202)
 	r.deliver("states", `{}`).want(400)
 	r.deliver("states", pushOf(1, 0)).want(200)
@@ -73,6 +84,7 @@ func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 		r.try("web", line, "").want(200)
 	}
 	guarded := append(runRoutes(passed.ID), "POST /v1/runs", "GET /v1/runs", "GET /v1/minions", "POST /v1/runs/"+passed.ID+"/approve")
+	guarded = append(guarded, fleetRoutes...)
 	for _, line := range slices.Concat(guarded, open) {
 		r.try("web", line+"?test=true", "").want(400, `"field":"test"`)
 	}
@@ -80,7 +92,7 @@ func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 	r.store.away.Store(true)
 	r.saltAway.Store(true)
 	for _, line := range guarded {
-		r.try("admin", strings.Replace(line, "minions", "minions?target=*", 1), named("passed")).want(503).without("db.internal")
+		r.try("admin", withQuery(line), named("passed")).want(503).without("db.internal")
 		r.try("", line, "").want(401)
 	}
 	r.deliver("states", pushOf(1, 2)).want(503).without("db.internal")
@@ -103,7 +115,7 @@ func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 		t.Errorf("never answered:\n%s", strings.Join(unseen, "\n"))
 	}
 	for _, route := range r.server.echo.Routes() {
-		if strings.HasPrefix(route.Path, "/v1/") && !slices.Contains(guarded, route.Method+" "+strings.NewReplacer(":id", passed.ID, ":name", "states").Replace(route.Path)) {
+		if strings.HasPrefix(route.Path, "/v1/") && !slices.Contains(guarded, route.Method+" "+strings.NewReplacer(":id", passed.ID, ":name", "states", ":minion", "web1").Replace(route.Path)) {
 			t.Errorf("%s %s is not checked against the contract", route.Method, route.Path)
 		}
 	}
@@ -111,7 +123,8 @@ func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 
 func TestTheContractNamesEveryField(t *testing.T) {
 	doc := contract.Load(t)
-	for _, value := range []any{ci.Request{}, ci.Run{}, ci.Outcome{}, ci.Minion{}, ci.Step{}, ci.Stage{}, ci.Summary{}, ci.Result{}, ci.State{}, ci.Event{}, ci.Reason{}, ci.Approval{}, ci.Push{}} {
+	for _, value := range []any{ci.Request{}, ci.Run{}, ci.Outcome{}, ci.Minion{}, ci.Step{}, ci.Stage{}, ci.Summary{}, ci.Result{}, ci.State{}, ci.Event{}, ci.Reason{}, ci.Approval{}, ci.Push{},
+		ci.FleetMinion{}, ci.Failure{}, ci.History{}, ci.HistoryEntry{}} {
 		var fields []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {

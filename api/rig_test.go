@@ -127,6 +127,8 @@ func newRig(t *testing.T, options ...func(*Config, *store.Config)) *rig {
 	for name, allow := range map[string]auth.Allow{
 		"web":     {Kinds: state, SLS: []string{"app"}, Minions: []string{"web*"}},
 		"db":      {Kinds: state, SLS: []string{"app"}, Minions: []string{"*"}},
+		"web-ops": {Dismiss: true, Minions: []string{"web*"}},
+		"nobody":  {},
 		"auditor": {SeeAllRuns: true},
 		"lead":    {Approve: true, Kinds: state, SLS: []string{"app"}, Minions: []string{"*"}},
 		"junior":  {NeedsApproval: true, Refresh: true, Kinds: state, SLS: []string{"app"}, Minions: []string{"*"}},

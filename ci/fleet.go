@@ -21,7 +21,7 @@ const (
 // FleetMinion is where a minion stands after all the state runs on it, whoever started them.
 type FleetMinion struct {
 	ID       string    `json:"id"`
-	Status   Status    `json:"status"` // Failed, Stale or Passed
+	Status   Status    `json:"status,omitempty"` // Failed, Stale or Passed
 	Reason   *Reason   `json:"reason,omitempty"`
 	Since    time.Time `json:"since,omitzero"`     // when it got this status
 	LastSeen time.Time `json:"last_seen,omitzero"` // its latest real result

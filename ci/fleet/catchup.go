@@ -35,8 +35,9 @@ const (
 // catchUp reads from the job cache what a gap in the events may have hidden. Later events wait, so
 // that results are stored in order.
 func (w *watcher) catchUp(ctx context.Context) {
-	if w.progress.Until.IsZero() { // the very first start
+	if w.progress.Until.IsZero() { // the very first start: the next process must know that there was one
 		w.progress.Until = time.Now().UTC()
+		w.saveProgress(ctx)
 		return
 	}
 	w.flush(ctx)

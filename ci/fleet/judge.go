@@ -46,6 +46,7 @@ type judged struct {
 }
 
 func (j judge) watched(ret wire.Return, from source) store.Watched {
+	from.at = from.at.Truncate(time.Millisecond) // as the store keeps times
 	r := judged{source: from, ret: ret, call: verdict.StateRunOf(ret)}
 	r.result = verdict.Minion(ci.Request{Test: r.call.DryRun}, ret)
 	if r.stopped && r.result.Status == ci.Passed {

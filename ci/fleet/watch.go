@@ -85,16 +85,13 @@ func (w *watcher) watch(ctx context.Context, events subscription) {
 	for {
 		select {
 		case <-events.Ready():
-			first := w.progress.Until.IsZero()
 			if taken < fullBatch && !pause(ctx, gatherTime) {
 				return
 			}
 			batch := events.Take()
 			taken = len(batch)
 			w.takeAll(ctx, batch)
-			if changed = true; first { // without a note, the next process would not look for what it missed
-				w.saveProgress(ctx)
-			}
+			changed = true
 		case <-save:
 			if changed {
 				w.saveProgress(ctx)

@@ -163,7 +163,7 @@ func testTellOnce(t *testing.T, d *site) {
 		check(t, err)
 		equal(t, version, want)
 		for _, replica := range []string{"first", "second"} {
-			check(t, d.open(t).Fleet().Tell(t.Context(), "told", version, replica, []string{"ops"}, ci.FleetChange{}))
+			check(t, d.open(t).Fleet().Tell(t.Context(), "told", version, replica, []string{"ops"}, ci.FleetChange{Failing: []ci.FleetCause{{SLS: "app"}}}))
 		}
 		_, err = s.Fleet().Note(t.Context(), "told", &note)
 		check(t, err)

@@ -54,14 +54,16 @@ func forbidExtras(schema *openapi3.Schema) {
 func (c *Contract) Schema(name string) *openapi3.Schema { return c.doc.Components.Schemas[name].Value }
 
 var (
-	runPath  = regexp.MustCompile(`^/v1/runs/[^/]+`)
-	hookPath = regexp.MustCompile(`^/v1/hooks/[^/]+`)
+	runPath    = regexp.MustCompile(`^/v1/runs/[^/]+`)
+	hookPath   = regexp.MustCompile(`^/v1/hooks/[^/]+`)
+	minionPath = regexp.MustCompile(`^/v1/fleet/[^/]+`)
 )
 
 // Check says how an answer departs from the contract: by route, status, headers, type or body.
 func (c *Contract) Check(method, target string, status int, header http.Header, body []byte) error {
 	path, _, _ := strings.Cut(target, "?")
 	path = hookPath.ReplaceAllString(runPath.ReplaceAllString(path, "/v1/runs/{id}"), "/v1/hooks/{name}")
+	path = minionPath.ReplaceAllString(path, "/v1/fleet/{minion}")
 	name := fmt.Sprint(method, " ", path, " ", status)
 	item := c.doc.Paths.Value(path)
 	if item == nil || item.GetOperation(method) == nil || item.GetOperation(method).Responses.Status(status) == nil {
