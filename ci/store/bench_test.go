@@ -3,9 +3,11 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -133,6 +135,50 @@ func BenchmarkRenew2000(b *testing.B) {
 		defer reportCPU(b)()
 		for b.Loop() {
 			equal(b, len(renew(b, s, leases...)), len(leases))
+		}
+	})
+}
+
+// BenchmarkSearch100000 times searches that find nothing, and a new run with its verdict beside them.
+func BenchmarkSearch100000(b *testing.B) {
+	onBoth(b, func(b *testing.B, s *Store) {
+		run := newRun(ci.Request{
+			Name: "deploy shop", Kind: ci.KindState, Target: "web*", SLS: []string{"app", "nginx"}, Pillar: map[string]any{"version": "1.10"},
+			Source: ci.Source{URL: "https://git.example.com/shop/web/-/jobs/4711", Project: "shop/web", Ref: "main", Commit: "3f2a9c1d5e7b8a6f4c2d0e1f3a5b7c9d8e6f4a2b"},
+		})
+		run.JIDs = []string{"20260304120000123456"}
+		copyRun(b, s, finish(b, s, run, ci.Passed), 100000-1)
+		for name, filter := range map[string]Filter{
+			"search": {Search: "absent"}, "glob": {NameGlob: "*absent*"}, "minion_status": {MinionStatus: ci.Failed}, "since": {Since: time.Now()},
+		} {
+			b.Run(name, func(b *testing.B) {
+				defer reportCPU(b)()
+				for b.Loop() {
+					equal(b, len(listIDs(b, s, filter)), 0)
+				}
+			})
+		}
+		for _, searches := range []int{0, 8} {
+			b.Run(fmt.Sprintf("verdict beside %d", searches), func(b *testing.B) {
+				ctx, cancel := context.WithCancel(b.Context())
+				var searching sync.WaitGroup
+				defer searching.Wait()
+				defer cancel()
+				for range searches {
+					searching.Go(func() {
+						for err := error(nil); err == nil; {
+							_, _, err = s.List(ctx, Filter{Search: "absent"})
+						}
+					})
+				}
+				var slowest time.Duration
+				for b.Loop() {
+					start := time.Now()
+					get(b, s, finish(b, s, newRun(ci.Request{}), ci.Passed))
+					slowest = max(slowest, time.Since(start))
+				}
+				b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
+			})
 		}
 	})
 }

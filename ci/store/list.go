@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -15,13 +17,28 @@ const (
 	MaxLimit     = 500
 )
 
-// Filter narrows a list of runs. What is set must match exactly.
+// maxPageBytes ends a page of large runs early: a request may take a megabyte.
+const maxPageBytes = 8 << 20
+
+// Filter narrows a list of runs. All that is set must hold.
 type Filter struct {
-	Caller, Name, Minion string
+	Caller, Name, Minion string // exactly
 	Status               ci.Status
 	KeyPrefix            string // of the idempotency key; it needs Caller
 	Cursor               string // where the last page ended
 	Limit                int    // DefaultLimit if unset, and at most MaxLimit
+
+	// No index serves the rest. With one of them, a page may be short or empty and still have a next.
+
+	NameGlob string // the name is this text, or fits it as a glob
+	SLS      string // the same, for one of the work's SLS
+	// Search is words, in any letter case. Each must be part of the name, kind, SLS, function or
+	// target, or one of the jids, or the start of the id or the commit.
+	Search string
+	// MinionStatus is that of Minion, or else of any minion, in the work or in finally. A minion
+	// has passed only if it passed wherever it took part.
+	MinionStatus ci.Status
+	Since, Until time.Time // the run was created at Since or later, and before Until
 }
 
 // List gives runs, newest first, with their minions and steps left empty. The next page's cursor
@@ -31,10 +48,20 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 	if limit <= 0 {
 		limit = DefaultLimit
 	}
-	query, args, err := s.listQuery(filter, limit+1)
-	if err != nil {
-		return nil, "", err
+	var within seqRange
+	if filter.Cursor != "" {
+		if within.before, err = strconv.ParseInt(filter.Cursor, 10, 64); err != nil || within.before <= 0 {
+			return nil, "", ErrBadCursor
+		}
 	}
+	if filter.Name == "" && !strings.ContainsAny(filter.NameGlob, "*?[") {
+		filter.Name, filter.NameGlob = filter.NameGlob, "" // which the index finds
+	}
+	if filter.needsSearch() {
+		runs, next, err = s.search(ctx, filter, within.before, limit)
+		return runs, next, wrapError("search the runs", err)
+	}
+	query, args := s.listQuery("seq, id, head, "+lockHolder, filter, within, limit+1)
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	// A list whose filters seldom hold together reads many runs. One at a time leaves connections and
@@ -50,8 +77,7 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 		id  string
 		storedRun
 	}
-	// A request may take a megabyte, so a page of large ones ends early.
-	room := 8 << 20
+	room := maxPageBytes
 	// One plan cannot suit both a minion that is in every run and one that is in few.
 	rows, err := collect(ctx, s.reader, query, slices.Concat(s.planEachTime, args), func(rows *sql.Rows, r *row) error {
 		if room <= 0 {
@@ -78,17 +104,20 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 	return runs, "", nil
 }
 
-func (s *Store) listQuery(filter Filter, limit int) (query string, args params, err error) {
+// seqRange is a range of runs in the order of their arrival. An end that is zero is open.
+type seqRange struct{ from, before int64 }
+
+// listQuery applies as much of a filter as the columns can.
+func (s *Store) listQuery(columns string, filter Filter, within seqRange, limit int) (query string, args params) {
 	where, number := "TRUE", "seq"
 	if filter.Minion != "" {
 		number = "run" // PostgreSQL does not carry a range over a join
 	}
-	if filter.Cursor != "" {
-		before, err := strconv.ParseInt(filter.Cursor, 10, 64)
-		if err != nil || before <= 0 {
-			return "", nil, ErrBadCursor
-		}
-		where += " AND " + number + " < " + args.add(before)
+	if within.before > 0 {
+		where += " AND " + number + " < " + args.add(within.before)
+	}
+	if within.from > 0 {
+		where += " AND " + number + " >= " + args.add(within.from)
 	}
 	if filter.Caller != "" {
 		where += " AND caller = " + args.add(key(filter.Caller))
@@ -102,15 +131,26 @@ func (s *Store) listQuery(filter Filter, limit int) (query string, args params, 
 	if filter.Status != "" {
 		where += " AND status = " + args.add(validText(string(filter.Status)))
 	}
+	// The column has only milliseconds, and is NULL for the runs of format 1, so the search checks again.
+	if !filter.Since.IsZero() {
+		where += " AND (created_at IS NULL OR created_at >= " + args.add(filter.Since.UnixMilli()) + ")"
+	}
+	if !filter.Until.IsZero() {
+		where += " AND (created_at IS NULL OR created_at <= " + args.add(filter.Until.UnixMilli()) + ")"
+	}
 	page := " LIMIT " + args.add(limit)
 	if filter.Minion != "" {
+		finished := where
+		if filter.MinionStatus != "" {
+			finished += " AND " + args.add(validText(string(filter.MinionStatus))) + " IN (work_status, finally_status)"
+		}
 		// CROSS JOIN makes SQLite begin with the table on its left.
 		where = `seq IN (
 			SELECT run FROM (SELECT run FROM run_minions CROSS JOIN runs
-				WHERE minion = ` + args.add(key(filter.Minion)) + ` AND seq = run AND ` + where + ` ORDER BY run DESC` + page + `) AS finished
+				WHERE minion = ` + args.add(key(filter.Minion)) + ` AND seq = run AND ` + finished + ` ORDER BY run DESC` + page + `) AS finished
 			UNION ALL
 			SELECT run FROM leases CROSS JOIN runs
 				WHERE seq = run AND ` + where + ` AND ` + s.position + `(minion_ids, ` + args.add(string(appendMinionID(nil, filter.Minion))) + `) > 0)`
 	}
-	return `SELECT seq, id, head, ` + lockHolder + ` FROM runs WHERE ` + where + ` ORDER BY seq DESC` + page, args, nil
+	return `SELECT ` + columns + ` FROM runs WHERE ` + where + ` ORDER BY seq DESC` + page, args
 }

@@ -8,6 +8,7 @@ import (
 )
 
 // keptStatements is more than the store has, counting each length of an insert and each filter of a list.
+// The many forms of a search can exceed it, but only on the readers' connections.
 const keptStatements = 256
 
 // preparingConnector gives SQLite connections that keep their statements prepared, as pgx's do.

@@ -66,6 +66,10 @@ type Store struct {
 	pinger    *sql.DB // a connection that only Ping uses
 	pings     singleflight.Group
 
+	// searchLock is apart from listLock, since admitting a push or a retry reads a list.
+	searchLock chan struct{}
+	searchTime time.Duration
+
 	lease         time.Duration
 	maxUnfinished int
 	log           *slog.Logger
@@ -97,6 +101,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		log:           cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		signals:       make(chan struct{}, 1),
 		listLock:      make(chan struct{}, 1),
+		searchLock:    make(chan struct{}, 1),
+		searchTime:    searchTime,
 	}
 	s.saves.commit, s.saves.limit = s.commitSaves, 1
 	s.creates.commit, s.creates.limit = s.commitCreations, 1
