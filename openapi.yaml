@@ -74,8 +74,35 @@ paths:
       summary: List the runs that the caller may see, newest first
       parameters:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
-        - {name: name, in: query, schema: {type: string}}
-        - {name: minion, in: query, schema: {type: string}}
+        - name: name
+          in: query
+          description: The run's name is this text, or fits it as a glob.
+          schema: &filterText {type: string, maxLength: 1024}
+        - name: sls
+          in: query
+          description: One of the work's SLS is this text, or fits it as a glob.
+          schema: *filterText
+        - name: search
+          in: query
+          description: |
+            Words, in any letter case. Each must be part of the name, kind, SLS, function or target, or
+            a whole jid, or the first 4 or more characters of the run's id or of `source.commit`.
+          schema: *filterText
+        - {name: minion, in: query, description: The whole id of a minion that took part., schema: {type: string}}
+        - name: minion_status
+          in: query
+          description: |
+            The status of `minion`, or else of any minion, in the work or in `finally`. A minion has
+            `passed` only if it passed in each of those in which it took part.
+          schema: {type: string, enum: [pending, passed, failed, no_return, not_run, unverified]}
+        - name: since
+          in: query
+          description: Created then or later. A time ago (`90m`, `24h`, `7d`), a date in UTC (`2026-03-04`) or an RFC 3339 time.
+          schema: {type: string}
+        - name: until
+          in: query
+          description: Created before then. Written like `since`; a date includes its day.
+          schema: {type: string}
         - {name: caller, in: query, schema: {type: string}}
         - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
@@ -89,7 +116,11 @@ paths:
                 required: [runs]
                 properties:
                   runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
-                  next: {type: string, description: Absent on the last page.}
+                  next:
+                    type: string
+                    description: |
+                      Absent once every run has been looked at. A search stops after 5 s, so a page may be
+                      short or empty and still have a `next`.
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}

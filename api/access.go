@@ -17,6 +17,7 @@ import (
 const (
 	identityKey = "identity"
 	ownerKey    = "owner"
+	pageKey     = "page"
 	runKey      = "run"
 	statusKey   = "status"
 )
@@ -67,8 +68,27 @@ func (s *Server) badToken(c echo.Context, cause error) *problem {
 	return refuse(http.StatusTooManyRequests, "too_many_bad_tokens", "too many bad tokens came from this address; as for this one, %v", cause).withNote(cause.Error())
 }
 
-// requireReader admits readers of pages: by a signed link, a token or a session.
+// requireReader admits the readers of a page, and sends anyone without credentials to the sign-in.
 func (s *Server) requireReader(next echo.HandlerFunc) echo.HandlerFunc {
+	admit := s.requireReaderOrRefuse(next)
+	return func(c echo.Context) error {
+		c.Set(pageKey, true)
+		return admit(c)
+	}
+}
+
+// isPage reports whether the route is behind requireReader.
+func isPage(c echo.Context) bool { return c.Get(pageKey) != nil }
+
+// The notes of two refusals, by which their pages are chosen.
+const (
+	noteBadLink   = "bad link"
+	noteNoSession = "no session"
+)
+
+// requireReaderOrRefuse admits by a signed link, a token or a session. It guards downloads and forms,
+// which are never redirected: curl --fail takes that for success.
+func (s *Server) requireReaderOrRefuse(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		id, err := s.auth.OpenLink(c.Param("id"), c.QueryParam("sig"))
 		if err == nil {
@@ -79,23 +99,26 @@ func (s *Server) requireReader(next echo.HandlerFunc) echo.HandlerFunc {
 		if strings.HasPrefix(strings.ToLower(c.Request().Header.Get(echo.HeaderAuthorization)), "bearer") {
 			return s.requireToken(next)(c)
 		}
-		if cookie, err := c.Cookie(sessionCookie); err == nil {
-			if id, ok := s.auth.OpenSession(cookie.Value); ok {
-				c.Set(identityKey, id)
-				return next(c)
-			}
+		if id, ok := s.openSession(c); ok {
+			c.Set(identityKey, id)
+			return next(c)
 		}
 		switch {
 		case c.QueryParams().Has("sig"):
-			return refuse(http.StatusUnauthorized, "unauthorized", "%v, at %s/login", err, s.baseURL(c)).withNote("bad link")
-		case c.Path() == "/":
-			return c.Redirect(http.StatusSeeOther, "login")
-		case c.Path() == "/runs/:id":
-			return c.Redirect(http.StatusSeeOther, "../login")
+			return refuse(http.StatusUnauthorized, "unauthorized", "%v, at %s/login", err, s.baseURL(c)).withNote(noteBadLink)
+		case isPage(c):
+			return c.Redirect(http.StatusSeeOther, home(c)+signInAddress(c))
 		}
-		// Downloads are never redirected: curl --fail takes that for success.
-		return refuse(http.StatusUnauthorized, "unauthorized", "sign in at %s/login, or use the run's signed link", s.baseURL(c)).withNote("no session")
+		return refuse(http.StatusUnauthorized, "unauthorized", "sign in at %s/login, or use the run's signed link", s.baseURL(c)).withNote(noteNoSession)
 	}
+}
+
+func (s *Server) openSession(c echo.Context) (auth.Identity, bool) {
+	cookie, err := c.Cookie(sessionCookie)
+	if err != nil {
+		return auth.Identity{}, false
+	}
+	return s.auth.OpenSession(cookie.Value)
 }
 
 // requireVisibleRun gives another caller's run the same answer as one that does not exist.

@@ -44,7 +44,8 @@ func TestAnotherCallersRunDoesNotExist(t *testing.T) {
 		r.try("", line, "", cookie).want(404, absent)
 		r.try("auditor", line, "").want(200)
 	}
-	for _, line := range []string{"GET /v1/runs", "GET /v1/runs?name=passed&minion=web1&status=passed", "GET /?status=&name=&minion="} {
+	for _, line := range []string{"GET /v1/runs", "GET /v1/runs?name=passed&minion=web1&status=passed", "GET /?status=&name=&minion=",
+		"GET /v1/runs?name=p*&sls=app&minion_status=passed&since=1h", "GET /?search=app"} {
 		r.try("web", line, "").want(200, ours.ID).without(theirs.ID)
 		r.try("auditor", line, "").want(200, ours.ID, theirs.ID)
 		r.try(runToken, line, "").want(403)

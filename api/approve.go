@@ -56,6 +56,8 @@ func (s *Server) turnDownByForm(c echo.Context) error {
 	return c.Redirect(http.StatusSeeOther, "../"+runID(c))
 }
 
+const noteBadForm = "bad form token"
+
 // readForm gives the point for which the form on a run's page was signed.
 func (s *Server) readForm(c echo.Context) (ci.ApprovalPoint, error) {
 	body, err := readBody(c)
@@ -65,7 +67,7 @@ func (s *Server) readForm(c echo.Context) (ci.ApprovalPoint, error) {
 	form, _ := url.ParseQuery(string(body)) // what cannot be read has no token
 	point := ci.ApprovalPoint(form.Get("point"))
 	if !s.auth.CheckForm(form.Get("form_token"), identity(c), runID(c), point) {
-		return "", refuse(http.StatusForbidden, "forbidden", "the form is not from this run's page, or has expired; open the page again").withNote("bad form token")
+		return "", refuse(http.StatusForbidden, "forbidden", "the form is not from this run's page, or has expired; open the page again").withNote(noteBadForm)
 	}
 	return point, nil
 }

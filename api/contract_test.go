@@ -45,6 +45,8 @@ func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 	r.try("web", "POST /v1/runs", huge).want(413, "1 MiB")
 	r.try("web", "GET /v1/runs/"+failed.ID+"/verdict", "").want(424)
 	r.try("web", "GET /v1/runs", "").want(200)
+	r.try("web", "GET /v1/runs?name=f*&sls=app&search=web&minion_status=failed&since=7d&until=2999-01-01", "").want(200, failed.ID)
+	r.try("web", "GET /v1/runs?since=yesterday", "").want(400, `"field":"since"`)
 	r.try("web", "GET /v1/runs?caller=db", "").want(403)
 	r.try("web", "GET /v1/minions?target=*", "").want(200)
 	r.try("auditor", "GET /v1/minions?target=*", "").want(403)

@@ -20,9 +20,15 @@ import (
 const maxBody = 1 << 20
 
 // params refuses every query parameter but these. A ?test=true that was ignored would be a real run.
+// Pages and people's browsers are spared, since chat and mail programs add parameters to a link.
 func params(known ...string) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
+			if r := c.Request(); r.Method == http.MethodGet && (isPage(c) || fromBrowser(c)) {
+				r.URL.RawQuery = keepParams(r.URL.RawQuery, known)
+				// Echo keeps the query as it first read it.
+				maps.DeleteFunc(c.QueryParams(), func(name string, _ []string) bool { return !slices.Contains(known, name) })
+			}
 			query, err := url.ParseQuery(c.Request().URL.RawQuery)
 			if err != nil {
 				return invalid("query", "cannot be read; percent-encode each value, and separate parameters with &")
@@ -40,6 +46,15 @@ func params(known ...string) echo.MiddlewareFunc {
 			return next(c)
 		}
 	}
+}
+
+// keepParams decodes no value, so that a broken one is still refused if its name is known.
+func keepParams(query string, known []string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
+		escaped, _, _ := strings.Cut(pair, "=")
+		name, _ := url.QueryUnescape(escaped) // a broken name is not known
+		return !slices.Contains(known, name)
+	}), "&")
 }
 
 func suggestion(name string, known []string) string {

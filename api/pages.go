@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -55,26 +56,52 @@ func (s *Server) sameOrigin() echo.MiddlewareFunc {
 	}
 }
 
+// frame gives the header bar of any page that answers this request.
+func (s *Server) frame(c echo.Context) report.Frame {
+	id := identity(c)
+	if id.Via == "" { // the sign-in page and an unknown address admit nobody
+		id, _ = s.openSession(c)
+	}
+	return report.Frame{Home: home(c), SignOut: id.Via == auth.ViaSession, Fleet: s.watching}
+}
+
 func (s *Server) listPage(c echo.Context) error {
-	found, err := s.findRuns(c)
+	filter, problems, err := readFilter(c, time.Now())
 	if err != nil {
 		return err
 	}
 	page := report.ListPage{
-		Runs: found.Runs, Next: found.Next, Caller: identity(c).Caller,
-		Status: c.QueryParam("status"), Name: c.QueryParam("name"), Minion: c.QueryParam("minion"),
+		Frame: s.frame(c), Caller: identity(c).Caller,
+		Query: url.Values{}, Since: filter.Since, Until: filter.Until, Problems: problems,
 	}
-	return s.send(c, http.StatusOK, htmlType, func(w io.Writer) error { return report.List(w, page) })
+	for _, name := range listParams {
+		page.Query.Set(name, c.QueryParam(name))
+	}
+	status := http.StatusOK
+	switch {
+	case len(problems) == 0:
+		found, err := s.findRuns(c, filter)
+		if err != nil {
+			return err
+		}
+		page.Runs, page.Next = found.Runs, found.Next
+	case fromBrowser(c):
+		status = http.StatusBadRequest
+		s.recordProblem(c, problemOf(problems[0]))
+	default:
+		return problems[0]
+	}
+	return s.send(c, status, htmlType, func(w io.Writer) error { return report.List(w, page) })
 }
 
 func (s *Server) runPage(c echo.Context) error {
 	minion := c.QueryParam("minion")
-	var options report.PageOptions
+	options := report.PageOptions{Frame: s.frame(c)}
 	if identity(c).Via == auth.ViaLink {
 		options.Query = url.Values{"sig": {c.QueryParam("sig")}}.Encode()
 	}
-	// The query is in the name, since readers of one name share one body.
-	name, id := "page?"+options.Query, identity(c)
+	// The query and the frame are in the name, since readers of one name share one body.
+	name, id := fmt.Sprintf("page?%s %v", options.Query, options.Frame), identity(c)
 	owner, _ := c.Get(ownerKey).(string)
 	approves := !runStatus(c).Finished() && id.MayApprove(owner) == nil
 	if !runStatus(c).Finished() { // and so is the caller, whom a waiting run's page names and for whom its form is signed
@@ -92,10 +119,13 @@ func (s *Server) runPage(c echo.Context) error {
 	return s.sendStored(c, http.StatusOK, page)
 }
 
-func (s *Server) loginPage(c echo.Context) error { return s.loginForm(c, http.StatusOK, "") }
+func (s *Server) loginPage(c echo.Context) error {
+	return s.loginForm(c, http.StatusOK, "", c.QueryParam("next"))
+}
 
-func (s *Server) loginForm(c echo.Context, status int, complaint string) error {
-	return s.send(c, status, htmlType, func(w io.Writer) error { return report.Login(w, complaint) })
+func (s *Server) loginForm(c echo.Context, status int, complaint, next string) error {
+	page := report.SignInPage{Frame: s.frame(c), Problem: complaint, Next: safeNext(next)}
+	return s.send(c, status, htmlType, func(w io.Writer) error { return report.SignIn(w, page) })
 }
 
 func (s *Server) login(c echo.Context) error {
@@ -106,17 +136,20 @@ func (s *Server) login(c echo.Context) error {
 	form, _ := url.ParseQuery(string(body)) // what cannot be read is no token
 	id, session, err := s.auth.SignIn(strings.TrimSpace(form.Get("token")))
 	if err != nil {
-		p := s.badToken(c, err)
+		p, complaint := s.badToken(c, err), "That token belongs to no caller."
 		if p.Status != http.StatusUnauthorized {
-			return p
+			if !fromBrowser(c) {
+				return p
+			}
+			complaint += " Many wrong ones have come from this address; a right one still works."
 		}
 		s.recordProblem(c, p)
-		return s.loginForm(c, p.Status, "That token belongs to no caller.")
+		return s.loginForm(c, p.Status, complaint, form.Get("next"))
 	}
 	c.Set(identityKey, id)
 	s.audit(c, "login")
 	s.setSession(c, session, int(auth.SessionLife.Seconds()))
-	return c.Redirect(http.StatusSeeOther, "./")
+	return c.Redirect(http.StatusSeeOther, home(c)+safeNext(form.Get("next")))
 }
 
 func (s *Server) logout(c echo.Context) error {

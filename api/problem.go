@@ -111,8 +111,8 @@ func problemOf(err error) *problem {
 // errDrop ends a request without a status, for when every status would mislead.
 var errDrop = errors.New("connection dropped")
 
-// answerError turns a handler's error into a problem. Once an answer has begun, or the service is
-// stopping, it breaks the connection instead: half a report must not look like a whole one.
+// answerError turns a handler's error into a problem, or a page for a browser. Once an answer has begun,
+// or the service is stopping, it breaks the connection instead: half a report must not look like a whole one.
 func (s *Server) answerError(err error, c echo.Context) {
 	p, gone := problemOf(err), c.Request().Context().Err() != nil
 	if gone && p.Status < http.StatusInternalServerError {
@@ -131,6 +131,10 @@ func (s *Server) answerError(err error, c echo.Context) {
 		header.Set(echo.HeaderWWWAuthenticate, "Bearer")
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		header.Set(echo.HeaderRetryAfter, "5")
+	}
+	if fromBrowser(c) {
+		s.sendErrorPage(c, p)
+		return
 	}
 	header.Set(echo.HeaderContentType, "application/problem+json")
 	_ = c.JSON(p.Status, p) // it fails only if the client has left

@@ -146,6 +146,8 @@ func newRig(t *testing.T, options ...func(*Config, *store.Config)) *rig {
 	r.store = &shakyStore{Store: real}
 	config.Store = r.store
 	r.server = New(config)
+	// A page with an id of any text in its path, to show that nothing depends on a list of paths.
+	r.server.echo.GET("/any/:name", r.server.listPage, r.server.requireReader, params("status"))
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	r.must(err)
@@ -316,8 +318,8 @@ func (r *rig) try(caller, line, body string, headers ...string) answer {
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
-	isPage := req.URL.Path == "/" || strings.HasPrefix(req.URL.Path, "/runs/") || strings.HasPrefix(req.URL.Path, "/log")
-	if err == nil && !isPage && !bytes.Contains(data, []byte(`"code":"no_route"`)) {
+	first, _, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/"), "/")
+	if err == nil && slices.Contains(forPrograms, first) && !bytes.Contains(data, []byte(`"code":"no_route"`)) {
 		if err := r.contract.Check(method, req.URL.Path, response.StatusCode, response.Header, data); err != nil {
 			r.t.Error(err)
 		}

@@ -23,17 +23,17 @@ func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
 	e.GET("/v1/minions", s.minions, s.requireToken, params("target", "target_type"))
 
 	e.GET("/", s.listPage, s.requireReader, params(listParams...))
-	e.GET("/login", s.loginPage, params())
+	e.GET("/login", s.loginPage)
 	e.POST("/login", s.login, s.sameOrigin(), params())
 	e.POST("/logout", s.logout, s.sameOrigin(), params())
 	e.GET("/runs/:id", s.runPage, s.requireReader, params("sig", "minion"), s.requireVisibleRun)
-	e.POST("/runs/:id/approve", s.approveByForm, s.sameOrigin(), s.requireReader, params(), s.requireVisibleRun)
-	e.POST("/runs/:id/cancel", s.turnDownByForm, s.sameOrigin(), s.requireReader, params(), s.requireVisibleRun)
-	e.GET("/runs/:id/events", s.events, s.requireReader, params("sig"), s.requireVisibleRun)
+	e.POST("/runs/:id/approve", s.approveByForm, s.sameOrigin(), s.requireReaderOrRefuse, params(), s.requireVisibleRun)
+	e.POST("/runs/:id/cancel", s.turnDownByForm, s.sameOrigin(), s.requireReaderOrRefuse, params(), s.requireVisibleRun)
+	e.GET("/runs/:id/events", s.events, s.requireReaderOrRefuse, params("sig"), s.requireVisibleRun)
 
 	for _, f := range formats {
 		e.GET("/v1/runs/:id/"+f.file, s.download(f), s.requireToken, params(f.params...), s.requireVisibleRun)
-		e.GET("/runs/:id/"+f.file, s.download(f), s.requireReader, params(append([]string{"sig"}, f.params...)...), s.requireVisibleRun)
+		e.GET("/runs/:id/"+f.file, s.download(f), s.requireReaderOrRefuse, params(append([]string{"sig"}, f.params...)...), s.requireVisibleRun)
 	}
 
 	probes := []string{http.MethodGet, http.MethodHead}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -58,18 +56,20 @@ func (s *Server) download(f format) echo.HandlerFunc {
 	}
 }
 
-var (
-	listParams  = []string{"status", "name", "minion", "caller", "cursor", "limit"}
-	runStatuses = []string{string(ci.Queued), string(ci.Running), string(ci.Passed), string(ci.Failed), string(ci.Error), string(ci.Canceled)}
-)
-
 type runList struct {
 	Runs []ci.Run `json:"runs"`
 	Next string   `json:"next,omitempty"`
 }
 
 func (s *Server) list(c echo.Context) error {
-	page, err := s.findRuns(c)
+	filter, problems, err := readFilter(c, time.Now())
+	if err != nil {
+		return err
+	}
+	if len(problems) > 0 {
+		return problems[0]
+	}
+	page, err := s.findRuns(c, filter)
 	if err != nil {
 		return err
 	}
@@ -79,22 +79,7 @@ func (s *Server) list(c echo.Context) error {
 	return s.send(c, http.StatusOK, echo.MIMEApplicationJSON, func(w io.Writer) error { return json.NewEncoder(w).Encode(page) })
 }
 
-// findRuns takes an empty parameter for an absent one, which is how a form sends a blank field.
-func (s *Server) findRuns(c echo.Context) (runList, error) {
-	status := c.QueryParam("status")
-	filter := store.Filter{Status: ci.Status(status), Name: c.QueryParam("name"), Minion: c.QueryParam("minion"), Cursor: c.QueryParam("cursor")}
-	var err error
-	if filter.Caller, err = identity(c).Lists(c.QueryParam("caller")); err != nil {
-		return runList{}, err
-	}
-	if status != "" && !slices.Contains(runStatuses, status) {
-		return runList{}, invalid("status", "is not the status of a run; %s", suggestion(status, runStatuses))
-	}
-	if limit := c.QueryParam("limit"); limit != "" {
-		if filter.Limit, err = strconv.Atoi(limit); err != nil || filter.Limit < 1 || filter.Limit > store.MaxLimit {
-			return runList{}, invalid("limit", "must be a number from 1 to %d", store.MaxLimit)
-		}
-	}
+func (s *Server) findRuns(c echo.Context, filter store.Filter) (runList, error) {
 	runs, next, err := s.store.List(c.Request().Context(), filter)
 	if errors.Is(err, store.ErrBadCursor) {
 		return runList{}, invalid("cursor", "must be the next of an earlier page")

@@ -75,6 +75,8 @@ type Server struct {
 	metrics metrics
 	echo    *echo.Echo
 
+	watching bool // there is a page of the fleet
+
 	feeds     feeds
 	bodies    shared[any, *spool.Spool]
 	readers   shared[string, *runReader]
@@ -96,7 +98,7 @@ func New(config Config) *Server {
 	}
 	s.feeds = feeds{store: s.store, log: s.log}
 	s.echo.HTTPErrorHandler = s.answerError
-	s.echo.Use(s.observe, s.safeHeaders)
+	s.echo.Use(s.observe, s.safeHeaders, dropTrailingSlash)
 	s.routes(registry, config.OpenAPI)
 	return s
 }

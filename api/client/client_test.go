@@ -239,6 +239,22 @@ func TestListPages(t *testing.T) {
 	}
 }
 
+func TestListGoesOnAfterAnEmptyPage(t *testing.T) {
+	pages := []string{`{"runs":[],"next":"9"}`, `{"runs":[{"id":"old"}]}`, `{"runs":[],"next":"9"}`, `{"runs":[],"next":"9"}`}
+	var query string
+	c := serve(t, func(n int, w http.ResponseWriter, r *http.Request) {
+		query = r.URL.RawQuery
+		reply(w, 200, "application/json", pages[n-1])
+	})
+	runs, err := c.List(t.Context(), Filter{MinionStatus: "failed", SLS: "app", Search: "a b", Since: "7d", Until: "1h"}, 5)
+	if err != nil || len(runs) != 1 || query != "cursor=9&limit=5&minion_status=failed&search=a+b&since=7d&sls=app&until=1h" {
+		t.Errorf("got %d runs, %v, from %q", len(runs), err, query)
+	}
+	if _, err := c.List(t.Context(), Filter{}, 5); err == nil || !strings.Contains(err.Error(), "does not advance") {
+		t.Errorf("a cursor that stands still: got %v", err)
+	}
+}
+
 func TestAPrivateCAMustBeNamed(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { replyRun(w, ci.Passed) }))
 	defer server.Close()

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -14,8 +15,12 @@ import (
 // maxPage is the most runs that List asks for at once.
 const maxPage = 100
 
-// Filter narrows a list of runs. Empty fields match everything.
-type Filter struct{ Status, Name, Minion string }
+// Filter narrows a list of runs, as the parameters of GET /v1/runs do. Empty fields match everything.
+type Filter struct {
+	Status, Name, Minion      string
+	MinionStatus, SLS, Search string
+	Since, Until              string // such as 24h, 7d, 2026-03-04 or an RFC 3339 time
+}
 
 // List gives up to limit runs, newest first.
 func (c *Client) List(ctx context.Context, filter Filter, limit int) ([]ci.Run, error) {
@@ -26,16 +31,21 @@ func (c *Client) List(ctx context.Context, filter Filter, limit int) ([]ci.Run, 
 			Next string   `json:"next"`
 		}
 		err := c.query(ctx, "/v1/runs", &page, map[string]string{
-			"status": filter.Status, "name": filter.Name, "minion": filter.Minion,
+			"status": filter.Status, "name": filter.Name, "minion": filter.Minion, "minion_status": filter.MinionStatus,
+			"sls": filter.SLS, "search": filter.Search, "since": filter.Since, "until": filter.Until,
 			"cursor": cursor, "limit": strconv.Itoa(min(limit-len(runs), maxPage)),
 		})
 		if err != nil {
 			return nil, err
 		}
-		runs, cursor = append(runs, page.Runs...), page.Next
-		if cursor == "" || len(page.Runs) == 0 {
+		if runs = append(runs, page.Runs...); page.Next == "" {
 			break
 		}
+		// An empty page is not the end: a long search gives one, and goes on from its cursor.
+		if page.Next == cursor {
+			return nil, errors.New("the list of runs does not advance: the same page came twice")
+		}
+		cursor = page.Next
 	}
 	return runs, nil
 }

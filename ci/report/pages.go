@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -17,53 +16,63 @@ import (
 	"github.com/saltproof/saltproof/templates"
 )
 
+// Frame is what a served page's header bar depends on. Readers with the same one may share a page.
+type Frame struct {
+	// Home leads from the page to the service's root, and ends in a slash. It is relative, like every
+	// link, so that the service may sit under a proxy's path. If empty, the page is at its usual address.
+	Home    string
+	SignOut bool // the reader has a session
+	Fleet   bool // the service has a page of the fleet
+}
+
 // frame is what every page's layout needs.
 type frame struct {
 	Title      string
-	Home       string // relative, like every link, so that the service may sit under a proxy's path
+	Home       string
 	SignOut    bool
+	Fleet      bool
 	Standalone bool // a file with no service behind it
 }
 
-// ListPage is one page of the list of runs, with the filters that chose it.
-type ListPage struct {
-	Runs                 []ci.Run
-	Next                 string // the cursor of the next page, if there is one
-	Status, Name, Minion string
-	Caller               string // who is signed in
+func (f Frame) titled(title, usualHome string) frame {
+	return frame{Title: title, Home: cmp.Or(f.Home, usualHome), SignOut: f.SignOut, Fleet: f.Fleet}
 }
 
-// List writes the list of runs, served at /.
-func List(w io.Writer, page ListPage) error {
-	filters := url.Values{}
-	for key, value := range map[string]string{"status": page.Status, "name": page.Name, "minion": page.Minion} {
-		if value != "" {
-			filters.Set(key, value)
-		}
-	}
-	filtered, older := len(filters) > 0, ""
-	if page.Next != "" {
-		filters.Set("cursor", page.Next)
-		older = "?" + filters.Encode()
-	}
-	return render(w, "list.html", struct {
-		frame
-		ListPage
-		Statuses []ci.Status
-		Filtered bool
-		Older    string
-	}{
-		frame{Title: "Runs", Home: "./", SignOut: true}, page,
-		[]ci.Status{ci.Queued, ci.Running, ci.Passed, ci.Failed, ci.Error, ci.Canceled}, filtered, older,
-	})
+// SignInPage is the form served at /login.
+type SignInPage struct {
+	Frame   Frame
+	Problem string // what was wrong with the last try, if anything
+	Next    string // where the reader was going, from the service's root
 }
 
-// Login writes the form served at /login, with what was wrong with the last try, if anything.
-func Login(w io.Writer, problem string) error {
+// SignIn writes the form.
+func SignIn(w io.Writer, page SignInPage) error {
 	return render(w, "login.html", struct {
 		frame
-		Problem string
-	}{frame{Title: "Sign in", Home: "./"}, problem})
+		SignInPage
+	}{page.Frame.titled("Sign in", "./"), page})
+}
+
+// Login is SignIn for a reader who was going nowhere else.
+func Login(w io.Writer, problem string) error { return SignIn(w, SignInPage{Problem: problem}) }
+
+// ErrorPage tells a person why a request was refused, and what to do next.
+type ErrorPage struct {
+	Frame         Frame
+	Status        int
+	Heading, Text string
+	Links         []Link // the first is the likeliest way on
+}
+
+// Link leads to an address under the service's root.
+type Link struct{ Label, Address string }
+
+// Error writes the page.
+func Error(w io.Writer, page ErrorPage) error {
+	return render(w, "error.html", struct {
+		frame
+		ErrorPage
+	}{page.Frame.titled(page.Heading, "./"), page})
 }
 
 // ContentSecurityPolicy is the header for every page. It allows the pages' own style sheet and

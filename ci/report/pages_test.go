@@ -3,6 +3,7 @@ package report_test
 import (
 	"fmt"
 	"io"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,6 +44,30 @@ func TestGoldenPages(t *testing.T) {
 		},
 	} {
 		golden(t, "page-"+name+".html", styleSheet.ReplaceAllString(f.as(t, render), "<style></style>"))
+	}
+}
+
+func TestAnEmptyListSaysWhy(t *testing.T) {
+	search := url.Values{"search": {"<b>x"}}
+	for want, page := range map[string]report.ListPage{
+		"No runs yet":                      {},
+		"There are no older runs":          {Query: url.Values{"cursor": {"9"}}},
+		"No run that you may see matches":  {Query: search},
+		"No older run that you may see":    {Query: url.Values{"search": {"x"}, "cursor": {"9"}}},
+		"The search is not finished":       {Query: search, Next: "9"},
+		"./?cursor=9&amp;search=%3Cb%3Ex":  {Query: search, Next: "9"},
+		`href="./?name=%2Aweb%2A"`:         {Name: "web"},
+		"use Minion status":                {Minion: "web1", Status: "failed"},
+		"No runs were looked for. Correct": {Query: search, Problems: []*ci.FieldError{{Field: "search", Message: "is <b>x"}}},
+	} {
+		var got strings.Builder
+		if err := report.List(&got, page); err != nil {
+			t.Fatal(err)
+		}
+		wantAll(t, got.String(), want)
+		if strings.Contains(got.String(), "<b>x") || page.Next != "" && strings.Contains(got.String(), "No run") {
+			t.Errorf("%q: the page has a filter's markup, or denies runs that it has not looked at", want)
+		}
 	}
 }
 

@@ -19,11 +19,12 @@ type PageOptions struct {
 	// FormToken, for a reader who may approve the run, goes into the form that does so.
 	FormToken string
 	Reader    string // the caller who is signed in, whom the page of a waiting run names
+	Frame     Frame
 }
 
 // Page writes the run's page, served at /runs/{id}. It follows an unfinished run by itself.
 func Page(w io.Writer, run ci.Run, results ci.Results, options PageOptions) error {
-	return writePage(w, run, results, frame{Home: "../"}, options)
+	return writePage(w, run, results, options.Frame.titled("", "../"), options)
 }
 
 // HTML writes the run's page as one file that needs no service, for a CI artifact.
@@ -47,7 +48,7 @@ func MinionPage(w io.Writer, run ci.Run, results ci.Results, minion string, opti
 		Run    ci.Run
 		Back   string
 		Minion *minionView
-	}{frame{Title: short(minion), Home: "../"}, run, page.link("", ""), view})
+	}{options.Frame.titled(short(minion), "../"), run, page.link("", ""), view})
 }
 
 type runPage struct {

@@ -6,6 +6,8 @@
 
   async function redraw() {
     const reply = await fetch(location.href, { cache: "no-store" });
+    // The session or the link has ended. The page that says so has its own address and header bar.
+    if (reply.redirected || reply.status === 401) return location.reload();
     if (!reply.ok) throw new Error(reply.statusText);
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     const main = page.querySelector("main");

@@ -17,12 +17,17 @@ import (
 )
 
 type listCmd struct {
-	Status     string             `placeholder:"STATUS" help:"Only queued, running, passed, failed, error or canceled runs."`
-	Name       string             `placeholder:"NAME" help:"Only runs of this name."`
-	Minion     string             `placeholder:"ID" help:"Only runs that this minion took part in."`
-	Limit      int                `default:"20" help:"The most runs to list."`
-	Format     string             `enum:"text,json" default:"text" help:"text or json."`
-	Connection config.ClientFlags `embed:""`
+	Status       string             `placeholder:"STATUS" help:"Only queued, running, passed, failed, error or canceled runs."`
+	Name         string             `placeholder:"NAME" help:"Only runs of this name, or whose name fits this glob."`
+	SLS          string             `name:"sls" placeholder:"SLS" help:"Only runs of this SLS, or of one that fits this glob."`
+	Minion       string             `placeholder:"ID" help:"Only runs that this minion took part in."`
+	MinionStatus string             `placeholder:"STATUS" help:"Only runs in which --minion, or else any minion, is pending, passed, failed, no_return, not_run or unverified. --status is the run's."`
+	Since        string             `placeholder:"WHEN" help:"Only runs created since then: 24h, 7d, a date in UTC such as 2026-03-04, or an RFC 3339 time."`
+	Until        string             `placeholder:"WHEN" help:"Only runs created before then. A date includes its day."`
+	Search       string             `placeholder:"WORDS" help:"Only runs with each word in their name, kind, SLS, function or target, as a jid, or at the start of their id or commit."`
+	Limit        int                `default:"20" help:"The most runs to list."`
+	Format       string             `enum:"text,json" default:"text" help:"text or json."`
+	Connection   config.ClientFlags `embed:""`
 }
 
 func (c *listCmd) Run(ctx context.Context, console *Console) error {
@@ -34,7 +39,10 @@ func (c *listCmd) Run(ctx context.Context, console *Console) error {
 		return err
 	}
 	defer service.Close()
-	runs, err := service.List(ctx, client.Filter{Status: c.Status, Name: c.Name, Minion: c.Minion}, c.Limit)
+	runs, err := service.List(ctx, client.Filter{
+		Status: c.Status, Name: c.Name, SLS: c.SLS, Minion: c.Minion, MinionStatus: c.MinionStatus,
+		Since: c.Since, Until: c.Until, Search: c.Search,
+	}, c.Limit)
 	if err != nil {
 		return refused(err)
 	}
