@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/google/uuid"
 
@@ -159,9 +160,8 @@ func TestSigningInAndOutInABrowser(t *testing.T) {
 	b.shows(live, "Approve the start")
 
 	// The session ends under a page that follows its run.
-	b.eval(`fetch("../logout", {method: "POST"}).then(() => document.body.append("signed out elsewhere"))`)
-	b.shows(live, "signed out elsewhere")
-	b.followed(1)
+	_, err := chromedp.Call(b.ctx, network.ClearBrowserCookies, struct{}{})
+	b.must(err)
 	b.finish(waiting.ID, ci.Passed)
 	b.shows(signInFor(live), "Token")
 	b.enterToken(b.tokens["lead"])
@@ -205,11 +205,11 @@ func TestTheListInABrowser(t *testing.T) {
 	b.enterToken(b.tokens["auditor"])
 	b.shows("", "deploy-schema")
 
-	const form = "?search=&status=&name=deploy&sls=&minion=&minion_status=&since=%s&until="
+	const form = "?search=&name=deploy&sls=&minion=&minion_status=&since=%s&until=&status="
 	b.fill("name", "deploy")
 	b.fill("since", "monday")
 	b.click("Filter")
-	b.shows(fmt.Sprintf(form, "monday"), "Since must be a time ago")
+	b.shows(fmt.Sprintf(form, "monday"), "This must be a time ago")
 	b.fill("since", "7d")
 	b.click("Filter")
 	b.shows(fmt.Sprintf(form, "7d"), "No run that you may see matches all of these filters")

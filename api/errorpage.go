@@ -87,7 +87,7 @@ func searchLink(c echo.Context) report.Link {
 	if runAddress(c) != "" || strings.Trim(start, "0123456789abcdef-") != "" {
 		return report.Link{}
 	}
-	return report.Link{Label: "Find runs whose id starts so", Address: "?search=" + start}
+	return report.Link{Label: "Search for this part of an id", Address: "?search=" + start}
 }
 
 func asSentence(p *problem) string {

@@ -87,14 +87,14 @@ type filterField struct {
 // Fields gives the form.
 func (v listView) Fields() []filterField {
 	fields := []filterField{
-		{Name: "search", Label: "Search", Example: "name, SLS, function, target, run id, jid or commit"},
-		{Name: "status", Label: "Run status", Choices: []string{"queued", "running", "passed", "failed", "error", "canceled"}},
+		{Name: "search", Label: "Search", Example: "name, SLS, target, run id, jid, commit"},
 		{Name: "name", Label: "Name", Example: "deploy-*"},
 		{Name: "sls", Label: "SLS", Example: "app or app.*"},
 		{Name: "minion", Label: "Minion", Example: "its whole id"},
 		{Name: "minion_status", Label: "Minion status", Choices: []string{"pending", "passed", "failed", "no_return", "not_run", "unverified"}},
 		{Name: "since", Label: "Since", Example: "24h, 7d or a date"},
 		{Name: "until", Label: "Until", Example: "YYYY-MM-DD"},
+		{Name: "status", Label: "Run status", Choices: []string{"queued", "running", "passed", "failed", "error", "canceled"}},
 	}
 	for i := range fields {
 		f := &fields[i]
@@ -122,7 +122,7 @@ func (v listView) InForce() (filters []filterInForce) {
 	if len(v.Problems) > 0 {
 		return nil
 	}
-	for _, name := range []string{"search", "status", "name", "sls", "minion", "minion_status", "since", "until", "caller"} {
+	for _, name := range []string{"search", "name", "sls", "minion", "minion_status", "since", "until", "status", "caller"} {
 		if v.query.Has(name) {
 			filter := v.describe(name, v.query.Get(name))
 			filter.Without = v.with(name, "")

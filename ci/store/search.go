@@ -58,6 +58,12 @@ type searchPage struct {
 }
 
 func (p *searchPage) ends() bool {
+	// Older clients take an empty page for the last. The only search that they can ask for is by name.
+	besidesName := p.matcher.Filter
+	besidesName.NameGlob = ""
+	if len(p.runs) == 0 && !besidesName.needsSearch() {
+		return false
+	}
 	return len(p.runs) == p.limit || p.bytes >= maxPageBytes || !time.Now().Before(p.deadline)
 }
 

@@ -133,6 +133,9 @@ func testSearchCutShort(t *testing.T, d *site) {
 	check(t, err)
 	equal(t, []any{len(runs), next != ""}, []any{0, true})
 	equal(t, listIDs(t, s, Filter{Search: "wanted"}), wanted)
+	runs, _, err = s.List(t.Context(), Filter{NameGlob: "want*"})
+	check(t, err)
+	equal(t, len(runs), 1)
 }
 
 func testSearchOfOldAndDamagedRuns(t *testing.T, d *site) {
