@@ -99,9 +99,9 @@ func TestSigningInLeadsBackButNeverOut(t *testing.T) {
 	r.try("", "GET /runs/x%3Fsig="+signature, "").leadsTo(303, "../login")
 	for next, want := range map[string]string{
 		"runs/x?minion=a%26b": "runs/x?minion=a%26b", "?search=a+b": "?search=a+b", "any/eu%2Fweb1.example": "any/eu%2Fweb1.example",
-		"runs/x?sig=short": "runs/x", `\\other.example`: "%5C%5Cother.example",
+		"runs/x?sig=short": "runs/x", `\\x.example`: "%5C%5Cx.example",
 		"https://other.example": "", "//other.example": "", "/other": "", "javascript:alert(1)": "", "a\r\nb": "", ".\t./other": "",
-		"../other": "", "runs/../../other": "", "%2e%2E/other": "", "..%2Fother": "", `..\other`: "", "..;/other": "",
+		"../other": "", "runs/../../other": "", "%2e%2E/other": "", "..%2Fother": "", `..\x`: "", "..;/other": "",
 	} {
 		r.try("", "POST /login", url.Values{"token": {r.tokens["web"]}, "next": {next}}.Encode()).leadsTo(303, "./"+want)
 	}

@@ -170,6 +170,8 @@ func readFixture(t *testing.T, s *Store, format int) {
 	equal(t, events(t, s, "finished", 0), want.Events)
 	equal(t, take(t, s, "ops").RunID, "finished")
 	equal(t, listIDs(t, s, Filter{Caller: "web-team", Name: "deploy", Minion: "web2"}), []string{"unfinished", "finished"})
+	search := Filter{NameGlob: "dep*", Search: "DEPLOY", Minion: "web2", MinionStatus: ci.Failed, Since: noon, Until: noon.Add(time.Second)}
+	equal(t, listIDs(t, s, search), []string{"unfinished", "finished"})
 	equal(t, history(t, s), []string{"lb1 finished - pending", "web1 finished passed -", "web2 finished failed -"})
 	run, _, _, err := s.Create(ctx, New{Run: fullRun("retry"), Key: "job-7", Fingerprint: "A"})
 	check(t, err)

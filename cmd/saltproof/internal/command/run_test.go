@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"regexp"
@@ -162,6 +163,18 @@ func TestTheOtherCommands(t *testing.T) {
 	}
 	if got := invoke(t.Context(), nil, "wait", ""); got.code != 2 || !strings.Contains(got.err, "id is empty") {
 		t.Errorf("an empty id: got %+v", got)
+	}
+}
+
+func TestListSendsItsFilters(t *testing.T) {
+	s := newStandIn(t, ci.Failed)
+	s.instead = func(_ string, w http.ResponseWriter, r *http.Request) bool {
+		return r.URL.RawQuery != "limit=20&minion=e&minion_status=f&name=b%2A&search=d&since=7d&sls=c&status=a&until=1h" &&
+			answer(w, 400, "application/problem+json", fmt.Sprintf(`{"title": "Bad Request", "detail": %q}`, r.URL.RawQuery))
+	}
+	got := s.invoke(t.Context(), "list --status=a --name=b* --sls=c --search=d --minion=e --minion-status=f --since=7d --until=1h")
+	if got.code != 0 || !strings.Contains(got.out, "r1  failed") {
+		t.Errorf("got %+v", got)
 	}
 }
 
