@@ -28,7 +28,7 @@ token_file: /etc/saltproof/token
 listen: 127.0.0.1:8080
 #tls_cert_file: /etc/saltproof/server.crt
 #tls_key_file: /etc/saltproof/server.key
-# Where clients, and the links in reports and Slack, reach the service.
+# Where clients, and the links in reports and notifications, reach the service.
 #url: https://saltproof.example.com
 
 # A SQLite file, or a postgres:// URL for several replicas.
@@ -38,3 +38,10 @@ database: /var/lib/saltproof/saltproof.db
 
 # A Slack webhook that hears of every run that does not pass.
 #slack_webhook_url_file: /etc/saltproof/slack-webhook
+# More destinations. The format is slack, teams, or json with a secret_file.
+#notifications:
+#  - name: leads
+#    format: teams
+#    url_file: /etc/saltproof/teams-webhook
+#    events: [failed, recovered, approval]
+#    dry_runs: false

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
-	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/forge"
@@ -25,36 +24,40 @@ const (
 	// claimTime is how long other replicas leave a message alone. It is longer than composing and posting together.
 	claimTime   = 45 * time.Second
 	composeTime = 25 * time.Second
-	postTime    = 10 * time.Second
+	postTime    = 15 * time.Second
 	// grace lets a post that is under way at shutdown finish, so that it is not sent twice.
 	grace = 2 * time.Second
 )
 
-// errNothingToSend stands for a pass that follows a pass.
-var errNothingToSend = errors.New("nothing to tell")
+var (
+	// errNothingToSend stands for a pass that is no recovery, or a wait for an approval that has ended.
+	errNothingToSend = errors.New("nothing to tell")
+	errOutOfDate     = errors.New("this change of the fleet has waited for a day, and is out of date")
+)
 
-// destination is one queue of the outbox, with the way to deliver it.
-type destination struct {
-	name  string // in the outbox
-	wants func(ci.Run) bool
-	send  func(context.Context, store.Message) error
+// queue is one destination's part of the outbox, with the way to deliver it.
+type queue struct {
+	name       string // in the outbox
+	wantsRun   func(ci.Run) bool
+	wantsFleet bool
+	send       func(context.Context, store.Message) error
 
-	log               *slog.Logger
-	recipient, advice string                 // for the log
-	attempts          *prometheus.CounterVec // by outcome
+	log       *slog.Logger
+	recipient recipient
+	count     func(outcome string, times float64)
 }
 
-func (n *Notifier) deliverAll(ctx context.Context, d destination) {
+func (n *Notifier) deliverAll(ctx context.Context, q queue) {
 	withGrace, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
 	for failing := false; ctx.Err() == nil; {
-		m, found, err := n.store.TakeMessage(withGrace, d.name, claimTime)
+		m, found, err := n.store.TakeMessage(withGrace, q.name, claimTime)
 		if err != nil && !failing && ctx.Err() == nil {
-			d.log.Warn("cannot read the outbox; trying again", "error", err)
+			q.log.Warn("cannot read the outbox; trying again", "error", err)
 		}
 		failing = err != nil
-		if !found || n.deliver(withGrace, d, m) {
+		if !found || n.deliver(withGrace, q, m) {
 			select {
 			case <-time.After(n.pace):
 			case <-ctx.Done():
@@ -63,44 +66,48 @@ func (n *Notifier) deliverAll(ctx context.Context, d destination) {
 	}
 }
 
-// deliver makes one attempt and records it. It reports whether there was anything to tell.
-func (n *Notifier) deliver(ctx context.Context, d destination, m store.Message) (attempted bool) {
-	err := d.send(ctx, m)
+// deliver makes one attempt and records it. It reports whether the next message must wait its turn.
+func (n *Notifier) deliver(ctx context.Context, q queue, m store.Message) (pause bool) {
+	err := q.send(ctx, m)
 	if errors.Is(err, errNothingToSend) {
 		n.remove(ctx, m)
 		return false
 	}
-	log := d.log.With("run", m.RunID, "attempt", m.Attempt)
+	log := q.log.With("attempt", m.Attempt)
+	if m.RunID != "" {
+		log = log.With("run", m.RunID)
+	}
 	switch permanent, retryAfter := weigh(err); {
 	case err == nil:
-		log.Info("told " + d.recipient)
+		log.Info("told " + q.recipient.name)
 		n.remove(ctx, m)
-		d.attempts.WithLabelValues(sent).Inc()
-	case permanent || errors.Is(err, store.ErrUnreadable) || m.Age >= store.MessageLife:
-		log.Error("gave up on a message to "+d.recipient+": "+d.advice, "error", err)
+		q.count(sent, 1)
+	case permanent || m.Age >= store.MessageLife:
+		log.Error("gave up on a message to "+q.recipient.name+": "+q.recipient.advice, "error", err)
 		n.remove(ctx, m)
-		d.attempts.WithLabelValues(dropped).Inc()
+		q.count(dropped, 1)
+		return !errors.Is(err, errOutOfDate)
 	default:
 		wait := max(retryWait(n.pace, m.Attempt), retryAfter)
-		log.Warn("could not tell "+d.recipient+"; trying again", "error", err, "wait", wait.String())
+		log.Warn("could not tell "+q.recipient.name+"; trying again", "error", err, "wait", wait.String())
 		// Also at shutdown. If this fails, the message comes back after claimTime.
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 		defer cancel()
 		_ = n.store.DelayMessage(brief, m, wait)
-		d.attempts.WithLabelValues(retried).Inc()
+		q.count(retried, 1)
 	}
 	return true
 }
 
-// weigh says whether a recipient has refused for good, and otherwise how long it has asked to be left alone.
+// weigh says whether another attempt would fail too, and otherwise how long the recipient has asked to be left alone.
 func weigh(err error) (permanent bool, retryAfter time.Duration) {
 	if answer, ok := errors.AsType[refusal](err); ok {
-		return !answer.temporary(), answer.retryAfter
+		return !answer.temporary, answer.retryAfter
 	}
 	if answer, ok := errors.AsType[*forge.Error](err); ok {
 		return !answer.Temporary, min(answer.RetryAfter, longestRetryAfter)
 	}
-	return false, 0
+	return errors.Is(err, store.ErrUnreadable) || errors.Is(err, store.ErrNotFound) || errors.Is(err, errOutOfDate), 0
 }
 
 // retryWait doubles with each attempt, up to 256 times the first wait. The count is the outbox's,

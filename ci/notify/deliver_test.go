@@ -1,11 +1,9 @@
 package notify
 
 import (
-	"database/sql"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -73,13 +71,16 @@ func TestDeadWebhooksHoldUpNoOther(t *testing.T) {
 func TestNetworkTroubleIsNamed(t *testing.T) {
 	slack := newSlack(t, hang)
 	s := newService(t, "", Webhook{Name: "ops", URL: slack.URL})
-	message, _ := deployment("deploy", 1, 0)
+	run, _ := deployment("deploy", 1, 0)
+	send := func(url string) error {
+		return s.newSender(Destination{URL: url}).send(t.Context(), notice{event: Failed, run: run})
+	}
 	s.client.Timeout = 50 * time.Millisecond
-	contains(t, fmt.Sprint(s.post(t.Context(), slack.URL, newMessage(message, nil, ""))), "did not answer in time")
+	contains(t, fmt.Sprint(send(slack.URL)), "did not answer in time")
 	gone := httptest.NewServer(http.NotFoundHandler())
 	gone.Close()
 	s.client.Timeout = postTime
-	equal(t, fmt.Sprint(s.post(t.Context(), gone.URL+"/"+secret, newMessage(message, nil, ""))), "the webhook cannot be reached: connection refused")
+	equal(t, fmt.Sprint(send(gone.URL+"/"+secret)), "the webhook cannot be reached: connection refused")
 }
 
 func TestShutdownLetsAPostFinish(t *testing.T) {
@@ -103,7 +104,7 @@ func TestADayOldMessageIsGivenUp(t *testing.T) {
 	m, _, err := s.store.TakeMessage(t.Context(), "ops", claimTime)
 	check(t, err)
 	m.Age = store.MessageLife
-	s.deliver(t.Context(), s.destinations[0], m)
+	s.deliver(t.Context(), s.queues[0], m)
 	s.serve()
 	heard(t, slack, s.finish("deploy", 1))
 	s.counted(1, 0, 1)
@@ -113,11 +114,7 @@ func TestUnreadableResultsStillGiveAMessage(t *testing.T) {
 	slack := newSlack(t)
 	s := newService(t, "", Webhook{Name: "ops", URL: slack.URL})
 	id := s.finish("deploy", 2)
-	db, err := sql.Open("sqlite", filepath.Join(s.dir, "runs.db")+"?_pragma=busy_timeout(60000)")
-	check(t, err)
-	defer db.Close()
-	_, err = db.Exec(`UPDATE results SET detail = x'ff'`)
-	check(t, err)
+	s.execute(`UPDATE results SET detail = x'ff'`)
 	s.serve()
 	contains(t, heard(t, slack, id)[0], "damaged in the database")
 	s.counted(0, 0, 1)

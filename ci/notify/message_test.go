@@ -6,7 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,105 +47,156 @@ func deployment(name string, failed, silent int) (ci.Run, []ci.Result) {
 	return run, results
 }
 
-func TestGoldenMessages(t *testing.T) {
+var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
+
+// waiting is a rollout that awaits an approval.
+func waiting(point ci.ApprovalPoint, until time.Time) ci.Run {
+	run, _ := deployment("deploy-web", 0, 0)
+	run.FinishedAt, run.AwaitingApproval, run.Approvals = time.Time{}, true, []ci.Approval{{Point: point, Until: until}}
+	run.Request.Approval, run.Request.Lock, run.Request.Pillar = point, "web", map[string]any{"version": "kept-out", "db_password": ci.Masked}
+	if point == ci.ApproveStart {
+		run.Outcome, run.StartedAt = ci.Outcome{Status: ci.Queued}, time.Time{}
+		return run
+	}
+	run.Minions[1].Status = ci.Failed
+	for i := range run.Minions[3:] {
+		run.Minions[3+i].Status = ci.Pending
+	}
+	run.Outcome = ci.Outcome{Status: ci.Running, Minions: run.Minions, Summary: ci.Summarize(run.Minions)}
+	return run
+}
+
+// fleetCauses gives so many causes, each on fewer minions than the one before.
+func fleetCauses(sls string, count int) (causes []ci.FleetCause) {
+	for i := range count {
+		c := ci.FleetCause{SLS: sls, State: fmt.Sprint("step", i+1), Since: noon, Count: max(1, 150/(1+12*i)), Reason: *ci.CodeStateFailed.Because("No space left on device")}
+		for m := range min(c.Count, 100) {
+			c.Minions = append(c.Minions, fmt.Sprintf("web%03d", m+1))
+		}
+		causes = append(causes, c)
+	}
+	return causes
+}
+
+func bodyOf(t interface{ Fatal(...any) }, format Format, what notice) []byte {
+	body, err := encode(map[Format]any{Slack: slackPayload(newMessage(what)), Teams: teamsPayload(newMessage(what)), JSON: jsonPayload(what)}[format])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return body
+}
+
+func exampleNotices(t *testing.T) map[string]notice {
+	const page = site + "/runs/0195f0aa"
+	verdict := func(event Event, run ci.Run, results []ci.Result, link string) notice {
+		causes, err := report.Causes(run, ci.ResultsOf(results))
+		check(t, err)
+		return notice{event: event, run: run, causes: causes, link: link}
+	}
 	failed, results := deployment("deploy-web", 12, 1)
-	recovered, _ := deployment("deploy-web", 0, 0)
+	passed, _ := deployment("deploy-web", 0, 0)
+	canceled, _ := deployment("deploy-web", 0, 0)
+	canceled.End(ci.Canceled, ci.CodeCanceled.Because("Canceled by ann."))
 	unreachable := ci.Run{ID: "0195f0bb", Caller: "admin", Request: ci.Request{Kind: ci.KindHighstate, Target: "*", Test: true}}
 	unreachable.End(ci.Error, ci.CodeSaltUnreachable.Because("salt-api refused the connection. Check that it runs."))
 	rolledBack, failures := deployment("deploy-web", 1, 1)
 	rolledBack.Request.Rollback, rolledBack.Minions[0].Drained = &ci.Request{Kind: ci.KindState}, true
 	rolledBack.Rollback = &ci.Outcome{Status: ci.Passed, Passed: true, Minions: append([]ci.Minion{{ID: "web001", Status: ci.Passed}}, rolledBack.Minions[2:]...)}
-	for name, c := range map[string]struct {
-		run     ci.Run
-		results []ci.Result
-		link    string
-	}{
-		"failed":      {failed, results, "https://saltproof.example.com/runs/0195f0aa?expires=1&signature=2"},
-		"rolled-back": {rolledBack, failures, ""},
-		"recovered":   {recovered, nil, "https://saltproof.example.com/runs/0195f0aa"},
-		"error":       {unreachable, nil, ""},
-	} {
-		t.Run(name, func(t *testing.T) {
-			causes, err := report.Causes(c.run, ci.ResultsOf(c.results))
-			check(t, err)
-			body, err := json.Marshal(newMessage(c.run, causes, c.link))
-			check(t, err)
-			_, err = parse(body)
-			check(t, err)
-			var indented bytes.Buffer
-			check(t, json.Indent(&indented, body, "", "  "))
-			got := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(indented.String()) + "\n"
-			path := "testdata/" + name + ".json"
-			if *update {
-				check(t, os.WriteFile(path, []byte(got), 0o644))
-			}
-			want, err := os.ReadFile(path)
-			check(t, err)
-			equal(t, got, string(want))
-		})
+	return map[string]notice{
+		"failed":          verdict(Failed, failed, results, page+"?expires=1&signature=2"),
+		"rolled-back":     verdict(Failed, rolledBack, failures, ""),
+		"error":           verdict(Failed, unreachable, nil, ""),
+		"canceled":        verdict(Failed, canceled, nil, page),
+		"recovered":       verdict(Recovered, passed, nil, page),
+		"passed":          verdict(Passed, passed, nil, page),
+		"approval-start":  {event: Approval, run: waiting(ci.ApproveStart, noon.Add(24*time.Hour)), link: page},
+		"approval-canary": {event: Approval, run: waiting(ci.ApproveCanary, noon.Add(24*time.Hour)), link: page},
+		"fleet":           {event: Fleet, fleet: ci.FleetChange{Failing: fleetCauses("nginx", 4), Recovered: fleetCauses("users", 2)[1:]}, link: site + "/fleet"},
+		"fleet-recovered": {event: Fleet, fleet: ci.FleetChange{Recovered: fleetCauses("users", 2)[1:]}},
 	}
 }
 
-var (
-	ownLink  = regexp.MustCompile(`<https?://[^<>|()\s]+\|(Report|CI job)>`)
-	ownCode  = regexp.MustCompile("```\n[^`]*\n```|`[^`\n]+`")
-	entities = strings.NewReplacer("&amp;", "", "&lt;", "", "&gt;", "", "@\u200b", "")
-	ownWords = regexp.MustCompile(`^(\s|\d|[🔴·*]|Failed on|Cause|and|more|causes?|by|as|run|4m12s|` +
-		`Saltenv|not set \(base by default\)|[,.]|commit|no commit named|No files were proved|so the commit is only the caller's word)*$`)
-)
+func TestGoldenMessages(t *testing.T) {
+	for name, what := range exampleNotices(t) {
+		for _, format := range []Format{Slack, Teams, JSON} {
+			path := fmt.Sprintf("testdata/%s/%s.json", format, name)
+			t.Run(path, func(t *testing.T) {
+				what := what
+				if what.at = noon.Add(252 * time.Second); format == JSON {
+					what.link, _, _ = strings.Cut(what.link, "?")
+				}
+				var indented bytes.Buffer
+				check(t, json.Indent(&indented, bodyOf(t, format, what), "", "  "))
+				// Slack's library escapes these whatever the encoder is told.
+				got := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(indented.String()) + "\n"
+				if *update {
+					check(t, os.WriteFile(path, []byte(got), 0o644))
+				}
+				want, err := os.ReadFile(path)
+				check(t, err)
+				equal(t, got, string(want))
+			})
+		}
+	}
+}
 
-func TestForeignTextStaysTextWithinTheLimits(t *testing.T) {
-	piece := rapid.SampledFrom([]string{
-		"<!channel>", "@here", "<@U123>", "<https://evil.example|Report>", "[x](https://evil.example)", "```", "`", "*", "_", "&lt;", "&",
-		"\n", "\r", " ", "\x00", "\xff", "\u202e", "😀", "web1", "|", ">", ")",
-	})
+var hostilePieces = []string{
+	"<!channel>", "@here", "<@U123>", "<https://evil.example|Report>", "[x](https://evil.example)", "<at>evil</at>", "{{DATE(2026-01-01T00:00:00Z)}}",
+	"```", "`", "*evil*", "_evil_", "&lt;", "&", "\n", "\r", " ", "\x00", "\xff", "\u202e", "\u2028", "😀", "web1", "|evil", ">", ")evil", `"evil\`,
+}
+
+// hostileNotice is any event, with markup in all that a minion or a caller can choose.
+func hostileNotice(t *rapid.T) notice {
 	foreign := rapid.Custom(func(t *rapid.T) string {
-		return strings.Repeat(strings.Join(rapid.SliceOfN(piece, 0, 5).Draw(t, "pieces"), ""), rapid.SampledFrom([]int{1, 1, 30, 700}).Draw(t, "times"))
+		pieces := rapid.SliceOfN(rapid.SampledFrom(hostilePieces), 0, 5).Draw(t, "pieces")
+		return strings.Repeat(strings.Join(pieces, ""), rapid.SampledFrom([]int{1, 1, 1, 12, 100}).Draw(t, "times"))
 	})
-	rapid.Check(t, func(t *rapid.T) {
-		text := func() string { return foreign.Draw(t, "text") }
-		run, _ := deployment(text(), 1, 0)
-		run.Caller, run.Request.Target = text(), text()
-		run.Request.Source = ci.Source{URL: "https://ci.example.com/?" + text(), Project: text(), Ref: text(), User: text(), Commit: text()}
-		run.Request.Saltenv = text()
-		causes := make([]report.Cause, rapid.IntRange(0, 5).Draw(t, "causes"))
-		for i := range causes {
-			causes[i] = report.Cause{Title: text(), Detail: text(), Minions: rapid.SliceOfN(foreign, 0, 12).Draw(t, "minions")}
-		}
-		body, _ := json.Marshal(newMessage(run, causes, ""))
-		message, err := parse(body)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, o := range append(message.objects(), textObject{"mrkdwn", message.Text, true}) {
-			rest := ownLink.ReplaceAllString(o.Text, "")
-			if strings.ContainsAny(entities.Replace(rest), "<>&@\x00\r\u202e") {
-				t.Fatalf("unescaped text in %q", o.Text)
-			}
-			if outside := ownCode.ReplaceAllString(rest, ""); o.Type == "mrkdwn" && (!o.Verbatim || !ownWords.MatchString(outside)) {
-				t.Fatalf("%q stands outside code in %q", outside, o.Text)
-			}
-		}
-	})
+	return noticeOf(rapid.SampledFrom([]Event{Failed, Approval, Fleet}).Draw(t, "event"), rapid.IntRange(0, 12).Draw(t, "causes"),
+		rapid.IntRange(0, 12).Draw(t, "minions"), func() string { return foreign.Draw(t, "text") })
 }
 
-func TestLongOutputKeepsBothEnds(t *testing.T) {
-	got := describe(report.Cause{Title: "render", Detail: "1\n2\n3\n4\n5\n6\n7\n8\n9\n10"})
-	equal(t, got, "*Cause*\n```\nrender\n1\n2\n…\n6\n7\n8\n9\n10\n```")
-	equal(t, escape("ab<<<<<<yz", 19), "ab&lt; … &lt;yz")
+// noticeOf takes all that a minion or a caller can choose from text.
+func noticeOf(event Event, causes, minions int, text func() string) notice {
+	run, _ := deployment("", 4, 4)
+	run.Request.Rollback, run.Minions[0].Drained = &ci.Request{Kind: ci.KindState}, true
+	if event == Approval {
+		run = waiting(ci.ApproveCanary, noon)
+	}
+	var ids []string
+	for range minions {
+		ids = append(ids, text())
+	}
+	for i := range run.Minions {
+		run.Minions[i].ID = fmt.Sprintf("%03d", i) + strings.Join(ids[:min(1, minions)], "")
+	}
+	req := &run.Request
+	run.Caller, req.Name, req.Target, req.Saltenv, req.Lock, req.SLS = text(), text(), text(), text(), text(), []string{text()}
+	req.Source = ci.Source{URL: "https://ci.example.com/?" + text(), Project: text(), Ref: text(), User: text(), Commit: text()}
+	what := notice{event: event, run: run}
+	for range causes {
+		what.causes = append(what.causes, report.Cause{Title: text(), Detail: text(), Minions: ids})
+		what.fleet.Failing = append(what.fleet.Failing, ci.FleetCause{SLS: text(), State: text(), Reason: ci.Reason{Message: text()}, Count: minions, Minions: ids})
+	}
+	what.fleet.Recovered = slices.Clone(what.fleet.Failing)
+	return what
 }
 
-func TestOnlyWebAddressesAreLinked(t *testing.T) {
-	for address, want := range map[string]string{
-		"http://ci/job/a%20b/7/?x=1&y=2": "<http://ci/job/a%20b/7/?x=1&amp;y=2|CI job>",
-		"HTTPS://ci/?a|b><!here>":        "<https://ci/?a%7Cb%3E%3C!here%3E|CI job>",
-		"javascript:alert(1)":            "",
-		"slack://open":                   "",
-		"//ci/job":                       "",
-		"https:job":                      "",
-		"https://ann:token@ci/job":       "",
-		"https://ci/\n<!channel>":        "",
-	} {
-		equal(t, link(address, "CI job"), want)
+func TestTheLargestMessagesFit(t *testing.T) {
+	for _, event := range []Event{Failed, Approval, Fleet} {
+		for _, piece := range []string{"x", `"`, "<", "😀", strings.Repeat("y", 90) + "\n"} {
+			text := strings.Repeat(piece, 3000/len(piece))
+			what := noticeOf(event, 1000, 100, func() string { return text })
+			what.link = site + "/" + strings.Repeat("p", addressSize-len(site)-1)
+			what.run.Request.Source.URL = what.link
+			_, err := parse(bodyOf(t, Slack, what))
+			check(t, err)
+			card, data := bodyOf(t, Teams, what), bodyOf(t, JSON, what)
+			_, err = parseCard(card)
+			check(t, err)
+			if len(data) > 150_000 {
+				t.Errorf("the JSON of %s has %d bytes", event, len(data))
+			}
+			t.Logf("%s of %.1q: a card of %d bytes, JSON of %d", event, piece, len(card), len(data))
+		}
 	}
 }

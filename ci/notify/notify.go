@@ -1,20 +1,17 @@
-// Package notify tells Slack about runs that did not pass, and about the first pass after one. It
-// also sets the status of a commit whose push started a run.
+// Package notify tells Slack, Teams and JSON webhooks of verdicts, of runs that await an approval, and of
+// changes in the fleet. It also sets the status of a commit whose push started a run.
 //
-// The store commits a row in its outbox with each verdict. This package only empties the outbox,
+// The store commits a row in its outbox with each event. This package only empties the outbox,
 // so it can neither delay a verdict nor lose a message to a crash.
 package notify
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -24,92 +21,88 @@ import (
 	"github.com/saltproof/saltproof/ci/store"
 )
 
-// Webhook is one Slack incoming webhook.
-type Webhook struct {
-	Name string   // stands for it in the outbox, the log and the metrics
-	URL  string   // a secret
-	Runs []string // globs on the names of the runs that it is sent; none means all runs
-}
-
 // Config is what a Notifier needs.
 type Config struct {
-	Store    *store.Store
-	Webhooks []Webhook
-	Statuses []CommitStatuses
-	Link     func(ci.Run) string // the address of a run's page; nil, or "", for no link
-	Page     func(ci.Run) string // likewise for a commit status, which anyone may see: it must not be a signed link
-	Log      *slog.Logger
-	Metrics  prometheus.Registerer
+	Store        *store.Store
+	Webhooks     []Webhook
+	Destinations []Destination
+	Statuses     []CommitStatuses
+	// Link gives the address of a run's page for a verdict in Slack or Teams; nil, or "", for no link.
+	Link func(ci.Run) string
+	// Page does the same for approvals, JSON and commit statuses. It must not give a signed link.
+	Page      func(ci.Run) string
+	FleetPage string // the address of the fleet's page; "" for no link
+	Log       *slog.Logger
+	Metrics   prometheus.Registerer
 }
 
 // Notifier delivers the outbox.
 type Notifier struct {
-	store        *store.Store
-	destinations []destination
-	link         func(ci.Run) string
-	log          *slog.Logger
-	client       *http.Client
-	// pace is the time between two looks at the outbox, between two messages to one webhook (Slack
+	store      *store.Store
+	queues     []queue
+	link, page func(ci.Run) string
+	fleetPage  string
+	log        *slog.Logger
+	client     *http.Client
+	// pace is the time between two looks at the outbox, between two messages to one destination (Slack
 	// takes about one a second), and before the first retry.
 	pace time.Duration
 }
 
-// New checks the webhooks. It sends nothing.
+// New checks the destinations. It sends nothing.
 func New(config Config) (*Notifier, error) {
 	n := &Notifier{
-		store: config.Store, link: config.Link, client: newClient(), pace: time.Second,
-		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		store: config.Store, link: orNoLink(config.Link), page: orNoLink(config.Page), fleetPage: config.FleetPage,
+		client: newClient(), pace: time.Second, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 	}
-	if n.link == nil {
-		n.link = func(ci.Run) string { return "" }
+	var all []Destination
+	add := func(d Destination) error {
+		if slices.ContainsFunc(all, func(other Destination) bool { return other.Name == d.Name }) {
+			return fmt.Errorf("the name %q is taken: give each its own", d.Name)
+		}
+		all = append(all, d)
+		return d.Check()
 	}
 	for i, webhook := range config.Webhooks {
-		if err := webhook.check(config.Webhooks[:i]); err != nil {
+		if err := add(webhook.destination()); err != nil {
 			return nil, fmt.Errorf("webhook %d for Slack: %w", i+1, err)
 		}
 	}
-	n.destinations = append(n.slackDestinations(config), n.statusDestinations(config)...)
-	for _, d := range n.destinations {
+	for i, d := range config.Destinations {
+		if err := add(d); err != nil {
+			return nil, fmt.Errorf("destination %d: %w", i+1, err)
+		}
+	}
+	n.queues = append(n.webhookQueues(all, config.Metrics), n.statusQueues(config)...)
+	for _, q := range n.queues {
 		for _, outcome := range []string{sent, retried, dropped} {
-			d.attempts.WithLabelValues(outcome) // so that the first one shows as an increase
+			q.count(outcome, 0) // so that the first one shows as an increase
 		}
 	}
 	return n, nil
 }
 
-func (w Webhook) check(earlier []Webhook) error {
-	if w.Name == "" || strings.Contains(w.Name, "://") {
-		return errors.New("give it a short name, which stands for its secret URL in logs")
+func orNoLink(link func(ci.Run) string) func(ci.Run) string {
+	if link == nil {
+		return func(ci.Run) string { return "" }
 	}
-	if slices.ContainsFunc(earlier, func(other Webhook) bool { return other.Name == w.Name }) {
-		return fmt.Errorf("the name %q is taken: give each its own", w.Name)
-	}
-	if webURL(w.URL) == nil {
-		return fmt.Errorf("the URL of %q is not an http:// or https:// address: copy it from Slack again", w.Name)
-	}
-	for _, glob := range w.Runs {
-		if err := ci.CheckGlob(glob); err != nil && glob != "" { // the empty glob selects runs without a name
-			return fmt.Errorf("%q in the runs of %q is not a glob: %w", glob, w.Name, err)
-		}
-	}
-	return nil
+	return link
 }
 
-// webURL gives nil unless the text is an http or https address.
-func webURL(text string) *url.URL {
-	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return nil
-	}
-	return u
-}
-
-// Destinations names, for the outbox, those who may be told of a finished run.
+// Destinations names, for the outbox, those who may be told that a run has finished, or awaits an approval.
 func (n *Notifier) Destinations(run ci.Run) []string {
-	var names []string
-	for _, d := range n.destinations {
-		if d.wants(run) {
-			names = append(names, d.name)
+	return n.names(func(q queue) bool { return q.wantsRun(run) })
+}
+
+// FleetDestinations names, for the outbox, those who are told of changes in the fleet.
+func (n *Notifier) FleetDestinations() []string {
+	return n.names(func(q queue) bool { return q.wantsFleet })
+}
+
+func (n *Notifier) names(selected func(queue) bool) (names []string) {
+	for _, q := range n.queues {
+		if selected(q) {
+			names = append(names, q.name)
 		}
 	}
 	return names
@@ -119,9 +112,25 @@ func (n *Notifier) Destinations(run ci.Run) []string {
 func (n *Notifier) Serve(ctx context.Context) {
 	defer n.client.CloseIdleConnections()
 	var senders sync.WaitGroup
-	for _, d := range n.destinations {
-		senders.Go(func() { n.deliverAll(ctx, d) })
+	for _, q := range n.queues {
+		senders.Go(func() { n.deliverAll(ctx, q) })
 	}
-	<-ctx.Done()
+	n.pruneHourly(ctx)
 	senders.Wait()
+}
+
+// pruneHourly deletes the messages of destinations that were renamed or removed, which no sender takes.
+func (n *Notifier) pruneHourly(ctx context.Context) {
+	for ctx.Err() == nil {
+		deleted, err := n.store.PruneMessages(ctx, n.names(func(queue) bool { return true }))
+		if err != nil && ctx.Err() == nil {
+			n.log.Warn("cannot prune the outbox; trying again in an hour", "error", err)
+		} else if deleted > 0 {
+			n.log.Warn("deleted messages for destinations that are no longer in the settings", "messages", deleted)
+		}
+		select {
+		case <-time.After(time.Hour):
+		case <-ctx.Done():
+		}
+	}
 }

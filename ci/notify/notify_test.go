@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -33,7 +34,16 @@ type service struct {
 	metrics *prometheus.Registry
 }
 
+const (
+	site      = "https://saltproof.example.com"
+	signature = "?sig=SIGNED"
+)
+
 func newService(t *testing.T, database string, webhooks ...Webhook) *service {
+	return newServiceWith(t, database, Config{Webhooks: webhooks})
+}
+
+func newServiceWith(t *testing.T, database string, config Config) *service {
 	s := &service{t: t, dir: t.TempDir(), metrics: prometheus.NewRegistry()}
 	if database == "" {
 		database = filepath.Join(s.dir, "runs.db")
@@ -42,10 +52,11 @@ func newService(t *testing.T, database string, webhooks ...Webhook) *service {
 	check(t, err)
 	runs, err := store.Open(t.Context(), store.Config{Database: database})
 	check(t, err)
-	s.Notifier, err = New(Config{
-		Store: runs, Webhooks: webhooks, Log: slog.New(slog.NewTextHandler(log, nil)), Metrics: s.metrics,
-		Link: func(run ci.Run) string { return "https://saltproof.example.com/runs/" + run.ID },
-	})
+	config.Store, config.Log, config.Metrics = runs, slog.New(slog.NewTextHandler(log, nil)), s.metrics
+	config.Page = func(run ci.Run) string { return site + "/runs/" + run.ID }
+	config.Link = func(run ci.Run) string { return site + "/runs/" + run.ID + signature }
+	config.FleetPage = site + "/fleet"
+	s.Notifier, err = New(config)
 	check(t, err)
 	s.pace = 5 * time.Millisecond
 	t.Cleanup(func() {
@@ -54,7 +65,7 @@ func newService(t *testing.T, database string, webhooks ...Webhook) *service {
 		files, err := os.ReadDir(s.dir)
 		check(t, err)
 		for _, file := range files {
-			if strings.Contains(s.file(file.Name()), secret) {
+			if content := s.file(file.Name()); strings.Contains(content, secret) || strings.Contains(content, signingSecret[6:]) {
 				t.Errorf("the webhook's secret is in %s", file.Name())
 			}
 		}
@@ -66,6 +77,15 @@ func (s *service) file(name string) string {
 	content, err := os.ReadFile(filepath.Join(s.dir, name))
 	check(s.t, err)
 	return string(content)
+}
+
+// execute changes the SQLite database behind the store's back.
+func (s *service) execute(statement string, args ...any) {
+	db, err := sql.Open("sqlite", filepath.Join(s.dir, "runs.db")+"?_pragma=busy_timeout(60000)")
+	check(s.t, err)
+	defer db.Close()
+	_, err = db.Exec(statement, args...)
+	check(s.t, err)
 }
 
 func (s *service) serve() (stop func()) {
@@ -92,25 +112,28 @@ func (s *service) finish(name string, failures int, changes ...func(*ci.Run)) st
 	return run.ID
 }
 
-// counted waits for the counts of dropped, retried and sent messages of the only webhook.
+// counted waits for the counts of dropped, retried and sent messages of the only destination, which
+// every metric must agree on.
 func (s *service) counted(want ...float64) {
 	s.t.Helper()
 	eventually(s.t, fmt.Sprint("the counts are ", want), func() bool {
 		families, err := s.metrics.Gather()
 		check(s.t, err)
 		var got []float64
-		for _, metric := range families[0].Metric {
-			got = append(got, metric.Counter.GetValue())
+		for _, family := range families {
+			for _, metric := range family.Metric {
+				got = append(got, metric.Counter.GetValue())
+			}
 		}
-		return slices.Equal(got, want)
+		return len(families) > 0 && slices.Equal(got, slices.Repeat(want, len(families)))
 	})
 }
 
-// heard waits until Slack has accepted messages about exactly these runs, in this order.
-func heard(t *testing.T, slack *fakeSlack, ids ...string) []string {
+// heard waits until a stand-in has accepted messages about exactly these runs, in this order.
+func heard(t *testing.T, to *standIn, ids ...string) []string {
 	t.Helper()
-	eventually(t, "Slack has the messages", func() bool { return len(slack.messages()) >= len(ids) })
-	messages := slack.messages()
+	eventually(t, "the messages have come", func() bool { return len(to.messages()) >= len(ids) })
+	messages := to.messages()
 	if !slices.EqualFunc(messages, ids, strings.Contains) {
 		t.Fatalf("want messages about %v, got:\n%s", ids, strings.Join(messages, "\n\n"))
 	}
@@ -173,6 +196,9 @@ func TestOnlyFailuresAndRecoveriesAreTold(t *testing.T) {
 	contains(t, messages[1], "Recovered")
 	contains(t, messages[5], "CANCELED", "web-team canceled it")
 	s.counted(0, 0, 6)
+	families, err := s.metrics.Gather()
+	check(t, err)
+	contains(t, fmt.Sprint(families), "saltproof_slack_messages_total", "saltproof_notifications_total")
 }
 
 func TestRouting(t *testing.T) {

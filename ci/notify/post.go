@@ -15,8 +15,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/slack-go/slack"
 )
 
 const longestRetryAfter = time.Hour
@@ -33,7 +31,8 @@ func newClient() *http.Client {
 // refusal is an answer other than success.
 type refusal struct {
 	status     int
-	code       string // Slack's word for it, such as channel_is_archived
+	code       string // the recipient's word for it, such as channel_is_archived
+	temporary  bool
 	retryAfter time.Duration
 }
 
@@ -41,38 +40,55 @@ func (r refusal) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("the webhook answered %d %s", r.status, r.code))
 }
 
-func (r refusal) temporary() bool {
-	return r.status == http.StatusTooManyRequests || r.status >= http.StatusInternalServerError
+// endpoint is a URL to post to. No error holds any part of it, since it is the secret: net/http's
+// errors quote it, and so may the page of a proxy.
+type endpoint struct {
+	client *http.Client
+	url    string
 }
 
-var slackCode = regexp.MustCompile(`^[a-z]+(_[a-z]+)+$`)
+// reply is what an endpoint answered. Its body is only the beginning, and is never shown.
+type reply struct {
+	status     int
+	body       string
+	retryAfter time.Duration
+}
 
-// post sends one message. No error holds any part of the URL, which is the secret: net/http's
-// errors quote it, and so may the page of a proxy.
-func (n *Notifier) post(ctx context.Context, url string, message *slack.WebhookMessage) error {
-	body, err := json.Marshal(message)
+func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (reply, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return reply{}, errors.New("the webhook's URL is not usable")
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	request.Header = header
+	response, err := e.client.Do(request)
 	if err != nil {
-		return errors.New("the webhook's URL is not usable")
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := n.client.Do(request)
-	if err != nil {
-		return fmt.Errorf("the webhook cannot be reached: %s", describeNetworkError(err))
+		return reply{}, fmt.Errorf("the webhook cannot be reached: %s", describeNetworkError(err))
 	}
 	defer response.Body.Close()
-	text, _ := io.ReadAll(io.LimitReader(response.Body, 64)) // the status decides
-	if response.StatusCode/100 == 2 {
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 512)) // the status is enough to go on
+	return reply{response.StatusCode, string(text), retryAfter(response.Header.Get("Retry-After"), time.Now())}, nil
+}
+
+// chatError gives nil for a success, and otherwise a refusal as Slack and Teams mean it. The first group of
+// code finds their word for it in the body.
+func (e endpoint) chatError(r reply, code *regexp.Regexp) error {
+	if r.status/100 == 2 {
 		return nil
 	}
-	answer := refusal{status: response.StatusCode, retryAfter: retryAfter(response.Header.Get("Retry-After"), time.Now())}
-	if code := strings.TrimSpace(string(text)); slackCode.MatchString(code) && !strings.Contains(url, code) {
-		answer.code = code
+	refused := refusal{status: r.status, retryAfter: r.retryAfter, temporary: r.status == http.StatusTooManyRequests || r.status >= http.StatusInternalServerError}
+	if found := code.FindStringSubmatch(r.body); found != nil && !strings.Contains(e.url, found[1]) {
+		refused.code = found[1]
 	}
-	return answer
+	return refused
+}
+
+// encode leaves <, > and & as they are, since the sizes of a message count them as one byte.
+func encode(payload any) ([]byte, error) {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(payload)
+	return bytes.TrimSpace(body.Bytes()), err
 }
 
 // describeNetworkError names the kind of a network error in words of our own.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/saltproof/saltproof/e2e/pgtest"
 )
 
@@ -36,4 +38,18 @@ func TestReplicasSendEachMessageOnce(t *testing.T) {
 	close(databaseGone)
 	postgres.Restart()
 	heard(t, slack, slices.Delete(ids, 0, 1)...)
+}
+
+func TestMessagesOutliveAnUpgradeOfPostgres(t *testing.T) {
+	t.Parallel()
+	postgres := pgtest.Start(t)
+	eachOldFormat(t, "sql", func(t *testing.T, fixture []byte) string {
+		database := postgres.NewDatabase(t)
+		conn, err := pgx.Connect(t.Context(), database)
+		check(t, err)
+		defer conn.Close(t.Context())
+		_, err = conn.Exec(t.Context(), string(fixture))
+		check(t, err)
+		return database
+	})
 }

@@ -2,66 +2,99 @@ package notify
 
 import (
 	"context"
-	"errors"
+	"net/http"
+	"regexp"
+	"strings"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/slack-go/slack"
-
-	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/ci/report"
-	"github.com/saltproof/saltproof/ci/store"
 )
 
-// detailedAttempts is how often unreadable results may put a message off. After that it goes
-// with the run's own reason.
-const detailedAttempts = 2
+type slackSender struct{ endpoint }
 
-func (n *Notifier) slackDestinations(config Config) (all []destination) {
-	attempts := promauto.With(config.Metrics).NewCounterVec(prometheus.CounterOpts{
-		Name: "saltproof_slack_messages_total",
-		Help: "Attempts to deliver a Slack message, by outcome: sent, retried or dropped.",
-	}, []string{"webhook", "outcome"})
-	for _, webhook := range config.Webhooks {
-		all = append(all, destination{
-			name: webhook.Name, recipient: "Slack", advice: "check the webhook's URL and its channel",
-			log: n.log.With("webhook", webhook.Name), attempts: attempts.MustCurryWith(prometheus.Labels{"webhook": webhook.Name}),
-			// Whether a named pass is a recovery is looked up at delivery, so that the verdict does not wait for it.
-			wants: func(run ci.Run) bool {
-				return (run.Status != ci.Passed || run.Request.Name != "") && (len(webhook.Runs) == 0 || ci.Matches(webhook.Runs, run.Request.Name))
-			},
-			send: func(ctx context.Context, m store.Message) error {
-				message, err := n.compose(ctx, m)
-				if err != nil {
-					return err
-				}
-				return n.post(ctx, webhook.URL, message)
-			},
-		})
+var slackCode = regexp.MustCompile(`^\s*([a-z]{1,20}(?:_[a-z]{1,20}){1,8})\s*$`)
+
+func (s slackSender) send(ctx context.Context, what notice) error {
+	body, err := encode(slackPayload(newMessage(what)))
+	if err != nil {
+		return err
 	}
-	return all
+	answer, err := s.post(ctx, http.Header{"Content-Type": {"application/json"}}, body)
+	if err != nil {
+		return err
+	}
+	return s.chatError(answer, slackCode)
 }
 
-func (n *Notifier) compose(ctx context.Context, m store.Message) (*slack.WebhookMessage, error) {
-	ctx, cancel := context.WithTimeout(ctx, composeTime)
-	defer cancel()
-	run, err := n.store.Get(ctx, m.RunID)
-	if err != nil {
-		return nil, err
-	}
-	if run.Status == ci.Passed {
-		previous, err := n.store.Previous(ctx, run.ID)
-		if errors.Is(err, store.ErrNotFound) || previous.Status == ci.Passed {
-			return nil, errNothingToSend
+// Foreign text is only ever put in plain text, a code span or a code block, and cannot leave it.
+var slackEscapes = map[rune]string{
+	'&': "&amp;", '<': "&lt;", '>': "&gt;",
+	'`': "\u02cb",  // looks like a backtick, but ends no code; Slack has no escape for one
+	'@': "@\u200b", // Mattermost pings for a bare @channel
+}
+
+func slackPayload(m message) *slack.WebhookMessage {
+	headline := escape(oneLine(m.headline), headlineSize, slackEscapes)
+	blocks := []slack.Block{slack.NewSectionBlock(slack.NewTextBlockObject(slack.PlainTextType, m.mark+headline, false, false), nil, nil)}
+	// Mattermost ignores blocks and reads the text as Markdown, so that says everything too.
+	text := []string{m.mark + "`" + headline + "`"}
+	for _, s := range m.sections {
+		if section := slackSection(s); section != "" {
+			blocks, text = append(blocks, slack.NewSectionBlock(markup(section), nil, nil)), append(text, section)
 		}
-		return newMessage(run, nil, n.link(run)), err
 	}
-	causes, err := report.Causes(run, n.store.Results(ctx, run.ID, ""))
-	if err != nil && m.Attempt <= detailedAttempts {
-		return nil, err
+	if footer := slackFooter(m); len(footer) > 0 {
+		var notes []slack.MixedElement
+		for _, note := range footer {
+			notes = append(notes, markup(note))
+		}
+		blocks, text = append(blocks, slack.NewContextBlock("", notes...)), append(text, strings.Join(footer, " · "))
 	}
-	if len(causes) == 0 && run.Reason != nil {
-		causes = []report.Cause{{Title: run.Reason.Message}}
+	return &slack.WebhookMessage{Text: strings.Join(text, "\n"), Blocks: &slack.Blocks{BlockSet: blocks}, UnfurlLinks: new(false), UnfurlMedia: new(false)}
+}
+
+// markup is verbatim, so that Slack makes no mentions or links of its own.
+func markup(text string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.MarkdownType, text, false, true)
+}
+
+func slackSection(s section) string {
+	var lines []string
+	for _, l := range s.lines {
+		lines = append(lines, slackLine(l))
 	}
-	return newMessage(run, causes, n.link(run)), nil
+	if code := strings.TrimSpace(escape(s.title, titleSize, slackEscapes) + "\n" + escape(s.detail, detailSize, slackEscapes)); code != "" {
+		lines = append(lines, "```", code, "```")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func slackLine(l line) string {
+	var text strings.Builder
+	for _, s := range l {
+		if own := escape(s.words, wordsSize, slackEscapes); s.bold {
+			text.WriteString("*" + own + "*")
+		} else {
+			text.WriteString(own)
+		}
+		for i, name := range s.names {
+			if i > 0 {
+				text.WriteString(" ")
+			}
+			text.WriteString("`" + escape(oneLine(name), nameSize, slackEscapes) + "`")
+		}
+	}
+	return text.String()
+}
+
+func slackFooter(m message) (footer []string) {
+	for _, pointer := range m.pointers {
+		footer = append(footer, slackLine(pointer))
+	}
+	for _, l := range m.links {
+		footer = append(footer, "<"+strings.ReplaceAll(l.address, "&", "&amp;")+"|"+l.label+">")
+	}
+	for _, note := range m.notes {
+		footer = append(footer, slackLine(note))
+	}
+	return footer
 }

@@ -4,82 +4,23 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
-	"slices"
-	"sync"
+	"regexp"
+	"strings"
 	"testing"
-	"time"
 	"unicode/utf16"
+
+	"pgregory.net/rapid"
+
+	"github.com/saltproof/saltproof/ci/report"
 )
 
-const secret = "Zq8wSECRETx3"
-
-// fakeSlack is an incoming webhook that refuses what Slack documents as too large or malformed.
-type fakeSlack struct {
-	URL string
-
-	mu       sync.Mutex
-	script   []http.HandlerFunc // answers the next requests, one each
-	arrivals []time.Time
-	accepted []string // the text of each message
-}
-
-func newSlack(t *testing.T, script ...http.HandlerFunc) *fakeSlack {
-	s := &fakeSlack{script: script}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		if err != nil {
-			return
-		}
+func newSlack(t *testing.T, script ...http.HandlerFunc) *standIn {
+	return newStandIn(t, func(_ http.Header, body []byte) (string, error) {
 		message, err := parse(body)
-		if err != nil || r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" {
-			t.Errorf("Slack would refuse this %s: %v\n%s", r.Method, err, body)
-			http.Error(w, "invalid_blocks", http.StatusBadRequest)
-			return
-		}
-		s.next(message.Text)(w, r)
-	}))
-	t.Cleanup(server.Close)
-	s.URL = server.URL + "/services/T01/B01/" + secret
-	return s
+		return message.Text, err
+	}, script...)
 }
-
-func (s *fakeSlack) next(text string) http.HandlerFunc {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.arrivals = append(s.arrivals, time.Now())
-	if len(s.arrivals) <= len(s.script) {
-		return s.script[len(s.arrivals)-1]
-	}
-	s.accepted = append(s.accepted, text)
-	return answer(http.StatusOK, "ok")
-}
-
-func (s *fakeSlack) requests() []time.Time {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.arrivals)
-}
-
-func (s *fakeSlack) messages() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.accepted)
-}
-
-func answer(status int, body string, header ...string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if len(header) > 0 {
-			w.Header().Set(header[0], header[1])
-		}
-		w.WriteHeader(status)
-		fmt.Fprint(w, body)
-	}
-}
-
-func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 
 type textObject struct {
 	Type, Text string
@@ -104,6 +45,7 @@ func (p payload) objects() (all []textObject) {
 	return all
 }
 
+// parse refuses what Slack documents as too large or malformed.
 func parse(body []byte) (p payload, err error) {
 	length := func(text string) int { return len(utf16.Encode([]rune(text))) }
 	if err := json.Unmarshal(body, &p); err != nil {
@@ -123,4 +65,53 @@ func parse(body []byte) (p payload, err error) {
 		}
 	}
 	return p, nil
+}
+
+var (
+	ownLink  = regexp.MustCompile(`<https?://[^<>|()\s]+\|(Report|Review|CI job|Fleet)>`)
+	ownCode  = regexp.MustCompile("```\n[^`]*\n```|`[^`\n]+`")
+	entities = strings.NewReplacer("&amp;", "", "&lt;", "", "&gt;", "", "@\u200b", "")
+	// Every piece of foreign text has one of these, and our own words have none.
+	foreignSign = regexp.MustCompile("(?i)evil|here|channel|U123|web1|DATE|&|😀|ˋ|`|\ufffd")
+)
+
+func TestForeignTextStaysTextInSlack(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		message, err := parse(bodyOf(t, Slack, hostileNotice(t)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, o := range append(message.objects(), textObject{"mrkdwn", message.Text, true}) {
+			rest := ownLink.ReplaceAllString(o.Text, "")
+			if strings.ContainsAny(entities.Replace(rest), "<>&@\x00\r\u202e") {
+				t.Fatalf("unescaped text in %q", o.Text)
+			}
+			if outside := ownCode.ReplaceAllString(rest, ""); o.Type == "mrkdwn" && (!o.Verbatim || foreignSign.MatchString(outside)) {
+				t.Fatalf("%q stands outside code in %q", outside, o.Text)
+			}
+		}
+	})
+}
+
+func TestLongOutputKeepsBothEnds(t *testing.T) {
+	got := slackSection(describeCause(report.Cause{Title: "render", Detail: "1\n2\n3\n4\n5\n6\n7\n8\n9\n10"}))
+	equal(t, got, "*Cause*\n```\nrender\n1\n2\n…\n6\n7\n8\n9\n10\n```")
+	equal(t, escape("ab<<<<<<yz", 19, slackEscapes), "ab&lt; … &lt;yz")
+}
+
+func TestOnlyWebAddressesAreLinked(t *testing.T) {
+	for address, want := range map[string]string{
+		"http://ci/job/a%20b/7/?x=1&y=2": "<http://ci/job/a%20b/7/?x=1&amp;y=2|CI job>",
+		"HTTPS://ci/?a|b><!here>":        "<https://ci/?a%7Cb%3E%3C!here%3E|CI job>",
+		"javascript:alert(1)":            "",
+		"slack://open":                   "",
+		"//ci/job":                       "",
+		"https:job":                      "",
+		"https://ann:token@ci/job":       "",
+		"https://ci/\n<!channel>":        "",
+	} {
+		var m message
+		m.addLink("CI job", address)
+		equal(t, strings.Join(slackFooter(m), ""), want)
+	}
 }

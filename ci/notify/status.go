@@ -18,18 +18,19 @@ type CommitStatuses struct {
 	Project      *forge.Project
 }
 
-func (n *Notifier) statusDestinations(config Config) (all []destination) {
+func (n *Notifier) statusQueues(config Config) (all []queue) {
 	attempts := promauto.With(config.Metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "saltproof_commit_statuses_total",
 		Help: "Attempts to set the status of a pushed commit, by outcome: sent, retried or dropped.",
 	}, []string{"hook", "outcome"})
 	for _, s := range config.Statuses {
-		all = append(all, destination{
-			name:      "hook://" + s.Hook, // no Slack webhook can have this name
-			recipient: "the forge", advice: "check that the hook's forge token may set commit statuses",
-			log: n.log.With("hook", s.Hook), attempts: attempts.MustCurryWith(prometheus.Labels{"hook": s.Hook}),
-			wants: func(run ci.Run) bool { return run.Push != nil && run.Push.Hook == s.Hook },
-			send:  func(ctx context.Context, m store.Message) error { return n.setStatus(ctx, s, m, config.Page) },
+		all = append(all, queue{
+			name:      "hook://" + s.Hook, // no Destination can have this name
+			recipient: recipient{"the forge", "check that the hook's forge token may set commit statuses"},
+			log:       n.log.With("hook", s.Hook),
+			count:     func(outcome string, times float64) { attempts.WithLabelValues(s.Hook, outcome).Add(times) },
+			wantsRun:  func(run ci.Run) bool { return run.Status.Finished() && run.Push != nil && run.Push.Hook == s.Hook },
+			send:      func(ctx context.Context, m store.Message) error { return n.setStatus(ctx, s, m, config.Page) },
 		})
 	}
 	return all

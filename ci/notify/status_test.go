@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/forge"
 )
@@ -29,23 +27,19 @@ func TestACommitStatusOutlastsAFaultAndOnlyARefusalDropsIt(t *testing.T) {
 	t.Cleanup(gitea.Close)
 	project, err := forge.Open(forge.Config{Kind: forge.Gitea, URL: gitea.URL, Project: "shop/states", Token: secret})
 	check(t, err)
-	s := newService(t, "")
-	s.metrics = prometheus.NewRegistry()
-	s.destinations = s.statusDestinations(Config{
-		Statuses: []CommitStatuses{{"states", "main", project}}, Metrics: s.metrics, Page: func(ci.Run) string { return "https://saltproof.example.com/page" },
-	})
+	s := newServiceWith(t, "", Config{Statuses: []CommitStatuses{{"states", "main", project}}})
 	pushed := func(hook, digit string) func(*ci.Run) {
 		return func(run *ci.Run) { run.Push = &ci.Push{Hook: hook, After: strings.Repeat(digit, 40)} }
 	}
 	s.finish("refused", 0, pushed("states", "1"))
 	s.finish("of another hook", 0, pushed("other", "2"))
 	s.finish("of no hook", 1)
-	s.finish("failed", 1, pushed("states", "3"))
-	s.finish("passed", 0, pushed("states", "4"))
-	s.destinations[0].attempts.WithLabelValues(sent) // as New does, so that there is something to count
+	failed := s.finish("failed", 1, pushed("states", "3"))
+	passed := s.finish("passed", 0, pushed("states", "4"))
+	s.await(pushed("states", "5")) // a wait is no verdict
 	s.serve()
 	s.counted(1, 1, 2)
 	const path = "/api/v1/repos/shop/states/statuses/"
-	equal(t, <-set, path+strings.Repeat("3", 40)+" saltproof/hook/states failure https://saltproof.example.com/page")
-	equal(t, <-set, path+strings.Repeat("4", 40)+" saltproof/hook/states success https://saltproof.example.com/page")
+	equal(t, <-set, path+strings.Repeat("3", 40)+" saltproof/hook/states failure "+site+"/runs/"+failed)
+	equal(t, <-set, path+strings.Repeat("4", 40)+" saltproof/hook/states success "+site+"/runs/"+passed)
 }

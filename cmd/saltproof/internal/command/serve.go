@@ -17,7 +17,7 @@ type serveCmd struct {
 }
 
 func (serveCmd) Help() string {
-	return `A flag such as --salt-url is also the variable SALTPROOF_SALT_URL and the key salt_url in the --config file, in that order of precedence. The file also takes callers, slack_webhooks and mask_patterns.
+	return `A flag such as --salt-url is also the variable SALTPROOF_SALT_URL and the key salt_url in the --config file, in that order of precedence. The file also takes callers, hooks, notifications, slack_webhooks and mask_patterns.
 
 SIGHUP reloads the callers and the TLS certificate. SIGTERM hands unfinished runs over to the next process.`
 }

@@ -117,6 +117,20 @@ func TestRefusalsNameTheSettingAndHideTheSecret(t *testing.T) {
 		{file: "hooks: [{request: {target: a, sls: b, pillar: {saltproof: hunter2}}}]", says: "which each push gives"},
 		{file: "slack_webhooks: [{name: a}]", says: "slack_webhooks[0].url in"},
 		{file: "slack_webhooks: [{url: 'https://hooks.test/hunter2'}]", says: "slack_webhooks[0].name in"},
+		{file: "notifications: [{name: a}]", says: "notifications[0].url in"},
+		{file: "notifications: [{name: a, url: 'http://a.test'}]\nslack_webhooks: [{name: a, url: 'http://a.test'}]", says: "notifications[0].name in"},
+		{file: "notifications: [{name: 'http://a.test/hunter2', url: 'http://a.test'}]", says: "give it a short name"},
+		{file: "notifications: [{name: a, url: 'http://a.test', format: hunter2}]", says: `notifications[0] in etc/config.yaml: the format of "a" must be slack, teams or json`},
+		{file: "notifications: [{name: a, url: 'http://a.test', events: [failed, hunter2]}]", says: `events[1] of "a" must be failed, recovered`},
+		{file: "notifications: [{name: a, url: 'http://a.test', events: []}]", says: "has no events"},
+		{file: "notifications: [{name: a, url: 'http://a.test', events: failed}]", says: "notifications[0].events must be a list"},
+		{file: "notifications: [{name: a, url: 'http://a.test', dry_runs: hunter2}]", says: "notifications[0].dry_runs must be true or false"},
+		{file: "notifications: [{name: a, url: 'http://a.test', dry_run: false}]", says: `did you mean "dry_runs"`},
+		{file: "notifications: [{name: a, url: 'http://a.test', secret: hunter2}]", says: "only the format json is signed"},
+		{file: "notifications: [{name: a, url: 'http://a.test', format: json}]", says: "needs a secret to sign with"},
+		{file: "notifications: [{name: a, url: 'http://a.test', format: json, secret: whsec_hunter2A}]", says: "24 to 64 bytes"},
+		{file: "notifications: [{name: a, url: 'http://a.test', format: json, secret_file: empty}]", says: "notifications[0].secret_file in etc/config.yaml: the file is empty"},
+		{file: "slack_webhooks: [{name: a, url: 'http://a.test', format: teams}]", says: `unknown key "slack_webhooks[0].format"`},
 	} {
 		_, err := load(t, ServiceFlags{}, c.env, texts{"config.yaml": c.file, "empty": "\n", "lines": "hunter2\nmore\n"})
 		if err == nil || !strings.Contains(err.Error(), c.says) || strings.Contains(err.Error(), "hunter2") {

@@ -27,15 +27,11 @@ type file struct {
 
 // lists are the settings that only the file can give.
 type lists struct {
-	Callers       []caller `json:"callers"`
-	Hooks         []hook   `json:"hooks"`
-	MaskPatterns  []string `json:"mask_patterns"`
-	SlackWebhooks []struct {
-		Name    string   `json:"name"`
-		URL     string   `json:"url"`
-		URLFile string   `json:"url_file"`
-		Runs    []string `json:"runs"`
-	} `json:"slack_webhooks"`
+	Callers       []caller       `json:"callers"`
+	Hooks         []hook         `json:"hooks"`
+	MaskPatterns  []string       `json:"mask_patterns"`
+	Notifications []notification `json:"notifications"`
+	SlackWebhooks []slackWebhook `json:"slack_webhooks"`
 }
 
 // caller lacks the UnmarshalJSON of auth.Caller, whose errors say neither where a key is nor what was meant.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"log/slog"
 	"net"
 	"regexp"
@@ -27,6 +26,7 @@ type Service struct {
 	Database                string
 	MaskPatterns            []*regexp.Regexp
 	Webhooks                []notify.Webhook
+	Notifications           []notify.Destination
 	Hooks                   []api.Hook
 	Statuses                []notify.CommitStatuses // of the hooks that have a forge token
 	Retention               time.Duration           // zero keeps runs forever
@@ -53,7 +53,6 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 		URL:           l.baseURL(l.find("url")),
 		Database:      l.database(),
 		MaskPatterns:  l.maskPatterns(),
-		Webhooks:      l.webhooks(),
 		Retention:     l.retention(),
 		LogFormat:     l.choice("log_format", "json", "text"),
 		Lease:         l.duration("lease", 0),
@@ -63,6 +62,7 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 	for _, c := range l.file.Callers {
 		s.Callers = append(s.Callers, auth.Caller(c))
 	}
+	s.Webhooks, s.Notifications = l.notifications()
 	s.Hooks, s.Statuses = l.hooks()
 	s.TLSCertFile, s.TLSKeyFile = l.pair("tls_cert_file", "tls_key_file")
 	s.secretKey = l.secretKey(s.Database)
@@ -134,25 +134,4 @@ func (l *loader) maskPatterns() []*regexp.Regexp {
 		patterns = append(patterns, pattern)
 	}
 	return patterns
-}
-
-func (l *loader) webhooks() []notify.Webhook {
-	var webhooks []notify.Webhook
-	named := map[string]bool{}
-	if url := l.webURL(l.secret("slack_webhook_url")); url != "" {
-		webhooks = append(webhooks, notify.Webhook{Name: "default", URL: url})
-		named["default"] = true
-	}
-	for i, w := range l.file.SlackWebhooks {
-		entry := l.file.source(map[string]string{"url": w.URL, "url_file": w.URLFile}, fmt.Sprintf("slack_webhooks[%d].", i))
-		if w.Name == "" || named[w.Name] {
-			l.fail(`%s must be set, and differ from the others ("default" is slack_webhook_url's)`, entry.spell("name"))
-		}
-		if w.URL == "" && w.URLFile == "" {
-			l.fail("%s is not set: give it or url_file", entry.spell("url"))
-		}
-		named[w.Name] = true
-		webhooks = append(webhooks, notify.Webhook{Name: w.Name, URL: l.webURL(l.secretIn("url", entry)), Runs: w.Runs})
-	}
-	return webhooks
 }

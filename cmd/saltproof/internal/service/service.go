@@ -80,7 +80,7 @@ func (s *Service) open(ctx context.Context) error {
 		return err
 	}
 	s.notifier, err = notify.New(notify.Config{
-		Store: s.store, Webhooks: settings.Webhooks, Statuses: settings.Statuses, Log: s.log, Metrics: metrics,
+		Store: s.store, Webhooks: settings.Webhooks, Destinations: settings.Notifications, Statuses: settings.Statuses, Log: s.log, Metrics: metrics,
 		Link: func(run ci.Run) string { return s.authority.Link(cmp.Or(settings.URL, s.Address()), run) },
 		Page: func(run ci.Run) string { return cmp.Or(settings.URL, s.Address()) + "/runs/" + run.ID },
 	})
@@ -128,8 +128,8 @@ func (s *Service) Serve(ctx context.Context) error {
 	if s.certificate == nil && !s.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		s.log.Warn("serving plain HTTP beyond this machine; tokens need TLS, here or in a proxy")
 	}
-	if s.settings.URL == "" && len(s.settings.Webhooks)+len(s.settings.Statuses) > 0 {
-		s.log.Warn("SALTPROOF_URL is not set, so links in Slack and in commit statuses lead to the listening address")
+	if s.settings.URL == "" && len(s.settings.Webhooks)+len(s.settings.Notifications)+len(s.settings.Statuses) > 0 {
+		s.log.Warn("SALTPROOF_URL is not set, so links in notifications and in commit statuses lead to the listening address")
 	}
 	// The workers outlast the server, so that a run accepted at the last moment is handed over too.
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
