@@ -612,6 +612,8 @@ components:
       properties:
         code: {type: string, example: minions_failed}
         message: {type: string}
+        lead: {type: string, description: "If present, the message is this, a colon and a space, and then Salt's output."}
+        sums_up: {type: boolean, description: "The cause is in the reasons of minions or steps, which the message only counts or repeats."}
 
     Summary:
       type: object
@@ -635,7 +637,13 @@ components:
         id: {type: string}
         status: {type: string, enum: [pending, passed, failed, no_return, not_run, unverified]}
         reason: {$ref: "#/components/schemas/Reason"}
-        tolerated: {type: boolean}
+        tolerated: {type: boolean, description: "Until the run ends, this holds only so far."}
+        tolerated_by:
+          type: string
+          enum: [allow.missing, allow.failures, allow.unverified, step, left_alone]
+          description: >-
+            `step` is the step's own `allow_fail`, `fail_minions` or `expect_minions`. `left_alone` is a minion that got none
+            of the request, as it may still be working. Absent in a run that an earlier release judged.
         effect: {type: string, enum: [applied, partial, untouched, unknown], description: "What the work did there, before any rollback."}
         may_be_working: {type: boolean, description: "It may still be running a job of this run, or begin one."}
         drained: {type: boolean, description: "`before_wave` ran for it, or may have, and its wave did not pass there."}
@@ -669,6 +677,7 @@ components:
         skipped: {type: boolean}
         planned: {type: boolean}
         tolerated: {type: boolean}
+        unnamed: {type: boolean, description: "Salt has not given the step's id yet, and `id` is the function that it calls."}
         overruled: {type: string, description: Why Salt's own result for the step is not saltproof's.}
         blocked_by: {type: array, items: {type: integer}}
         after_failure: {type: integer}
@@ -709,6 +718,10 @@ components:
         stage: {type: string}
         wave: {type: string, description: For `before_wave` and `after_wave`.}
         restart_due: {type: boolean, description: "`await_restart` waits for the minion after this result."}
+        unexpected_changes:
+          type: array
+          description: The indexes in `states` of the changes that `expect.no_changes` or `check_idempotent` refused.
+          items: {type: integer}
         step: {type: integer}
         jid: {type: string}
         retcode: {type: integer}
@@ -739,6 +752,7 @@ components:
         at: {type: string, format: date-time}
         type: {type: string, enum: [run, stage, step, minion]}
         name: {type: string}
+        kind: {type: string, description: "Of a stage, as in `Stage`."}
         status: {type: string}
         message: {type: string}
         done: {type: integer}

@@ -1,12 +1,39 @@
 package ci
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Reason says why something did not pass. Programs read the code; the message says what to do.
 // A minion's message never names the minion, so that identical failures can be shown once.
 type Reason struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+
+	// Lead is set if the message goes on to quote Salt's output: it is the message's start, before that.
+	Lead string `json:"lead,omitempty"`
+	// SumsUp says that the cause is in the reasons of minions or steps, which the message only counts or repeats.
+	SumsUp bool `json:"sums_up,omitempty"`
+}
+
+// afterLead stands between a reason's lead and the output that it quotes.
+const afterLead = ": "
+
+// Quoting makes the message a lead, and adds Salt's output to it, if there is any.
+func (r *Reason) Quoting(output string) *Reason {
+	if output == "" {
+		return r
+	}
+	return &Reason{Code: r.Code, Message: r.Message + afterLead + output, Lead: r.Message}
+}
+
+// Output gives what the message quotes after its lead, if it has one.
+func (r *Reason) Output() (output string, quoted bool) {
+	if output, quoted = strings.CutPrefix(r.Message, r.Lead+afterLead); !quoted || r.Lead == "" {
+		return "", false
+	}
+	return output, true
 }
 
 // Code is a stable name for a kind of cause.
@@ -15,6 +42,11 @@ type Code string
 // Because gives a reason with this code.
 func (c Code) Because(format string, args ...any) *Reason {
 	return &Reason{Code: c, Message: fmt.Sprintf(format, args...)}
+}
+
+// SummingUp is Because for a reason that only counts or repeats those of minions or steps.
+func (c Code) SummingUp(format string, args ...any) *Reason {
+	return &Reason{Code: c, Message: fmt.Sprintf(format, args...), SumsUp: true}
 }
 
 // Why a minion or a step did not pass.

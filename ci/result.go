@@ -13,11 +13,29 @@ type Minion struct {
 	Tolerated bool    `json:"tolerated,omitempty"`
 	Counts    Counts  `json:"counts"`
 
+	// ToleratedBy is empty in a run that an earlier release judged, even if the minion is Tolerated.
+	ToleratedBy Tolerance `json:"tolerated_by,omitempty"`
+
 	// Where the work left it, which a later stage's failure does not hide: see Assessed.
 	Effect       Effect `json:"effect,omitempty"`
 	MayBeWorking bool   `json:"may_be_working,omitempty"` // it may still be running a job of this run, or begin one
 	Drained      bool   `json:"drained,omitempty"`        // before_wave ran for it, and its wave did not pass there
 }
+
+// Tolerance is what let through a minion that did not pass.
+type Tolerance string
+
+// The tolerances.
+const (
+	ToleranceMissing    Tolerance = "allow.missing"
+	ToleranceFailures   Tolerance = "allow.failures"
+	ToleranceUnverified Tolerance = "allow.unverified"
+	ToleranceStep       Tolerance = "step"       // its own allow_fail, fail_minions or expect_minions
+	ToleranceLeftAlone  Tolerance = "left_alone" // it got none of the request, as it may still be working
+)
+
+// Tolerate says what lets the minion through. With "", nothing does.
+func (m *Minion) Tolerate(by Tolerance) { m.Tolerated, m.ToleratedBy = by != "", by }
 
 // Counts counts states. Changed overlaps with the statuses.
 type Counts struct {
@@ -42,6 +60,10 @@ type Result struct {
 	DurationMS float64  `json:"duration_ms,omitempty"`
 	Warnings   []string `json:"warnings,omitempty"`
 	RestartDue bool     `json:"restart_due,omitempty"` // a state that await_restart names made a change
+
+	// UnexpectedChanges are the indexes in States of the changes that expect.no_changes or check_idempotent refused.
+	UnexpectedChanges []int `json:"unexpected_changes,omitempty"`
+
 	Detail
 }
 

@@ -173,12 +173,21 @@ type Step struct {
 	Skipped      bool   `json:"skipped,omitempty"`       // passed: its conditions said that it was not needed
 	Planned      bool   `json:"planned,omitempty"`       // passed: a dry run only planned it
 	Tolerated    bool   `json:"tolerated,omitempty"`     // unverified, and allow.unverified lets it through
+	Unnamed      bool   `json:"unnamed,omitempty"`       // Salt has not given its id yet, and ID is the function that it calls
 	Overruled    string `json:"overruled,omitempty"`     // why Salt's own result for the step is not ours
 	BlockedBy    []int  `json:"blocked_by,omitempty"`    // not run because of these steps
 	AfterFailure int    `json:"after_failure,omitempty"` // ran although, or because, this step had failed
 
 	StartMS    float64 `json:"start_ms"` // since the first step began
 	DurationMS float64 `json:"duration_ms"`
+}
+
+// Title is the step's id or, while that is not known, what the step does.
+func (s Step) Title() string {
+	if s.Unnamed {
+		return "(calls " + s.ID + " on " + s.Target + ")"
+	}
+	return s.ID
 }
 
 // The stages around a run's work. The work itself, in however many waves, has no such name.
@@ -214,6 +223,7 @@ type Event struct {
 	At      time.Time `json:"at"`
 	Type    string    `json:"type"` // "run", "stage", "step" or "minion"
 	Name    string    `json:"name,omitempty"`
+	Kind    string    `json:"kind,omitempty"` // of a stage, as in Stage
 	Status  Status    `json:"status"`
 	Message string    `json:"message,omitempty"`
 	Done    int       `json:"done"` // minions finished so far, of Total; both zero if unknown

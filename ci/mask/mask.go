@@ -200,7 +200,19 @@ func (m *Masker) reason(r *ci.Reason) *ci.Reason {
 	}
 	// Progress lines and lists show only a reason's start. No line may be moved there before it is masked.
 	message = statetext.ErrorFirst(m.output(message, math.MaxInt))
-	return &ci.Reason{Code: r.Code, Message: clip(message, maxReason)}
+	masked := *r
+	masked.Lead = m.Text(r.Lead)
+	return withMessage(masked, clip(message, maxReason))
+}
+
+// withMessage keeps a reason's lead only if the new message starts with it. So the lead never shows
+// what the message hides, such as a part of a secret that reaches into the output.
+func withMessage(r ci.Reason, message string) *ci.Reason {
+	r.Message = message
+	if _, quoted := r.Output(); !quoted {
+		r.Lead = ""
+	}
+	return &r
 }
 
 func (m *Masker) warnings(warnings []string) []string {

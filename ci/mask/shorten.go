@@ -28,7 +28,7 @@ func Shorten(m ci.Minion) ci.Minion {
 		tail := wholeTail(text[characterStart(text, len(text)-(maxShortReason-len(head)-len(omission))+utf8.UTFMax-1):])
 		text = head + omission + tail
 	}
-	m.Reason = &ci.Reason{Code: m.Reason.Code, Message: text}
+	m.Reason = withMessage(*m.Reason, text)
 	return m
 }
 

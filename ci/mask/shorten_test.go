@@ -19,7 +19,7 @@ func TestAShortReasonKeepsWholeLinesAtBothEnds(t *testing.T) {
 	long := failedWith(first + strings.Repeat(frame, 40) + last + "\n")
 	want := strings.TrimSuffix(first+strings.Repeat(frame, 4), "\n") + " [...] " + strings.Repeat(frame, 3) + last
 	if got := Shorten(long).Reason; got.Message != want || got.Code != ci.CodeStateFailed {
-		t.Errorf("got %q", got)
+		t.Errorf("got %+v", got)
 	}
 	if len(long.Reason.Message) < 1000 {
 		t.Error("the result's own reason was shortened too")

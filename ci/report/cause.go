@@ -206,6 +206,14 @@ func union(known, more []string) []string {
 
 // causeHeading is "FAILED on 3, same cause".
 func causeHeading(c Cause, tolerated bool) string {
+	if len(c.Minions) > 1 && c.Status == ci.Failed {
+		return statusAndPlace(c, tolerated) + ", same cause"
+	}
+	return statusAndPlace(c, tolerated)
+}
+
+// statusAndPlace is "FAILED on 3 in step 2".
+func statusAndPlace(c Cause, tolerated bool) string {
 	heading := upperStatus(c.Status)
 	if tolerated {
 		heading = "TOLERATED"
@@ -215,9 +223,6 @@ func causeHeading(c Cause, tolerated bool) string {
 	}
 	if where := c.Where(); where != "" {
 		heading += " in " + where
-	}
-	if len(c.Minions) > 1 && c.Status == ci.Failed {
-		heading += ", same cause"
 	}
 	return heading
 }

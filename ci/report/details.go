@@ -165,6 +165,7 @@ func (m *model) minionView(id string) *minionView {
 			view.Word, view.Note = minionWord(minion, p.Request.DryRun()), minionNote(minion, p.Request)
 		}
 	}
+	m.headByFailureOutside(view)
 	return view
 }
 
@@ -218,7 +219,7 @@ func (v *minionView) add(p *part, r ci.Result, room *int) {
 func resultHeading(p *part, r ci.Result) string {
 	var step string
 	if r.Step > 0 && r.Step <= len(p.Steps) {
-		step = fmt.Sprintf("Step %d: %s", r.Step, short(p.Steps[r.Step-1].ID))
+		step = fmt.Sprintf("Step %d: %s", r.Step, short(p.Steps[r.Step-1].Title()))
 	}
 	return joined(" · ", capital(p.Field), joined(" of ", r.Stage, r.Wave), step)
 }

@@ -145,7 +145,7 @@ func rollout() fixture {
 	f := runOf(req, results...)
 	f.run.Reason = ci.CodeRolloutStopped.Because("The rollout stopped at wave 1.")
 	f.run.Stages = []ci.Stage{
-		{Name: ci.StageRequireUp, Status: ci.Passed, Minions: 5}, {Name: "canary", Status: ci.Passed, Minions: 1},
+		{Name: ci.StageRequireUp, Kind: ci.StageRequireUp, Status: ci.Passed, Minions: 5}, {Name: "canary", Status: ci.Passed, Minions: 1},
 		{Name: "wave 1", Status: ci.Failed, Minions: 2}, {Name: "wave 2", Status: ci.NotRun, Minions: 2},
 	}
 	last := applied("lb1", changed("undrain"))
@@ -195,10 +195,10 @@ func failedFinally() fixture {
 
 func notIdempotent() fixture {
 	check := applied("web1", changed("config"))
-	check.Stage, check.Status = ci.StageIdempotent, ci.Failed
+	check.Stage, check.Status, check.UnexpectedChanges = ci.StageIdempotent, ci.Failed, []int{0}
 	check.Reason = ci.CodeNotIdempotent.Because("A second run would still change config.")
 	f := runOf(stateRequest(), applied("web1", changed("config")), check)
-	f.run.Stages = []ci.Stage{{Name: "apply", Status: ci.Passed, Minions: 1}, {Name: ci.StageIdempotent, Status: ci.Failed, Minions: 1}}
+	f.run.Stages = []ci.Stage{{Name: "apply", Status: ci.Passed, Minions: 1}, {Name: ci.StageIdempotent, Kind: ci.StageIdempotent, Status: ci.Failed, Minions: 1}}
 	return f
 }
 
@@ -206,9 +206,11 @@ func tolerant() fixture {
 	req := stateRequest()
 	req.Allow = ci.Allow{Missing: []string{"laptop*"}, Failures: ci.Amount{N: 25, Percent: true}, Empty: true}
 	gone, broken, fine := silent("laptop7"), applied("web2", command("migrate", 1, "disk full")), applied("web1", unchanged("nginx"))
-	gone.Tolerated, broken.Tolerated, fine.Warnings = true, true, []string{"nginx passed only when it was retried."}
+	gone.Tolerate(ci.ToleranceMissing)
+	broken.Tolerate(ci.ToleranceFailures)
+	fine.Warnings = []string{"nginx passed only when it was retried."}
 	f := runOf(req, gone, fine, broken, applied("web3", unchanged("nginx")))
-	f.results[2].Tolerated = false // as stored: allow.failures is weighed afterwards
+	f.results[2].Tolerate("") // as stored: allow.failures is weighed afterwards
 	return f
 }
 
@@ -332,8 +334,8 @@ func oneIsDown() fixture {
 	down := silent("web2")
 	down.Stage = ci.StageRequireUp
 	f := runOf(stateRequest(), ci.Result{Minion: ci.Minion{ID: "web1", Status: ci.NotRun}}, down)
-	f.run.Reason = ci.CodeMinionsDown.Because("Not every minion is up. On web2: %s", down.Reason.Message)
-	f.run.Stages = []ci.Stage{{Name: ci.StageRequireUp, Status: ci.Failed, Minions: 2}, {Name: "apply", Status: ci.NotRun, Minions: 2}}
+	f.run.Reason = ci.CodeMinionsDown.SummingUp("Not every minion is up. On web2: %s", down.Reason.Message)
+	f.run.Stages = []ci.Stage{{Name: ci.StageRequireUp, Kind: ci.StageRequireUp, Status: ci.Failed, Minions: 2}, {Name: "apply", Status: ci.NotRun, Minions: 2}}
 	return f
 }
 

@@ -128,7 +128,7 @@ func (j *junit) steps(p *part) {
 	// A step's number shifts whenever one is added, so it is known by its id and its parents'.
 	paths, names, s := map[int]string{}, unique{}, j.suite(p, "steps")
 	for _, step := range p.Steps {
-		paths[step.Number] = names.of(short(joined(" > ", paths[step.Parent], step.ID)))
+		paths[step.Number] = names.of(short(joined(" > ", paths[step.Parent], step.Title())))
 		s.addStep(paths[step.Number], step, j.tolerates(p, ci.Result{}))
 	}
 	j.paths[p] = paths
@@ -143,7 +143,7 @@ func (j *junit) result(p *part, r ci.Result) {
 	}
 	p.explained[r.ID] = p.explained[r.ID] || r.Status != ci.Passed
 	if j.toldByReason(r) {
-		r.Reason = &ci.Reason{Code: r.Reason.Code, Message: excerpt(lastFrames(r.Reason.Message), causeLines)}
+		r.Reason = withMessage(*r.Reason, excerpt(lastFrames(r.Reason.Message), causeLines))
 	}
 	j.failures += min(r.Counts.Failed, 1)
 	s := j.suite(p, r.Stage, r.Wave, j.paths[p][r.Step], cmp.Or(r.ID, "master"))
@@ -160,12 +160,17 @@ func (j *junit) result(p *part, r ci.Result) {
 	}
 	r.Detail, brief.names = ci.Detail{}, unique{}
 	if r.Reason != nil {
-		r.Reason = r.Reason.Code.Because("%s", short(r.Reason.Message))
+		r.Reason = withMessage(*r.Reason, short(r.Reason.Message))
 	}
 	brief.addResult(r, j.tolerates(p, r), true)
 	if !j.write(&brief, last) {
 		j.leaveOut(&brief)
 	}
+}
+
+func withMessage(reason ci.Reason, message string) *ci.Reason {
+	reason.Message = message
+	return &reason
 }
 
 // minionsWithoutResult covers those that only the outcome knows did not pass.

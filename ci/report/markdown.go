@@ -110,7 +110,7 @@ func (d *markdown) part(p *part) {
 	if len(p.Minions) > 0 && len(p.Minions) <= smallFleet {
 		table := "| Minion | Result | Details |\n|---|---|---|"
 		for _, m := range p.Minions {
-			table += fmt.Sprintf("\n| %s | %s | %s |", cellPipes.Replace(code(m.ID)), upperIfFailing(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request))
+			table += fmt.Sprintf("\n| %s | %s | %s |", cellPipes.Replace(code(m.ID)), upperIfFailing(minionWord(m, p.Request.DryRun())), p.noteOf(m))
 		}
 		d.add("### Minions", table)
 	}

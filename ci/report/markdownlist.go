@@ -44,7 +44,7 @@ func causeBlocks(set causeSet, tolerated bool) (blocks []string, listings []*lis
 	for _, causes := range groups {
 		l := &listing{group: group{Minions: causes[0].Minions, heading: lowerCaseHeading(*causes[0], tolerated)}, ofFailures: true}
 		if len(causes) > 1 {
-			l.heading = strings.TrimSuffix(l.heading, ", same cause") + ": " + plural(len(causes), "cause")
+			l.heading = capital(strings.ToLower(statusAndPlace(*causes[0], tolerated))) + ": " + plural(len(causes), "cause")
 		}
 		for _, c := range causes {
 			l.items = append(l.items, causeItem(*c))

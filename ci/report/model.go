@@ -44,6 +44,9 @@ type part struct {
 	run       *ci.Run           // nil unless this is the work
 	explained map[string]bool   // minions with a result that did not pass
 	stepCodes map[int][]ci.Code // why each step's results did not pass
+
+	toleratedInSteps map[ci.Tolerance][]string // sorted minions
+	failedOutside    map[string]outsideFailure // by minion; nil unless this is the work
 }
 
 func newModel(run ci.Run, results ci.Results) (*model, error) {
@@ -58,6 +61,7 @@ func (m *model) read(results ci.Results, also func(ci.Result)) error {
 			return err
 		}
 		m.partOf(r).add(r)
+		m.noteFailureOutside(r)
 		also(r)
 	}
 	for _, p := range m.Parts() {
@@ -69,7 +73,7 @@ func (m *model) read(results ci.Results, also func(ci.Result)) error {
 // outlineOf gives a model that has seen no results yet.
 func outlineOf(run ci.Run) *model {
 	m := &model{Run: run, Main: newPart(run, "", run.Outcome, &run.Request)}
-	m.Main.run = &m.Run
+	m.Main.run, m.Main.failedOutside = &m.Run, map[string]outsideFailure{}
 	if run.Rollback != nil {
 		m.After = append(m.After, newPart(run, ci.FieldRollback, *run.Rollback, run.Request.Rollback))
 	}
@@ -80,7 +84,10 @@ func outlineOf(run ci.Run) *model {
 }
 
 func newPart(run ci.Run, field string, o ci.Outcome, req *ci.Request) *part {
-	p := &part{Outcome: o, Request: *cmp.Or(req, &ci.Request{}), Field: field, explained: map[string]bool{}, stepCodes: map[int][]ci.Code{}}
+	p := &part{
+		Outcome: o, Request: *cmp.Or(req, &ci.Request{}), Field: field,
+		explained: map[string]bool{}, stepCodes: map[int][]ci.Code{}, toleratedInSteps: map[ci.Tolerance][]string{},
+	}
 	if !o.Status.Finished() {
 		p.Minions = slices.Clone(o.Minions) // addNewerResult changes them
 	}
@@ -231,6 +238,9 @@ func (p *part) addFailure(r ci.Result) {
 	if !hasTimeline(p.Outcome, p.Request) {
 		step = 0
 	}
+	if r.Tolerated && r.ID != "" && r.Step > 0 {
+		p.toleratedInSteps[r.ToleratedBy] = insertSorted(p.toleratedInSteps[r.ToleratedBy], r.ID)
+	}
 	p.explained[r.ID] = true
 	p.causesOf(r).addResult(r, step, p.Request.DryRun())
 }
@@ -262,9 +272,10 @@ func (p *part) finish() {
 	p.Returns.sort()
 }
 
-// tallies reports whether a reason only sums up failures that are told elsewhere.
+// tallies reports whether a reason only sums up failures that are told elsewhere. In a run of an
+// earlier release only the code says so.
 func tallies(reason *ci.Reason) bool {
-	return slices.Contains([]ci.Code{ci.CodeMinionsFailed, ci.CodeStepFailed, ci.CodeRolloutStopped}, reason.Code)
+	return reason.SumsUp || slices.Contains([]ci.Code{ci.CodeMinionsFailed, ci.CodeStepFailed, ci.CodeRolloutStopped}, reason.Code)
 }
 
 // stageThatFailed holds the reasons that only sum up the failures in one kind of stage.
@@ -279,8 +290,8 @@ func (p *part) causesExplain() bool {
 	if stage, known := stageThatFailed[p.Reason.Code]; known {
 		return slices.ContainsFunc(p.Causes.List, func(c *Cause) bool { return c.Stage == stage })
 	}
-	title, _ := reasonText(p.Reason)
-	return slices.ContainsFunc(p.Causes.List, func(c *Cause) bool { return tallies(p.Reason) || strings.Contains(title, c.Title) })
+	ofAStep := slices.ContainsFunc(p.Steps, func(s ci.Step) bool { return s.Reason != nil && *s.Reason == *p.Reason })
+	return len(p.Causes.List) > 0 && (tallies(p.Reason) || ofAStep)
 }
 
 func (p *part) addStepFailure(i int) {

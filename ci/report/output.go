@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -71,24 +72,20 @@ func resultFailure(r ci.Result) (title, output string) {
 		}
 	}
 	var states []string
-	for _, s := range r.States {
-		unwanted := s.Changed && (r.Reason.Code == ci.CodeChanged || r.Reason.Code == ci.CodeNotIdempotent) &&
-			strings.Contains(r.Reason.Message, s.ID) // the others are in expect.ignore_changes
-		if s.Status == ci.Failed || unwanted {
+	for i, s := range r.States {
+		if _, unexpected := slices.BinarySearch(r.UnexpectedChanges, i); s.Status == ci.Failed || unexpected {
 			states = append(states, joined(": ", label(s), short(statetext.ErrorFirst(withoutNote(s.Comment)))))
 		}
 	}
 	return title, statetext.ErrorFirst(joined("\n", output, strings.Join(states, "\n")))
 }
 
-// reasonText parts a reason's own words from the output that it quotes.
+// reasonText parts a reason's own words from the output that it quotes. Any other message is shown line by line.
 func reasonText(reason *ci.Reason) (title, output string) {
-	message := statetext.ErrorFirst(strings.TrimSpace(reason.Message))
-	title, output, _ = strings.Cut(message, "\n")
-	quotes := reason.Code == ci.CodeRenderError || reason.Code == ci.CodeRunnerFailed || reason.Code == ci.CodeRetcode
-	if quotes && strings.Contains(title, ": ") {
-		title, output, _ = strings.Cut(message, ": ")
+	if output, quoted := reason.Output(); quoted {
+		return sentence(reason.Lead), statetext.ErrorFirst(output)
 	}
+	title, output, _ = strings.Cut(statetext.ErrorFirst(strings.TrimSpace(reason.Message)), "\n")
 	return sentence(cmp.Or(title, string(reason.Code))), output
 }
 

@@ -62,6 +62,7 @@ func TestEveryChangeAndFailureHasALineBeforeAnyDetail(t *testing.T) {
 func TestUnexpectedChangesAreToldWithoutSaltsNote(t *testing.T) {
 	r := applied("web1", plannedFile("site", "+x"))
 	r.Status, r.Reason = ci.Failed, ci.CodeChanged.Because("No change was expected, but these would change: site.")
+	r.UnexpectedChanges = []int{0}
 	if got, want := causesOf(t, dryRunOf(r))[0].Detail, "app: site (file.managed): The file /etc/site is set to be changed"; got != want {
 		t.Errorf("got %q", got)
 	}

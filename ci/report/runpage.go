@@ -40,7 +40,9 @@ func MinionPage(w io.Writer, run ci.Run, results ci.Results, minion string, opti
 			return err
 		}
 		view.add(m.partOf(r), r, &room)
+		m.noteFailureOutside(r)
 	}
+	m.headByFailureOutside(view)
 	page := runPage{model: m, options: options}
 	return render(w, "minion.html", struct {
 		frame
@@ -168,6 +170,8 @@ func (v *partView) Cells() []cell {
 type legendEntry struct {
 	Word  string
 	Count int
+	// OfMore says that minions which did not pass have changes too, so that Count is not the tally's.
+	OfMore bool
 }
 
 // Legend counts the grid's cells by their word.
@@ -177,7 +181,7 @@ func (v *partView) Legend() (legend []legendEntry) {
 		counts[minionWord(m, v.Request.DryRun())]++
 	}
 	for word, count := range counts {
-		legend = append(legend, legendEntry{word, count})
+		legend = append(legend, legendEntry{word, count, word == changedWord(v.Request) && count != v.Summary.Changed})
 	}
 	slices.SortFunc(legend, func(a, b legendEntry) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Word, b.Word)) })
 	return legend

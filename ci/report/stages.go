@@ -3,8 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -12,10 +10,10 @@ import (
 // fewStages is the most stages that get a line each.
 const fewStages = 12
 
-// neverBegan reports whether a rollout ended before its first wave.
+// neverBegan reports whether a rollout has not reached its first wave.
 func (p *part) neverBegan() bool {
 	return len(p.Stages) > 0 && !slices.ContainsFunc(p.Stages, func(s ci.Stage) bool {
-		return s.Name != ci.StageRequireUp && s.Name != ci.StageRefresh && s.Name != ci.StageFiles && s.Status != ci.NotRun
+		return s.Kind != ci.StageRequireUp && s.Kind != ci.StageRefresh && s.Kind != ci.StageFiles && s.Status != ci.NotRun && s.Status != ci.Pending
 	})
 }
 
@@ -45,16 +43,19 @@ func (p *part) FoldedStages() (folded []ci.Stage) {
 	if len(p.Stages) <= fewStages {
 		return p.Stages
 	}
-	var first string
+	var first string // the wave with which the last line starts, if more may join it
+	canaryIsNext := p.Request.Canary != ci.Amount{}
 	for _, s := range wholeWaves(p.Stages) {
-		number, isWave := strings.CutPrefix(s.Name, "wave ")
-		if _, err := strconv.Atoi(number); err != nil || !isWave {
+		switch last := len(folded) - 1; {
+		case s.Kind != "":
 			first = ""
-		} else if last := len(folded) - 1; first != "" && folded[last].Status == s.Status {
-			folded[last].Name, folded[last].Minions = "waves "+first+"-"+number, folded[last].Minions+s.Minions
+		case canaryIsNext:
+			canaryIsNext = false
+		case first != "" && folded[last].Status == s.Status:
+			folded[last].Name, folded[last].Minions = first+" to "+s.Name, folded[last].Minions+s.Minions
 			continue
-		} else {
-			first = number
+		default:
+			first = s.Name
 		}
 		folded = append(folded, s)
 	}

@@ -244,7 +244,7 @@ func minionTable(p *part) string {
 	}
 	var cells [][]string
 	for _, m := range p.Minions {
-		cells = append(cells, []string{"  " + short(m.ID), upperIfFailing(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request)})
+		cells = append(cells, []string{"  " + short(m.ID), upperIfFailing(minionWord(m, p.Request.DryRun())), p.noteOf(m)})
 	}
 	return columns(cells)
 }

@@ -148,7 +148,7 @@ func TestALongRolloutFoldsItsWaves(t *testing.T) {
 	for i, status := range slices.Concat(slices.Repeat([]ci.Status{ci.Passed}, 300), []ci.Status{ci.Failed}, slices.Repeat([]ci.Status{ci.NotRun}, 99)) {
 		f.run.Stages = append(f.run.Stages, ci.Stage{Name: fmt.Sprint("wave ", i+1), Status: status, Minions: 2})
 	}
-	wantAll(t, f.as(t, report.Text), "waves 1-300    passed   600 minions", "waves 302-400  not run  198 minions", "stopped at wave 301.")
+	wantAll(t, f.as(t, report.Text), "wave 1 to wave 300    passed   600 minions", "wave 302 to wave 400  not run  198 minions", "stopped at wave 301.")
 }
 
 var fragments = []string{

@@ -55,7 +55,7 @@ func timeline(steps []ci.Step, req ci.Request) []row {
 	for i, s := range steps {
 		depth[s.Number] = min(depth[s.Parent]+1, maxDepth)
 		rows[i] = row{
-			Number: strconv.Itoa(s.Number), Word: stepWord(s, req), Name: clip(inline(s.ID), 80), Note: stepNote(s),
+			Number: strconv.Itoa(s.Number), Word: stepWord(s, req), Name: clip(inline(s.Title()), 80), Note: stepNote(s),
 			Depth: depth[s.Number], StartMS: s.StartMS, DurationMS: s.DurationMS, step: s,
 		}
 		if s.Summary.Total > 0 {
@@ -103,8 +103,8 @@ func stepNote(s ci.Step) string {
 	if s.Tolerated {
 		notes = append(notes, word(s.Status))
 	}
-	if gist, _, _ := strings.Cut(s.Overruled, ". "); gist != "" { // the rest is the step's cause
-		notes = append(notes, "overruled: "+short(gist))
+	if s.Overruled != "" {
+		notes = append(notes, "overruled: Salt called this step a success")
 	}
 	return joined("; ", append(notes, counted(s.Summary.Tolerated, "tolerated"))...)
 }

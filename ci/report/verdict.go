@@ -35,10 +35,14 @@ func verdictLine(o ci.Outcome, req ci.Request) string {
 	if req.DryRun() {
 		text += " (dry run)"
 	}
-	if strings.HasPrefix(text, "at step") {
+	if failedAtAStep(o, req) {
 		return upperStatus(o.Status) + " " + text
 	}
 	return upperStatus(o.Status) + ": " + text
+}
+
+func failedAtAStep(o ci.Outcome, req ci.Request) bool {
+	return o.Status == ci.Failed && hasTimeline(o, req) && failedStep(o.Steps) > 0
 }
 
 var phrases = map[ci.Code]string{
@@ -67,7 +71,7 @@ func conclusion(o ci.Outcome, req ci.Request) string {
 		return "no verdict yet"
 	case o.Status == ci.Passed:
 		return passedConclusion(o, req)
-	case o.Status == ci.Failed && hasTimeline(o, req) && failedStep(o.Steps) > 0:
+	case failedAtAStep(o, req):
 		return fmt.Sprintf("at step %d of %d", failedStep(o.Steps), len(o.Steps))
 	case o.Status == ci.Failed && s.Failed+s.NoReturn > s.Tolerated && !slices.ContainsFunc(o.Minions, failedForItsWave(o)):
 		return fmt.Sprintf("%s of %d", and(notPassedCounts(o)...), s.Total)
@@ -108,27 +112,18 @@ func passedConclusion(o ci.Outcome, req ci.Request) string {
 	return cmp.Or(commas(steps, minions), "the runner succeeded")
 }
 
-// tally is "200 minions: 196 passed (190 changed), 3 failed, 1 silent", or nothing without minions.
+// tally is "200 minions: 199 passed (190 changed), 1 silent", or nothing without minions. If some that did not
+// pass have changes too, that count comes last, so that it is the same as in the verdict, the plan and the API.
 func tally(o ci.Outcome, req ci.Request) string {
 	if len(o.Minions) == 0 {
 		return ""
 	}
-	changed := 0
-	for _, m := range o.Minions {
-		if m.Status == ci.Passed && m.Counts.Changed > 0 {
-			changed++
-		}
-	}
 	s := o.Summary
-	passed := counted(s.Passed, "passed")
-	if changed > 0 {
-		passed += " (" + counted(changed, changedWord(req)) + ")"
+	passed, changed := counted(s.Passed, "passed"), counted(s.Changed, changedWord(req))
+	if changed != "" && !slices.ContainsFunc(o.Minions, func(m ci.Minion) bool { return m.Status != ci.Passed && m.Counts.Changed > 0 }) {
+		passed, changed = passed+" ("+changed+")", ""
 	}
-	text := plural(s.Total, "minion") + ": " + commas(passed, commas(notPassedCounts(o)...))
-	if s.Tolerated > 0 {
-		text += "; " + counted(s.Tolerated, "tolerated")
-	}
-	return text
+	return plural(s.Total, "minion") + ": " + joined("; ", commas(passed, commas(notPassedCounts(o)...)), changed, counted(s.Tolerated, "tolerated"))
 }
 
 // notPassedCounts counts the minions that did not pass: "3 failed", "1 silent".

@@ -33,6 +33,8 @@ func (s *simSalt) runRunner(function string, kwargs object) wire.Return {
 	switch function {
 	case "state.soft_kill":
 		s.softKill[kwargs["jid"].(string)] = true
+	case "test.raises_an_error":
+		return wire.ReturnOf(valueOf(end("used "+simSecret, false)))
 	case "git_pillar.update":
 		value = object{"main pillar.git": nil}
 	case "salt.cmd":

@@ -84,7 +84,8 @@ func overrule(r *ci.Result, shown *ci.Reason) bool {
 	if shown == nil {
 		return false
 	}
-	r.Status, r.Reason, r.Tolerated = ci.Failed, shown, false
+	r.Status, r.Reason = ci.Failed, shown
+	r.Tolerate("")
 	if shown.Code == codeSuspect {
 		r.Status = ci.NoReturn
 	}

@@ -74,7 +74,7 @@ func judge(file io.Reader, limit int, req ci.Request, maskFor func(ci.Request) f
 		run.Outcome, results = judgeFleet(run.Request, answers)
 	}
 	if line := in.unexplained(answers); line != "" && run.Status != ci.Failed {
-		run.End(ci.Failed, ci.CodeRetcode.Because("A Salt command failed, though no return here shows how. It printed: %s", line))
+		run.End(ci.Failed, ci.CodeRetcode.Because("A Salt command failed, though no return here shows how. It printed").Quoting(line))
 	}
 	if len(e.runners) == 0 {
 		run.Warnings = append(run.Warnings, e.doubts(in, run)...)

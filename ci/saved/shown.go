@@ -91,7 +91,7 @@ func (s *failureSearch) visitList(v wire.Value, depth int) {
 	switch {
 	case s.hasRetcode:
 	case isMessages(v) && slices.ContainsFunc(items, func(item wire.Value) bool { return stateError.MatchString(item.Str) }):
-		s.failure = ci.CodeRenderError.Because("No state ran: %s", wire.Text(v))
+		s.failure = ci.CodeRenderError.Because("No state ran").Quoting(wire.Text(v))
 	case depth == 0 && isMessages(v):
 		s.suspect("A list of messages is how Salt reports a state run that could not start", wire.Text(v))
 	case depth == 0 && len(items) == 1 && items[0].Type == gjson.False && !s.req.Allow.FalseReturn:

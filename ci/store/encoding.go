@@ -115,10 +115,20 @@ func (stored storedRun) decodeHead() (run ci.Run, err error) {
 	if err != nil {
 		return ci.Run{}, unreadable(err)
 	}
+	addFormat1Kinds(run.Stages)
 	if run.Status == ci.Queued { // its owner does not save it each time the lock passes on
 		run.WaitingFor = stored.lockHolder.String
 	}
 	return withFleet(run, fleet{}), nil
+}
+
+// addFormat1Kinds is for format 1, which stored the kind of a stage around the work as its name.
+func addFormat1Kinds(stages []ci.Stage) {
+	for i, s := range stages {
+		if s.Kind == "" && (s.Name == ci.StageRequireUp || s.Name == ci.StageRefresh || s.Name == ci.StageIdempotent) {
+			stages[i].Kind = s.Name
+		}
+	}
 }
 
 // withFleet puts the minions and steps back. It leaves no list nil, so that none is served as null.

@@ -16,10 +16,10 @@ func Fleet(req ci.Request, minions []ci.Minion) ci.Outcome {
 	o := ci.Outcome{Minions: minions, Summary: ci.Summarize(minions), Steps: []ci.Step{}, Warnings: []string{}}
 	switch {
 	case len(failed) > 0:
-		o.End(ci.Failed, ci.CodeMinionsFailed.Because("%d of %d minions did not pass: %s. On %s: %s",
+		o.End(ci.Failed, ci.CodeMinionsFailed.SummingUp("%d of %d minions did not pass: %s. On %s: %s",
 			len(failed), len(minions), some(ids(failed)), failed[0].ID, message(failed[0].Reason)))
 	case len(unknown) > 0:
-		o.End(ci.Error, unknown[0].Reason.Code.Because("The outcome on %s is unknown. %s", some(ids(unknown)), message(unknown[0].Reason)))
+		o.End(ci.Error, unknown[0].Reason.Code.SummingUp("The outcome on %s is unknown. %s", some(ids(unknown)), message(unknown[0].Reason)))
 	case len(minions) == 0 && !req.Allow.Empty:
 		o.End(ci.Failed, noMinions(req))
 	case nonePassed(req, o) != nil:
@@ -89,6 +89,9 @@ func withExpected(req ci.Request, minions []ci.Minion) []ci.Minion {
 	return all
 }
 
+// MarkTolerated marks the minions that the request would let through if no more were to fail.
+func MarkTolerated(req ci.Request, minions []ci.Minion) { tolerate(req, minions) }
+
 // tolerate marks the minions that the request lets through, and gives the rest of those that did
 // not pass: the ones that failed, and the ones whose outcome could not be learnt.
 func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion) {
@@ -99,11 +102,11 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 		switch m := &minions[i]; {
 		case m.Status == ci.Passed || m.Tolerated:
 		case unverified(*m) && req.Allow.Unverified:
-			m.Tolerated = true
+			m.Tolerate(ci.ToleranceUnverified)
 		case unverified(*m) || hasCode(*m, ci.CodeOutcomeUnknown):
 			unknown = append(unknown, *m)
 		case m.Status == ci.NoReturn && mayBeMissing.Match(m.ID) && !hasCode(*m, ci.CodeTimeout): // one that is slow is not missing
-			m.Tolerated = true
+			m.Tolerate(ci.ToleranceMissing)
 		case m.Status == ci.Failed && !hasCode(*m, ci.CodeNotChecked) || m.Status == ci.NoReturn:
 			failures = append(failures, m)
 		default:
@@ -112,7 +115,9 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 	}
 	within := len(failures) <= req.Allow.Failures.Of(len(minions))
 	for _, m := range failures {
-		if m.Tolerated = within; !within {
+		if within {
+			m.Tolerate(ci.ToleranceFailures)
+		} else {
 			failed = append(failed, *m)
 		}
 	}

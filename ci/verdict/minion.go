@@ -147,7 +147,7 @@ func judgeStates(req ci.Request, states []state, r *ci.Result) *ci.Reason {
 		cause = states[i].failure()
 	}
 	if cause == nil && req.Expect.NoChanges {
-		cause = unexpectedChanges(req, r.States)
+		cause = unexpectedChanges(req, r)
 	}
 	return cause
 }
@@ -167,12 +167,12 @@ func count(counts *ci.Counts, s ci.State) {
 	}
 }
 
-func unexpectedChanges(req ci.Request, states []ci.State) *ci.Reason {
+func unexpectedChanges(req ci.Request, r *ci.Result) *ci.Reason {
 	var ids []string
 	ignored := ci.CompileGlobs(req.Expect.IgnoreChanges)
-	for _, s := range states {
+	for i, s := range r.States {
 		if s.Changed && !ignored.Match(s.ID) {
-			ids = append(ids, s.ID)
+			ids, r.UnexpectedChanges = append(ids, s.ID), append(r.UnexpectedChanges, i)
 		}
 	}
 	if ids == nil {
@@ -192,7 +192,7 @@ func whyNoStates(v wire.Value) *ci.Reason {
 	case HeldBy(v) != "":
 		return ci.CodeBusy.Because("Nothing ran: another state run, jid %s, holds the minion. Run again when it ends, or raise busy_wait.", HeldBy(v))
 	case v.IsArray() && len(v.Array()) > 0:
-		return ci.CodeRenderError.Because("No state ran: %s", wire.Text(v))
+		return ci.CodeRenderError.Because("No state ran").Quoting(wire.Text(v))
 	case v.IsObject() && len(v.Map()) == 0:
 		return ci.CodeNoStates.Because("No state results came back, so nothing was proved. The SLS rendered no states, or nothing changed " +
 			"and the minion has state_data: terse, which leaves unchanged states out. If a state run is meant to be empty, set allow.empty.")
@@ -203,21 +203,15 @@ func whyNoStates(v wire.Value) *ci.Reason {
 }
 
 func judgeFunction(c call, ret wire.Return) *ci.Reason {
-	output := func() string {
-		if text := wire.Text(ret.Value); text != "" {
-			return ": " + text
-		}
-		return ""
-	}
 	switch {
 	case ret.Retcode != nil && *ret.Retcode != 0:
-		return ci.CodeRetcode.Because("%s failed, exit %d%s", c.name(), *ret.Retcode, output())
+		return ci.CodeRetcode.Because("%s failed, exit %d", c.name(), *ret.Retcode).Quoting(wire.Text(ret.Value))
 	case ret.Success != nil && !*ret.Success:
-		return ci.CodeRetcode.Because("%s failed%s", c.name(), output())
+		return ci.CodeRetcode.Because("%s failed", c.name()).Quoting(wire.Text(ret.Value))
 	case ret.Retcode != nil:
 		return c.judge(ret.Value)
 	case isRenderError(ret):
-		return ci.CodeRenderError.Because("No state ran%s", output())
+		return ci.CodeRenderError.Because("No state ran").Quoting(wire.Text(ret.Value))
 	}
 	c.codeLost, c.warnings = true, new([]string) // the return can still show a failure, but cannot pass
 	return cmp.Or(c.judge(ret.Value), ci.CodeUnverified.Because("The return came without its exit code, so it proves nothing. "+

@@ -92,11 +92,11 @@ func judgeOrchestration(req ci.Request, ret wire.Return, trace *Trace, keep keep
 	case reason != nil:
 		o.End(ci.Failed, reason)
 	case cause != nil && cause.Status != ci.Unverified:
-		o.End(ci.Failed, ci.CodeStepFailed.Because("%s, failed. %s", stepLabel(*cause), message(cause.Reason)))
+		o.End(ci.Failed, ci.CodeStepFailed.SummingUp("%s, failed. %s", stepLabel(*cause), message(cause.Reason)))
 	case cause != nil:
-		o.End(ci.Error, ci.CodeUnverified.Because("%s, is unverified. %s", stepLabel(*cause), message(cause.Reason)))
+		o.End(ci.Error, ci.CodeUnverified.SummingUp("%s, is unverified. %s", stepLabel(*cause), message(cause.Reason)))
 	case len(untouched) > 0:
-		o.End(ci.Failed, ci.CodeMinionsFailed.Because("No step reached %s, which expect.minions names.", some(ids(untouched))))
+		o.End(ci.Failed, ci.CodeMinionsFailed.SummingUp("No step reached %s, which expect.minions names.", some(ids(untouched))))
 	case len(o.Minions) > 0 && nonePassed(req, o) != nil:
 		o.End(ci.Failed, nonePassed(req, o))
 	case tooFew(req, o.Summary) != nil:
@@ -159,7 +159,7 @@ func walkForgiving(req ci.Request, ret wire.Return, trace *Trace, keep keeping, 
 	}
 	steps, ok := stepsOf(ret.Value)
 	if !ok {
-		return w, ci.CodeRunnerFailed.Because("The orchestration gave no steps: %s", strings.TrimSpace(wire.Text(ret.Value)))
+		return w, ci.CodeRunnerFailed.Because("The orchestration gave no steps").Quoting(strings.TrimSpace(wire.Text(ret.Value)))
 	}
 	if w.began, _ = wire.TimeOfJID(ret.JID); trace.listing != nil {
 		w.length = lengthOf(steps)

@@ -54,6 +54,7 @@ func (t *Trace) guess(keep keeping, givenUp *ci.Reason) *walk {
 	for i, s := range t.starts {
 		step := &ci.Step{
 			Number: i + 1, ID: s.name, Function: "salt." + s.kind, Target: s.target, Status: ci.Running,
+			Unnamed: s.kind == "function", // its announcement holds its name, which is the function, and not its id
 			StartMS: float64(s.at.Sub(t.starts[0].at).Milliseconds()),
 		}
 		latest := i+1 == len(t.starts)

@@ -27,7 +27,7 @@ func Runner(req ci.Request, ret wire.Return) (ci.Outcome, []ci.Result) {
 	result.JID, result.Retcode = ret.JID, ret.Retcode
 	step := ci.Step{Number: 1, ID: name, Function: "runner", Status: result.Status, Reason: result.Reason}
 	if unverified(result.Minion) {
-		step.Status, step.Tolerated, result.Tolerated = ci.Unverified, req.Allow.Unverified, req.Allow.Unverified
+		markUnverified(req, &step, &result)
 	}
 	minions := withExpected(ci.Request{Expect: req.Expect}, nil)
 	o := ci.Outcome{Minions: minions, Summary: ci.Summarize(minions), Steps: []ci.Step{step}, Warnings: []string{}}
@@ -47,7 +47,7 @@ func Runner(req ci.Request, ret wire.Return) (ci.Outcome, []ci.Result) {
 func judgeRunner(c call, ret wire.Return) *ci.Reason {
 	switch {
 	case objection(ret) != nil || usageText.MatchString(ret.Value.Str):
-		return ci.CodeRunnerFailed.Because("%s failed: %s", c.name(), strings.TrimSpace(wire.Text(ret.Value)))
+		return ci.CodeRunnerFailed.Because("%s failed", c.name()).Quoting(strings.TrimSpace(wire.Text(ret.Value)))
 	case isPlaceholder(ret.Value):
 		return ci.CodeBadReturn.Because("%s gave a placeholder, not a result: %s", c.name(), ret.Value.Raw)
 	case ret.Success != nil:
@@ -56,6 +56,13 @@ func judgeRunner(c call, ret wire.Return) *ci.Reason {
 	c.warnings = new([]string) // the return can still show a failure, but cannot pass
 	return cmp.Or(c.judge(ret.Value), ci.CodeUnverified.Because("The return of %s came without Salt's success flag, so it proves nothing. "+
 		"Salt keeps the flag with full_return (salt-api) or in jobs.list_job.", cmp.Or(c.function, "the runner")))
+}
+
+// markUnverified is for a step whose runner's return proves nothing.
+func markUnverified(req ci.Request, step *ci.Step, result *ci.Result) {
+	if step.Status, step.Tolerated = ci.Unverified, req.Allow.Unverified; step.Tolerated {
+		result.Tolerate(ci.ToleranceUnverified)
+	}
 }
 
 // masterResult records what a runner returned.

@@ -65,7 +65,7 @@ func (s *stepSearch) doubtAbridged(step *ci.Step) {
 }
 
 func notPassedOn(failed []ci.Minion) *ci.Reason {
-	return ci.CodeMinionsFailed.Because("It did not pass on %s. On %s: %s", some(ids(failed)), failed[0].ID, message(failed[0].Reason))
+	return ci.CodeMinionsFailed.SummingUp("It did not pass on %s. On %s: %s", some(ids(failed)), failed[0].ID, message(failed[0].Reason))
 }
 
 // warnOfMinions says where a step did less than it seems to have done.
@@ -107,7 +107,9 @@ func (w *walk) settle(s state, step *ci.Step, search *stepSearch) (failed, unkno
 	minions := make([]ci.Minion, len(order))
 	for i, id := range order {
 		minions[i] = search.results[id].Minion
-		minions[i].Tolerated = step.Status == ci.Passed && saltTolerated(s, search, minions[i])
+		if step.Status == ci.Passed && saltTolerated(s, search, minions[i]) {
+			minions[i].Tolerate(ci.ToleranceStep)
+		}
 	}
 	rules := w.req
 	rules.Allow.Failures = ci.Amount{}
@@ -176,7 +178,7 @@ func (w *walk) sshStep(s state, step *ci.Step, search *stepSearch) {
 		}
 	}
 	if failed, _ := w.settle(s, step, search); len(failed) > 0 {
-		step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.Because("It did not pass on %s.", some(ids(failed)))
+		step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.SummingUp("It did not pass on %s.", some(ids(failed)))
 	}
 	w.warn(step, "ran over salt-ssh, so it is judged from Salt's own result")
 }
@@ -209,7 +211,7 @@ func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
 	result := masterResult(step.Number, value, reason)
 	result.Warnings = warnings
 	if step.Status, step.Reason = result.Status, reason; unverified(result.Minion) {
-		step.Status, step.Tolerated, result.Tolerated = ci.Unverified, w.req.Allow.Unverified, w.req.Allow.Unverified
+		markUnverified(w.req, step, &result)
 	}
 	w.add(result)
 }
@@ -223,9 +225,9 @@ func (w *walk) nested(inner wire.Value, step *ci.Step, depth int) {
 	case reason != nil:
 		step.Status, step.Reason = ci.Failed, reason
 	case cause != nil && cause.Status != ci.Unverified:
-		step.Status, step.Reason = ci.Failed, ci.CodeStepFailed.Because("%s, failed inside it.", stepLabel(*cause))
+		step.Status, step.Reason = ci.Failed, ci.CodeStepFailed.SummingUp("%s, failed inside it.", stepLabel(*cause))
 	case cause != nil && step.Status == ci.Passed:
-		step.Status, step.Reason = ci.Unverified, ci.CodeUnverified.Because("%s, is unverified inside it.", stepLabel(*cause))
+		step.Status, step.Reason = ci.Unverified, ci.CodeUnverified.SummingUp("%s, is unverified inside it.", stepLabel(*cause))
 	}
 }
 

@@ -50,7 +50,7 @@ func rendered(c call, v wire.Value) *ci.Reason {
 		v = v.Get("*") // under the master's id
 	}
 	if v.IsArray() && v.Get("0").Str != "" {
-		return ci.CodeRenderError.Because("%s failed: %s", c.name(), wire.Text(v))
+		return ci.CodeRenderError.Because("%s failed", c.name()).Quoting(wire.Text(v))
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func (a *approval) advance(r *exchange.Round, c *recorder, point ci.ApprovalPoin
 		what = "to go on after the canary"
 	}
 	tell := func(status ci.Status, format string, args ...any) {
-		c.tell(r, ci.Event{Type: "stage", Name: ci.StageApproval, Status: status, Message: fmt.Sprintf(format, args...)})
+		c.tell(r, ci.Event{Type: "stage", Name: ci.StageApproval, Kind: ci.StageApproval, Status: status, Message: fmt.Sprintf(format, args...)})
 		r.Commit, c.pacing.urgent = true, true
 	}
 	if !run.AwaitingApproval {

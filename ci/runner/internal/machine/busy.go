@@ -6,6 +6,8 @@ import (
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/ci/verdict"
+	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
 // busyPause is the shortest time between tries on a minion that another state run holds.
@@ -21,6 +23,16 @@ type busyWait struct {
 
 // WaitsForTurn reports whether a minion refused, having run nothing, and is to be tried again.
 func WaitsForTurn(m ci.Minion) bool { return m.Status == ci.Pending && codeOf(m) == ci.CodeBusy }
+
+// whyWaiting gives the words for the progress line of such a minion.
+func whyWaiting(refusal ci.Result) *ci.Reason {
+	holder := "another state run"
+	value, _ := wire.Parse(refusal.Return) // what cannot be read names no jid
+	if jid := verdict.HeldBy(value); jid != "" {
+		holder += ", jid " + jid + ","
+	}
+	return ci.CodeBusy.Because("Nothing ran: %s holds the minion. Trying again within busy_wait.", holder)
+}
 
 func (a *onMinions) busyMinions() []string {
 	recorded := a.plan.Recorded(a.stage.Kind)

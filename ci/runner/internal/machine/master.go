@@ -105,7 +105,7 @@ func (a *onMaster) conclude(r *exchange.Round, outcome ci.Outcome) {
 	before := a.outcome().Steps
 	if len(outcome.Steps) == 0 && len(before) > 0 && !a.work.Returned() { // a run of format 1 has no journal
 		a.recorder.warn(a.outcome(), fmt.Sprintf("Steps that began before saltproof took the run over are not shown. The last was step %d: %s",
-			len(before), before[len(before)-1].ID))
+			len(before), before[len(before)-1].Title()))
 	}
 	outcome.Reason = a.adopt(outcome)
 	a.tellSteps(r, before, false)
@@ -145,7 +145,7 @@ func (a *onMaster) tellSteps(r *exchange.Round, before []ci.Step, live bool) {
 	for i, step := range a.outcome().Steps {
 		if isNew := i >= len(before); live && isNew || !told[keyOf(step)] && (live || isNew || step.Status != ci.Passed) {
 			a.recorder.tell(r, ci.Event{
-				Type: "step", Name: step.ID, Status: step.Status, Done: step.Summary.Total - step.Summary.Pending, Total: step.Summary.Total,
+				Type: "step", Name: step.Title(), Status: step.Status, Done: step.Summary.Total - step.Summary.Pending, Total: step.Summary.Total,
 			})
 		}
 	}

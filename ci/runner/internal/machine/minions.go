@@ -173,6 +173,9 @@ func (a *onMinions) settle(r *exchange.Round, result ci.Result) {
 		done = len(a.plan.Recorded(a.stage.Kind))
 		total = max(done+a.job.Pending(), len(a.plan.State.Fleet))
 	}
+	if WaitsForTurn(m) { // the reason's advice is for when we give up
+		m.Reason = whyWaiting(result)
+	}
 	a.tellMinion(r, m, done, total)
 }
 

@@ -166,7 +166,7 @@ func (p *part) layOut(r *exchange.Round, cancel *ci.Cancel) bool {
 	for _, id := range p.plan.State.Fleet {
 		if _, found := slices.BinarySearch(p.leftAlone, id); found {
 			why := ci.CodeBlocked.Because("It may still be working, so it was left alone.")
-			p.keep(plan.Work, ci.Result{Minion: ci.Minion{ID: id, Status: ci.NotRun, Reason: why, Tolerated: true}})
+			p.keep(plan.Work, ci.Result{Minion: ci.Minion{ID: id, Status: ci.NotRun, Reason: why, Tolerated: true, ToleratedBy: ci.ToleranceLeftAlone}})
 			r.Commit = true
 		}
 	}

@@ -62,10 +62,6 @@ func (s scope) tellMinion(r *exchange.Round, m ci.Minion, done, total int) {
 	if m.Reason != nil {
 		event.Message, _, _ = strings.Cut(m.Reason.Message, "\n")
 	}
-	if WaitsForTurn(m) { // the reason's advice is for when we give up
-		refusal, _, _ := strings.Cut(event.Message, ". ")
-		event.Message = refusal + ". Trying again within busy_wait."
-	}
 	s.recorder.tell(r, event)
 }
 
@@ -80,7 +76,7 @@ func (s scope) collectNotes(r *exchange.Round) {
 
 func (s scope) showMinions(awaited []string) {
 	o := s.outcome()
-	o.Minions = s.plan.Minions(awaited)
+	o.Minions = s.plan.MinionsSoFar(awaited)
 	o.Summary = ci.Summarize(o.Minions)
 }
 
@@ -138,6 +134,6 @@ func (s scope) announce(r *exchange.Round, stage *checkpoint.Stage, message stri
 		name = field + ": " + name
 	}
 	if s.unshown == nil && (len(s.plan.State.Stages) > 1 || name != stage.Name) {
-		s.recorder.tell(r, ci.Event{Type: "stage", Name: name, Status: stage.Status, Message: message, Total: len(stage.Minions)})
+		s.recorder.tell(r, ci.Event{Type: "stage", Name: name, Kind: stage.Kind, Status: stage.Status, Message: message, Total: len(stage.Minions)})
 	}
 }

@@ -82,7 +82,7 @@ func (p *Plan) tryFailed(s *checkpoint.Stage) bool {
 func (p *Plan) EndHook(s *checkpoint.Stage) {
 	switch failed := p.tryFailed(s); {
 	case !failed && s.Try.Status != ci.Passed:
-		s.Status, s.Reason = s.Try.Status, s.Try.Reason.Code.Because("In the %s of %s: %s", s.Kind, s.Wave, s.Try.Reason.Message)
+		s.Status, s.Reason = s.Try.Status, introduce(s.Try.Reason, s.Try.Reason.Code, "In the %s of %s:", s.Kind, s.Wave)
 	case p.HookTakesMinions(s.Kind):
 	case failed:
 		s.Status, s.Reason = ci.Failed, hookFailed(s, s.Try.Reason)
@@ -97,9 +97,9 @@ func hookFailed(s *checkpoint.Stage, why *ci.Reason) *ci.Reason {
 		code = ci.CodeAfterWaveFailed
 	}
 	if s.Retries > 0 {
-		return code.Because("The %s of %s did not pass in %d tries. %s", s.Kind, s.Wave, s.Retries+1, why.Message)
+		return introduce(why, code, "The %s of %s did not pass in %d tries.", s.Kind, s.Wave, s.Retries+1)
 	}
-	return code.Because("The %s of %s did not pass. %s", s.Kind, s.Wave, why.Message)
+	return introduce(why, code, "The %s of %s did not pass.", s.Kind, s.Wave)
 }
 
 // Describe gives the request of a try its pillar key, once the wave's results are known.

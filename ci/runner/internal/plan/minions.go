@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/verdict"
 )
 
 // Record notes the verdict on a minion in a kind of stage.
@@ -63,6 +64,16 @@ func (p *Plan) Minions(awaited []string) []ci.Minion {
 	for i, id := range ids {
 		minions[i] = p.minion(id)
 	}
+	return minions
+}
+
+// MinionsSoFar is Minions for a plan that is under way, with those marked that allow lets through so far.
+func (p *Plan) MinionsSoFar(awaited []string) []ci.Minion {
+	minions, rules := p.Minions(awaited), p.Request
+	if p.next < len(p.State.Stages) {
+		rules = p.rulesOf(p.State.Stages[p.next])
+	}
+	verdict.MarkTolerated(rules, minions)
 	return minions
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -27,10 +28,7 @@ func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
 	if s.Kind == Work && p.margin > 0 || s.Wave != "" && !slices.ContainsFunc(s.Minions, func(id string) bool { return !p.passed(s.Kind, id) }) {
 		return ci.Passed, nil
 	}
-	rules := p.Request
-	if Prepares(s) {
-		rules.Allow.Failures = ci.Amount{} // only allow.missing excuses a minion from these
-	}
+	rules := p.rulesOf(s)
 	o := verdict.Hoped(rules, p.Minions(nil))
 	if p.margin = 0; s.Kind == Work {
 		p.margin = marginOf(rules, o)
@@ -39,21 +37,35 @@ func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
 	switch {
 	case o.Status != ci.Failed:
 	case s.Kind == ci.StageRequireUp:
-		o.Reason = ci.CodeMinionsDown.Because("Nothing was changed, as not every minion is up. %s", o.Reason.Message)
+		o.Reason = introduce(o.Reason, ci.CodeMinionsDown, "Nothing was changed, as not every minion is up.")
 	case s.Kind == ci.StageRefresh:
-		o.Reason = ci.CodeRefreshFailed.Because("Nothing was changed, as the pillar was not refreshed everywhere. %s", o.Reason.Message)
+		o.Reason = introduce(o.Reason, ci.CodeRefreshFailed, "Nothing was changed, as the pillar was not refreshed everywhere.")
 	case s.Kind == ci.StageIdempotent:
-		o.Reason = ci.CodeNotIdempotent.Because("The states applied, but a dry run afterwards did not come out clean. %s", o.Reason.Message)
+		o.Reason = introduce(o.Reason, ci.CodeNotIdempotent, "The states applied, but a dry run afterwards did not come out clean.")
 	case s.Kind == ci.StageStillUp || s.Kind == ci.StageUpAtEnd:
-		o.Reason = ci.CodeMinionsDown.Because("Not every minion still answers after the work. %s", o.Reason.Message)
+		o.Reason = introduce(o.Reason, ci.CodeMinionsDown, "Not every minion still answers after the work.")
 	case IsHook(s.Kind):
 		o.Reason = hookFailed(s, o.Reason)
 	case s.Kind == ci.StageRestart && slices.ContainsFunc(s.Minions, p.isNotBack):
-		o.Reason = ci.CodeNotBack.Because("Not every minion came back after %s. %s", s.Wave, o.Reason.Message)
+		o.Reason = introduce(o.Reason, ci.CodeNotBack, "Not every minion came back after %s.", s.Wave)
 	case wavesLeft:
-		o.Reason = ci.CodeRolloutStopped.Because("The rollout stopped after %s. %s", waveOf(s), o.Reason.Message)
+		o.Reason = introduce(o.Reason, ci.CodeRolloutStopped, "The rollout stopped after %s.", waveOf(s))
 	}
 	return o.Status, o.Reason
+}
+
+// rulesOf gives the request by which the minions are weighed in a stage.
+func (p *Plan) rulesOf(s *checkpoint.Stage) ci.Request {
+	rules := p.Request
+	if Prepares(s) {
+		rules.Allow.Failures = ci.Amount{} // only allow.missing excuses a minion from these
+	}
+	return rules
+}
+
+// introduce gives a reason another code, and puts words before its message.
+func introduce(why *ci.Reason, code ci.Code, format string, args ...any) *ci.Reason {
+	return &ci.Reason{Code: code, Message: fmt.Sprintf(format, args...) + " " + why.Message, SumsUp: why.SumsUp}
 }
 
 func (p *Plan) passed(kind, id string) bool { return p.minions[kind][id].Status == ci.Passed }

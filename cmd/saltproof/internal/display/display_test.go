@@ -102,3 +102,12 @@ func TestATerminalGetsABarThatIsErased(t *testing.T) {
 		}
 	})
 }
+
+func TestAnApprovalIsKnownByItsKindAndShownWhole(t *testing.T) {
+	d, _, log := open()
+	advice := strings.Repeat("x", 2*maxLineWidth)
+	d.Event(ci.Event{Type: "stage", Name: "sign-off", Kind: ci.StageApproval, Status: ci.Pending, Message: advice})
+	if !strings.Contains(log.String(), "WAITING  sign-off "+advice) {
+		t.Errorf("got %q", log)
+	}
+}

@@ -43,7 +43,7 @@ func (d *Display) Event(e ci.Event) {
 	if e.Total > 0 {
 		d.done, d.total = e.Done, e.Total
 	}
-	if d.approval = ""; e.Type == "stage" && e.Name == ci.StageApproval && e.Status == ci.Pending {
+	if d.approval = ""; e.Kind == ci.StageApproval && e.Status == ci.Pending {
 		d.approval = Plain(e.Name + " " + e.Message)
 	}
 	switch {
