@@ -187,7 +187,11 @@ func TestWhateverIsToleratedNamesItsRule(t *testing.T) {
 			}
 		}
 	}
-	if !seen[ci.ToleranceMissing] || !seen[ci.ToleranceFailures] || !seen[ci.ToleranceStep] {
+	if !seen[ci.ToleranceFailures] || !seen[ci.ToleranceStep] {
 		t.Errorf("the recordings show only %v", seen)
 	}
+	req := stateRequest()
+	req.Allow = ci.Allow{Missing: []string{"laptop*"}, Failures: ci.Amount{N: 1}, Unverified: true}
+	f := judged(req, silent("laptop1"), applied("laptop2", command("migrate", 1, "full")), unverified().results[1], applied("web1", unchanged("nginx")))
+	wantAll(t, f.as(t, report.Text), "allow.missing laptop*: tolerated 1: laptop1", "allow.failures 1: tolerated 1: laptop2", "allow.unverified: tolerated 1: web2")
 }
