@@ -59,7 +59,7 @@ type fleetList struct {
 }
 
 func (s *Server) listFleet(c echo.Context) error {
-	q, err := fleetQuery(c)
+	q, err := fleetQuery(c, c.QueryParam("target"))
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,8 @@ func (s *Server) eachMinion(c echo.Context, q fleet.Query, take func(ci.FleetMin
 	return fleetProblem(s.fleet.Minions(c.Request().Context(), q, func(m ci.FleetMinion) bool { return take(minionFor(id, m)) }))
 }
 
-func fleetQuery(c echo.Context) (q fleet.Query, err error) {
-	status, target := c.QueryParam("status"), c.QueryParam("target")
+func fleetQuery(c echo.Context, target string) (q fleet.Query, err error) {
+	status := c.QueryParam("status")
 	if status != "" && !slices.Contains(fleetStatuses, status) {
 		return q, invalid("status", "is not the status of a minion in the fleet; %s", suggestion(status, fleetStatuses))
 	}

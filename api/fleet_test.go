@@ -18,6 +18,7 @@ import (
 type fixedFleet struct {
 	store   Store
 	minions []ci.FleetMinion
+	entries []ci.HistoryEntry
 
 	mu    sync.Mutex
 	asked []string
@@ -36,6 +37,10 @@ func newFixedFleet() *fixedFleet {
 	return &fixedFleet{minions: []ci.FleetMinion{
 		failedMinion("db1"), failedMinion("web1"), {ID: "web2 50%", Status: ci.Passed, Since: noon, LastSeen: noon},
 		{ID: "web10", Status: ci.Stale, Reason: ci.CodeNoResult.Because("No state run has been seen on it."), Since: noon},
+	}, entries: []ci.HistoryEntry{
+		{At: noon, Status: ci.Passed, Origin: ci.OriginRun, By: "web", Work: "own work", Run: "own-run"},
+		{At: noon, Status: ci.Failed, Reason: failedMinion("").Reason, Origin: ci.OriginSchedule, By: "others' schedule", Work: "others' work", JID: "1",
+			States: []ci.State{{ID: "others' state", Function: "cmd.run", Status: ci.Failed}}},
 	}}
 }
 
@@ -73,11 +78,7 @@ func (f *fixedFleet) History(ctx context.Context, q store.HistoryQuery, _ time.D
 	if i < 0 {
 		return ci.History{}, fleet.ErrNoMinion
 	}
-	return ci.History{FleetMinion: f.minions[i], Next: "1-1", Entries: []ci.HistoryEntry{
-		{At: noon, Status: ci.Passed, Origin: ci.OriginRun, By: "web", Work: "own work", Run: "own-run"},
-		{At: noon, Status: ci.Failed, Reason: failedMinion("").Reason, Origin: ci.OriginSchedule, By: "others' schedule", Work: "others' work", JID: "1",
-			States: []ci.State{{ID: "others' state", Function: "cmd.run", Status: ci.Failed}}},
-	}}, f.note(ctx, q.Minion, q.Caller)
+	return ci.History{FleetMinion: f.minions[i], Next: "1-1", Entries: slices.Clone(f.entries)}, f.note(ctx, q.Minion, q.Caller)
 }
 
 func (f *fixedFleet) Dismiss(ctx context.Context, minion, sls, caller string) error {
@@ -110,6 +111,10 @@ func TestWhoSeesWhatOfTheFleet(t *testing.T) {
 		r.try("web", line, "").want(200, "state_failed", "allow.see_fleet").without("others'", "migrate", "run-of-another")
 		r.try("web-ops", line, "").want(200, "others' output")
 		r.try("nobody", line, "").want(403, "allow.see_fleet")
+	}
+	for _, page := range []string{"GET /fleet", "GET /fleet/web1"} {
+		r.try("web", page, "").want(200, "allow.see_fleet").without("others", "db1")
+		r.try("web-ops", page, "").want(200, "&lt;b&gt;others")
 	}
 	r.try("web", "GET /v1/fleet/web1", "").want(200, "own work")
 	f.wantAsked(t, `["web1" "web"]`)

@@ -130,8 +130,7 @@ func TestOnlyASessionIsOfferedToSignOut(t *testing.T) {
 }
 
 func TestTheBarLinksToTheFleetIfItIsWatched(t *testing.T) {
-	s := New(Config{})
-	s.watching = true
+	s := New(Config{Fleet: newFixedFleet()})
 	request, answered := httptest.NewRequest(http.MethodGet, "/no/such/page", nil), httptest.NewRecorder()
 	request.Header.Set("Accept", "text/html")
 	s.echo.ServeHTTP(answered, request)

@@ -26,6 +26,8 @@ func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
 	e.POST("/v1/fleet/:minion/dismiss", s.dismiss, s.requireToken, params("sls"), s.requireFleet)
 
 	e.GET("/", s.listPage, s.requireReader, params(listParams...))
+	e.GET("/fleet", s.fleetPage, s.requireReader, params(fleetParams...), s.requireFleet)
+	e.GET("/fleet/:minion", s.historyPage, s.requireReader, params(historyParams...), s.requireFleet)
 	e.GET("/login", s.loginPage)
 	e.POST("/login", s.login, s.sameOrigin(), params())
 	e.POST("/logout", s.logout, s.sameOrigin(), params())

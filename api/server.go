@@ -77,8 +77,6 @@ type Server struct {
 	metrics metrics
 	echo    *echo.Echo
 
-	watching bool // there is a page of the fleet
-
 	feeds     feeds
 	bodies    shared[any, *spool.Spool]
 	readers   shared[string, *runReader]

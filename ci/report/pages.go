@@ -126,7 +126,7 @@ func statusClass(word string) string {
 		return "changed"
 	case "failed", "tolerated":
 		return word
-	case "silent", "unverified", "error":
+	case "silent", "unverified", "error", "stale":
 		return "unknown"
 	case "queued", "running", "pending":
 		return "waiting"

@@ -99,7 +99,7 @@ func (s *Service) open(ctx context.Context) error {
 	var watched api.Fleet
 	if settings.Watch {
 		s.fleet = fleet.New(fleet.Config{
-			Store: s.store, Salt: s.salt, Key: key, Patterns: settings.MaskPatterns, Log: s.log, Metrics: metrics,
+			Store: s.store, Salt: s.salt, Key: key, Patterns: settings.MaskPatterns, Notify: s.notifier.FleetDestinations(), Log: s.log, Metrics: metrics,
 		})
 		watched = s.fleet
 	}
