@@ -531,7 +531,7 @@ components:
           type: string
           enum: [invalid, unauthorized, forbidden, not_found, no_route, unfinished, too_large, key_reused, too_many_runs,
             too_many_bad_tokens, database_unavailable, salt_unavailable, issuer_unavailable, forge_unavailable, not_ready,
-            not_awaiting_approval, internal]
+            not_awaiting_approval, watch_off, internal]
         detail: {type: string, description: The cause and the next step.}
         field: {type: string, description: "The field, query parameter or header to blame.", example: "finally.sls[0]"}
         rule: {type: string, example: allow.sls}

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"encoding/xml"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/report"
 )
 
 var watchedAt = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
@@ -42,17 +43,17 @@ func watchedHistory(m ci.FleetMinion) ci.History {
 
 // watchedForms writes a fleet, and the history of its last minion, in every form.
 func watchedForms(t *testing.T, minions []ci.FleetMinion) map[string]string {
-	var summary FleetSummary
+	var summary report.FleetSummary
 	for _, m := range minions {
 		summary.Add(m)
 	}
 	forms, history := map[string]string{}, watchedHistory(minions[len(minions)-1])
 	for name, write := range map[string]func(io.Writer) error{
-		"fleet.txt":    func(w io.Writer) error { return FleetText(w, minions, "") },
-		"fleet.xml":    func(w io.Writer) error { return FleetJUnit(w, minions, nil) },
-		"history.txt":  func(w io.Writer) error { return HistoryText(w, history) },
-		"fleet.html":   func(w io.Writer) error { return Fleet(w, FleetPage{Summary: &summary}) },
-		"history.html": func(w io.Writer) error { return History(w, HistoryPage{History: history}) },
+		"fleet.txt":    func(w io.Writer) error { return report.FleetText(w, minions, "") },
+		"fleet.xml":    func(w io.Writer) error { return report.FleetJUnit(w, minions, nil) },
+		"history.txt":  func(w io.Writer) error { return report.HistoryText(w, history) },
+		"fleet.html":   func(w io.Writer) error { return report.Fleet(w, report.FleetPage{Summary: &summary}) },
+		"history.html": func(w io.Writer) error { return report.History(w, report.HistoryPage{History: history}) },
 	} {
 		var out strings.Builder
 		if err := write(&out); err != nil {

@@ -85,6 +85,8 @@ func (s *Service) open(ctx context.Context) error {
 		Store: s.store, Webhooks: settings.Webhooks, Destinations: settings.Notifications, Statuses: settings.Statuses, Log: s.log, Metrics: metrics,
 		Link: func(run ci.Run) string { return s.authority.Link(cmp.Or(settings.URL, s.Address()), run) },
 		Page: func(run ci.Run) string { return cmp.Or(settings.URL, s.Address()) + "/runs/" + run.ID },
+
+		FleetPage: cmp.Or(settings.URL, s.Address()) + "/fleet",
 	})
 	if err != nil {
 		return err
