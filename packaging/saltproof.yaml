@@ -33,7 +33,9 @@ listen: 127.0.0.1:8080
 
 # A SQLite file, or a postgres:// URL for several replicas.
 database: /var/lib/saltproof/saltproof.db
-# How long finished runs are kept.
+# Judge and keep every state run on the master, scheduled ones too.
+#watch: true
+# How long finished runs and watched results are kept.
 #retention: 30d
 
 # A Slack webhook that hears of every run that does not pass.

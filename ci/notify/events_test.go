@@ -25,8 +25,12 @@ func (s *service) await(changes ...func(*ci.Run)) (ci.Run, store.Lease) {
 	return run, lease
 }
 
-func (s *service) changeFleet(change ci.FleetChange) {
-	check(s.t, s.store.NotifyFleet(s.t.Context(), s.FleetDestinations(), change))
+func (s *service) changeFleet(change ci.FleetChange) { s.tell(s.FleetDestinations(), change) }
+
+func (s *service) tell(destinations []string, change ci.FleetChange) {
+	version, err := s.store.Fleet().Note(s.t.Context(), "told", new(bool))
+	check(s.t, err)
+	check(s.t, s.store.Fleet().Tell(s.t.Context(), "told", version, true, destinations, change))
 }
 
 func TestWhoIsToldOfWhat(t *testing.T) {
@@ -139,7 +143,7 @@ func TestUndeliveredMessagesDoNotPileUp(t *testing.T) {
 	slack := newSlack(t)
 	s := newService(t, "", Webhook{Name: "ops", URL: slack.URL})
 	for range 2 {
-		check(t, s.store.NotifyFleet(t.Context(), []string{"ops", "renamed"}, ci.FleetChange{Failing: fleetCauses("old", 1)}))
+		s.tell([]string{"ops", "renamed"}, ci.FleetChange{Failing: fleetCauses("old", 1)})
 	}
 	verdict := s.finish("deploy", 1)
 	s.execute(`UPDATE outbox SET created_at = created_at - $1`, store.MessageLife.Milliseconds())

@@ -36,7 +36,7 @@ func testRestoreInstructions(t *testing.T, d *site) {
 	statements, _, _ = strings.Cut(statements, "```")
 	s := d.open(t)
 	writeFixture(t, s)
-	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Results: fleetResults(5), Events: []ci.Event{{At: noon}}, Journal: [][]byte{{1}}}))
+	check(t, s.Save(t.Context(), claim(t, s)[0].Lease, Update{Results: fleetResults(5), Events: []ci.Event{{At: noon}}, Journal: [][]byte{{1}}, JIDs: []string{"1"}}))
 	equal(t, count(t, s, "amendments"), 1)
 	_, _, _, err = s.Create(t.Context(), New{Run: waitingAt(newRun(ci.Request{}), ci.ApproveStart), Notify: []string{"ops"}})
 	check(t, err)
@@ -45,7 +45,7 @@ func testRestoreInstructions(t *testing.T, d *site) {
 	}
 	execute(t, s, statements)
 	equal(t, listIDs(t, s, Filter{}), []string{"finished"})
-	for table, want := range map[string]int{"leases": 0, "handovers": 0, "journal": 0, "amendments": 0, "results": 2, "events": 1, "run_minions": 3, "outbox": 1} {
+	for table, want := range map[string]int{"leases": 0, "handovers": 0, "journal": 0, "amendments": 0, "run_jobs": 0, "results": 2, "events": 1, "run_minions": 3, "outbox": 1} {
 		equal(t, []any{table, count(t, s, table)}, []any{table, want})
 	}
 }
@@ -163,10 +163,31 @@ func writeFixture(t *testing.T, s *Store) {
 	check(t, s.Save(ctx, lease, Update{Checkpoint: []byte("published"), Journal: [][]byte{[]byte("returned")}, Amendments: map[int][]byte{1: []byte("amended")}}))
 	check(t, s.RequestCancel(ctx, lease.RunID, ci.Cancel{By: "ann", Force: true}))
 	check(t, s.Release(ctx, []Lease{lease}))
+	record(t, s, watched("db1", "1", noon))
+	check(t, s.Fleet().ListKeys(ctx, "", []string{"db1", "db2"}))
+}
+
+func readFleetFixture(t *testing.T, s *Store, format int) {
+	// The jobs of a run from before format 4 are not known, so any job may be its own and hold its secrets.
+	unknownJobs, err := s.Fleet().SecretStepsSince(t.Context(), time.Now())
+	check(t, err)
+	if format < 4 {
+		equal(t, unknownJobs, true)
+		equal(t, fleetIDs(t, s), nil)
+		return
+	}
+	var want Standing
+	entry := watched("db1", "1", noon)
+	entry.Apply(&want)
+	_, entries := readHistory(t, s, HistoryQuery{Minion: "db1", Limit: 5})
+	equal(t, entries, []ci.HistoryEntry{entry.Entry})
+	equal(t, standing(t, s, "db1").Failures, want.Failures)
+	equal(t, fleetIDs(t, s), []string{"db1", "db2"})
 }
 
 func readFixture(t *testing.T, s *Store, format int) {
 	ctx, want := t.Context(), fixtureUpdate()
+	readFleetFixture(t, s, format)
 	equal(t, get(t, s, "finished"), *want.Run)
 	equal(t, readResults(t, s.Results(ctx, "finished", ""), nil), want.Results)
 	equal(t, events(t, s, "finished", 0), want.Events)

@@ -94,13 +94,6 @@ func (s *Store) enqueueFleetChange(ctx context.Context, tx *sql.Tx, destinations
 	return nil
 }
 
-// NotifyFleet puts a change of the fleet in the outbox, in a transaction of its own.
-func (s *Store) NotifyFleet(ctx context.Context, destinations []string, change ci.FleetChange) error {
-	return wrapError("put a change of the fleet in the outbox", s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		return s.enqueueFleetChange(ctx, tx, destinations, change)
-	}))
-}
-
 // TakeMessage gives a webhook's oldest message if that is due, and keeps every replica from it
 // for the time of hold. Later messages wait behind it, so a recovery never overtakes its failure.
 func (s *Store) TakeMessage(ctx context.Context, webhook string, hold time.Duration) (m Message, found bool, err error) {
