@@ -73,6 +73,11 @@ func (s *Server) runPage(c echo.Context) error {
 	if identity(c).Via == auth.ViaLink {
 		options.Query = url.Values{"sig": {c.QueryParam("sig")}}.Encode()
 	}
+	if key := c.QueryParam("output"); key != "" {
+		return s.sendStored(c, http.StatusOK, format{file: "output?" + key, contentType: text.contentType, render: func(w io.Writer, run ci.Run, results ci.Results) error {
+			return report.Output(w, run, results, minion, key)
+		}})
+	}
 	// The query is in the name, since readers of one name share one body.
 	name, id := "page?"+options.Query, identity(c)
 	owner, _ := c.Get(ownerKey).(string)

@@ -26,7 +26,7 @@ func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
 	e.GET("/login", s.loginPage, params())
 	e.POST("/login", s.login, s.sameOrigin(), params())
 	e.POST("/logout", s.logout, s.sameOrigin(), params())
-	e.GET("/runs/:id", s.runPage, s.requireReader, params("sig", "minion"), s.requireVisibleRun)
+	e.GET("/runs/:id", s.runPage, s.requireReader, params("sig", "minion", "output"), s.requireVisibleRun)
 	e.POST("/runs/:id/approve", s.approveByForm, s.sameOrigin(), s.requireReader, params(), s.requireVisibleRun)
 	e.POST("/runs/:id/cancel", s.turnDownByForm, s.sameOrigin(), s.requireReader, params(), s.requireVisibleRun)
 	e.GET("/runs/:id/events", s.events, s.requireReader, params("sig"), s.requireVisibleRun)

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,6 +30,7 @@ type site struct {
 	*httptest.Server
 	runs   sync.Map
 	events chan string
+	outage atomic.Pointer[http.HandlerFunc] // answers every request while it is set
 }
 
 func (s *site) put(id string, f fixture) string {
@@ -59,7 +61,10 @@ func newSite(t *testing.T) *site {
 	mux.HandleFunc("/runs/{id}", func(w http.ResponseWriter, r *http.Request) {
 		stored, _ := s.runs.Load(r.PathValue("id"))
 		f, options := stored.(fixture), report.PageOptions{Query: signature}
-		if minion := r.FormValue("minion"); minion != "" {
+		if minion, output := r.FormValue("minion"), r.FormValue("output"); output != "" {
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			check(report.Output(w, f.run, f.of(minion), minion, output))
+		} else if minion != "" {
 			check(report.MinionPage(w, f.run, f.of(minion), minion, options))
 		} else if r.FormValue("file") != "" {
 			w.Header().Del("Content-Security-Policy")
@@ -71,7 +76,11 @@ func newSite(t *testing.T) *site {
 	mux.HandleFunc("/list", func(w http.ResponseWriter, _ *http.Request) { check(report.List(w, listPage())) })
 	mux.HandleFunc("/login", func(w http.ResponseWriter, _ *http.Request) { check(report.Login(w, "That token is not known.")) })
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.FormValue("sig") != "a+b" {
+		if outage := s.outage.Load(); outage != nil {
+			(*outage)(w, r)
+			return
+		}
+		if r.FormValue("sig") != "a+b" && r.FormValue("session") == "" {
 			http.Error(w, "the link lost its signature", http.StatusUnauthorized)
 			return
 		}
@@ -79,6 +88,7 @@ func newSite(t *testing.T) *site {
 		http.StripPrefix("/under/a/proxy", mux).ServeHTTP(w, r)
 	}))
 	t.Cleanup(s.Close)
+	t.Cleanup(s.CloseClientConnections) // or Close waits for a page that still follows its run
 	return s
 }
 
@@ -104,34 +114,41 @@ func newBrowser(t *testing.T) context.Context {
 	return ctx
 }
 
+// tab is the browser's one tab.
+type tab struct{ ctx context.Context }
+
+func (b tab) do(t *testing.T, steps ...chromedp.Action[chromedp.Void]) {
+	t.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (b tab) eval(t *testing.T, expression string) string {
+	t.Helper()
+	got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got
+}
+
+func (b tab) await(t *testing.T, condition string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		// An error here means that the page is being replaced.
+		if met, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); met {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("never true: %s\n%.3000s", condition, b.eval(t, "document.body.innerText"))
+		}
+	}
+}
+
 func TestPagesInABrowser(t *testing.T) {
 	s := newSite(t)
 	ctx := newBrowser(t)
-	do := func(t *testing.T, steps ...chromedp.Action[chromedp.Void]) {
-		t.Helper()
-		if err := chromedp.Do(ctx, steps...); err != nil {
-			t.Fatal(err)
-		}
-	}
-	eval := func(t *testing.T, expression string) string {
-		t.Helper()
-		got, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return got
-	}
-	await := func(t *testing.T, condition string) {
-		t.Helper()
-		for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-			// An error here means that the page is being replaced.
-			if met, _ := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); met {
-				return
-			} else if time.Now().After(deadline) {
-				t.Fatalf("never true: %s\n%s", condition, eval(t, "document.body.innerText"))
-			}
-		}
-	}
+	do, eval, await := tab{ctx}.do, tab{ctx}.eval, tab{ctx}.await
 
 	t.Run("the cause is on the first screen, and leads to a minion's states", func(t *testing.T) {
 		do(t, chromedp.Navigate(s.put("large", fleet(2000))))

@@ -131,7 +131,10 @@ func (s *causeSet) add(c Cause, minion string, step int) (filed bool) {
 		}
 	}
 	if minion != "" {
-		known.Minions = insertSorted(known.Minions, minion)
+		if len(known.Minions) > 0 && ci.CompareIDs(minion, known.Minions[0]) < 0 {
+			known.Title, known.Detail = c.Title, c.Detail // the output is the first listed minion's
+		}
+		known.Minions = insertID(known.Minions, minion)
 	}
 	if step > 0 {
 		known.Steps = insertSorted(known.Steps, step)
@@ -150,7 +153,7 @@ func (s *causeSet) sort() {
 	}
 	rank := func(c *Cause) int { return -slices.Index([]ci.Status{ci.NoReturn, ci.Failed}, c.Status) }
 	slices.SortStableFunc(s.List, func(a, b *Cause) int {
-		return cmp.Or(first(a)-first(b), rank(a)-rank(b), len(b.Minions)-len(a.Minions))
+		return cmp.Or(first(a)-first(b), rank(a)-rank(b), len(b.Minions)-len(a.Minions), compareLists(a.Minions, b.Minions))
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net/url"
 	"slices"
 
 	"github.com/saltproof/saltproof/ci"
@@ -21,8 +22,8 @@ const (
 
 // details is what a run's page shows of single states.
 type details struct {
-	Inline  []*minionView
-	LeftOut int // minions that are not inline
+	Inline  []*minionView // those that did not pass first
+	LeftOut int           // minions whose states are not inline
 	Slowest []slowState
 	Sampled bool // Slowest comes from the slowest results alone
 
@@ -38,18 +39,27 @@ type minionView struct {
 	ID, Word, Note, Anchor string
 	Results                []resultView
 	Partial                bool
+	Reason, CauseHref      string // what stands for the results, if there are none to show
+
+	page *runPage
 }
 
 type resultView struct {
 	Heading, Word, Problem, Return string
+	Key                            string
+	Rest                           *rest // nil if nothing was cut
 	Warnings                       []string
 	States                         []stateView
 }
 
 type stateView struct {
 	Word, Label, Text string
+	Rest              *rest
 	MS                float64
 }
+
+// rest leads from an excerpt to the whole text. In a file it has no address.
+type rest struct{ Href string }
 
 type resultKey struct {
 	part, stage, wave, id string
@@ -100,7 +110,8 @@ func (c *choice) chosen() (inline, timed map[resultKey]bool) {
 	return inline, timed
 }
 
-func readDetails(m *model, results ci.Results, c *choice) (*details, error) {
+func readDetails(page *runPage, results ci.Results, c *choice) (*details, error) {
+	m := page.model
 	inline, timed := c.chosen()
 	d := &details{Sampled: c.sampled, byID: map[string]*minionView{}}
 	partial := map[string]bool{}
@@ -121,7 +132,7 @@ func readDetails(m *model, results ci.Results, c *choice) (*details, error) {
 			continue
 		}
 		if d.byID[r.ID] == nil {
-			d.byID[r.ID] = m.minionView(r.ID)
+			d.byID[r.ID] = page.viewOf(r.ID)
 			d.Inline = append(d.Inline, d.byID[r.ID])
 		}
 		d.byID[r.ID].add(m.partOf(r), r, room)
@@ -133,11 +144,33 @@ func readDetails(m *model, results ci.Results, c *choice) (*details, error) {
 			d.LeftOut++
 		}
 	}
-	slices.SortFunc(d.Inline, func(a, b *minionView) int { return cmp.Compare(a.ID, b.ID) })
+	if page.Standalone {
+		d.addTheOthers(page)
+	}
+	slices.SortFunc(d.Inline, func(a, b *minionView) int {
+		return cmp.Or(troubleRank(a.Word)-troubleRank(b.Word), ci.CompareIDs(a.ID, b.ID))
+	})
 	for i, s := range d.Slowest {
 		d.Slowest[i].Width = extentOf(0, s.MS, d.Slowest[0].MS).Width
 	}
 	return d, nil
+}
+
+// addTheOthers gives a line to each minion whose states are not in the file, so that every link has a place to go.
+func (d *details) addTheOthers(page *runPage) {
+	causes := page.causeAnchors()
+	for _, p := range page.Parts() {
+		for _, m := range p.Minions {
+			if d.byID[m.ID] == nil {
+				view := page.viewOf(m.ID)
+				if view.CauseHref = causes[m.ID]; view.CauseHref != "" {
+					view.Reason = ""
+				}
+				view.Reason = short(view.Reason)
+				d.Inline, d.byID[m.ID] = append(d.Inline, view), view
+			}
+		}
+	}
 }
 
 // time keeps each of the slowest states once, with the minion on which it took longest.
@@ -168,6 +201,50 @@ func (m *model) minionView(id string) *minionView {
 	return view
 }
 
+// viewOf starts a minion's view on this page, with the first reason that the run has for it.
+func (p *runPage) viewOf(id string) *minionView {
+	view := p.minionView(id)
+	view.page = p
+	for _, part := range p.Parts() {
+		if m, _ := part.Minion(id); m.Reason != nil && view.Reason == "" {
+			view.Reason = sentence(m.Reason.Message)
+		}
+	}
+	return view
+}
+
+// Rest leads to the whole of one of the minion's outputs.
+func (v *minionView) Rest(key string) *rest {
+	if v.page.Standalone {
+		return &rest{}
+	}
+	return &rest{v.page.pageLink(url.Values{"minion": {v.ID}, "output": {key}})}
+}
+
+// Everything leads to all that the minion returned.
+func (v *minionView) Everything() *rest { return v.Rest(allOutput) }
+
+// failuresFirst gives the indexes of the states that failed, then of those that they blocked, then of the others.
+func failuresFirst(states []ci.State) []int {
+	order := make([]int, len(states))
+	for i := range order {
+		order[i] = i
+	}
+	rank := func(i int) int { return -slices.Index([]ci.Status{ci.NotRun, ci.Failed}, states[i].Status) }
+	slices.SortStableFunc(order, func(a, b int) int { return rank(a) - rank(b) })
+	return order
+}
+
+func stateText(s ci.State) (text string) {
+	if s.Name != "" {
+		text = "name: " + s.Name
+	}
+	if s.Comment != "" {
+		text = joined("\n", text, "comment: "+statetext.ErrorFirst(s.Comment))
+	}
+	return joined("\n", text, changesText(s))
+}
+
 // add lays out one result, and takes its size from room.
 func (v *minionView) add(p *part, r ci.Result, room *int) {
 	if !shown(r) {
@@ -178,23 +255,31 @@ func (v *minionView) add(p *part, r ci.Result, room *int) {
 		return
 	}
 	r.Tolerated = p.Tolerates(r)
-	view := resultView{Heading: resultHeading(p, r), Word: minionWord(r.Minion, p.Request.DryRun()), Return: excerpt(statetext.ErrorFirst(readable(r.Return)), stateLines)}
+	returned := statetext.ErrorFirst(readable(r.Return))
+	view := resultView{Heading: resultHeading(p, r), Word: minionWord(r.Minion, p.Request.DryRun()), Return: excerpt(returned, stateLines), Key: outputKey(r)}
 	if v.Word == "no result" || v.Word == "pending" || v.ID == "" && r.Status != ci.Passed {
 		v.Word = view.Word // the run does not list the master, nor what has only just come in
 	}
 	if r.Reason != nil && !statesExplain(r) {
-		view.Problem, _ = reasonText(r.Reason)
+		var quoted string
+		if view.Problem, quoted = reasonText(r.Reason); returned == "" {
+			returned, view.Return = quoted, excerpt(quoted, stateLines)
+		}
+	}
+	if cuts(returned, stateLines) || showsCut(view.Problem) || len(r.Warnings) > maxGroups {
+		view.Rest = v.Rest(view.Key)
 	}
 	for _, text := range r.Warnings[:min(len(r.Warnings), maxGroups)] {
 		view.Warnings = append(view.Warnings, sentence(text))
 		*room -= len(sentence(text))
 	}
 	*room -= stateMarkup + len(view.Problem) + len(view.Return)
-	for _, s := range r.States {
+	for _, i := range failuresFirst(r.States) {
 		if *room <= 0 {
 			v.Partial = true
 			break
 		}
+		s := r.States[i]
 		state := stateView{Label: label(s), MS: s.DurationMS, Word: word(s.Status)}
 		if s.Status == ci.Passed {
 			state.Word = "ok"
@@ -202,17 +287,18 @@ func (v *minionView) add(p *part, r ci.Result, room *int) {
 				state.Word = changedWord(p.Request)
 			}
 		}
-		if s.Name != "" {
-			state.Text = "name: " + s.Name
+		text := stateText(s)
+		if state.Text = cmp.Or(excerpt(text, stateLines), "Salt gave no comment."); cuts(text, stateLines) {
+			state.Rest = v.Rest(stateKey(view.Key, i))
 		}
-		if s.Comment != "" {
-			state.Text = joined("\n", state.Text, "comment: "+statetext.ErrorFirst(s.Comment))
-		}
-		state.Text = cmp.Or(excerpt(joined("\n", state.Text, changesText(s)), stateLines), "Salt gave no comment.")
 		view.States = append(view.States, state)
 		*room -= stateMarkup + len(state.Label) + len(state.Text)
 	}
-	v.Results = append(v.Results, view)
+	at := len(v.Results)
+	for at > 0 && troubleRank(view.Word) < troubleRank(v.Results[at-1].Word) {
+		at--
+	}
+	v.Results = slices.Insert(v.Results, at, view)
 }
 
 func resultHeading(p *part, r ci.Result) string {

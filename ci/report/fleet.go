@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -18,6 +19,7 @@ func (p *part) minionsWhere(keep func(ci.Minion) bool) (ids []string) {
 			ids = append(ids, m.ID)
 		}
 	}
+	slices.SortFunc(ids, ci.CompareIDs)
 	return ids
 }
 

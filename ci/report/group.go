@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -45,16 +46,13 @@ func (s *groupSet) add(key string, r ci.Result, text func() string) {
 		s.List, s.byKey[sum] = append(s.List, g), g
 	}
 	if r.ID != "" {
-		g.Minions = insertSorted(g.Minions, r.ID)
+		g.Minions = insertID(g.Minions, r.ID)
 	}
 }
 
 func (s *groupSet) sort() {
 	slices.SortStableFunc(s.List, func(a, b *group) int {
-		if a.Step != b.Step {
-			return a.Step - b.Step
-		}
-		return len(b.Minions) - len(a.Minions)
+		return cmp.Or(a.Step-b.Step, len(b.Minions)-len(a.Minions), compareLists(a.Minions, b.Minions))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/saltproof/saltproof/ci"
@@ -39,10 +40,16 @@ func JUnit(w io.Writer, run ci.Run, results ci.Results) error {
 	fmt.Fprint(j.out, xml.Header, "<testsuites>\n")
 	for _, p := range m.Parts() {
 		j.steps(p)
+		j.flush()
 	}
 	for r, err := range each(results, j.needsDetail) {
 		if err != nil {
 			return err
+		}
+		job := keyOf(r)
+		if job.id = ""; job != j.job {
+			j.flush()
+			j.job = job
 		}
 		j.result(m.partOf(r), r)
 		if j.err != nil {
@@ -50,9 +57,12 @@ func JUnit(w io.Writer, run ci.Run, results ci.Results) error {
 		}
 	}
 	for _, p := range m.Parts() {
+		j.flush()
 		j.minionsWithoutResult(p)
 	}
+	j.flush()
 	j.verdict()
+	j.flush()
 	fmt.Fprint(j.out, "</testsuites>\n")
 	return cmp.Or(j.err, j.out.Flush())
 }
@@ -65,6 +75,10 @@ type junit struct {
 	folded  bool
 	classes unique
 	paths   map[*part]map[int]string // steps' names, by number
+	job     resultKey                // without an id: the job whose results are being read
+	held    []heldSuite              // that job's suites, which the marks keep in bounds
+	first   string                   // the minion whose suite is the file's first so far
+	begun   bool                     // a suite has been flushed
 
 	size, cases      int
 	failures         int // results with a failed state so far
@@ -90,21 +104,38 @@ func (j *junit) suite(p *part, where ...string) *suite {
 	return &suite{Name: sentence(joined(" > ", where...)), class: class, names: unique{}}
 }
 
-// write writes a suite, unless that would take the file beyond mark.
+type heldSuite struct {
+	minion string
+	data   []byte
+}
+
+// flush writes the held suites in the order for people, which is not the order in which results come.
+func (j *junit) flush() {
+	slices.SortStableFunc(j.held, func(a, b heldSuite) int { return ci.CompareIDs(a.minion, b.minion) })
+	for _, s := range j.held {
+		_, err := j.out.Write(s.data)
+		j.err, j.begun = cmp.Or(j.err, err), true
+	}
+	j.held = nil
+}
+
+// write adds a suite to the file, unless that would take the file beyond mark.
 func (j *junit) write(s *suite, mark int) bool {
 	if j.size >= mark {
 		return false
 	}
-	if j.size == 0 || s.red() && j.size < passingMark { // Jenkins shows a suite's output with each of its cases
+	leads := j.size == 0 || !j.begun && ci.CompareIDs(s.Hostname, j.first) < 0
+	if leads || s.red() && j.size < passingMark { // Jenkins shows a suite's output with each of its cases
 		s.Output = Code(j.model.Run, asIs)
 	}
 	data, err := xml.MarshalIndent(s, "  ", "  ")
 	if j.size+len(data) > mark {
 		return false
 	}
-	if err == nil {
-		_, err = j.out.Write(append(bytes.ReplaceAll(data, []byte("></testcase>"), []byte("/>")), '\n'))
+	if leads {
+		j.first = s.Hostname
 	}
+	j.held = append(j.held, heldSuite{s.Hostname, append(bytes.ReplaceAll(data, []byte("></testcase>"), []byte("/>")), '\n')})
 	j.err, j.size, j.cases, j.red = cmp.Or(j.err, err), j.size+len(data), j.cases+s.Tests, j.red || s.red()
 	return true
 }

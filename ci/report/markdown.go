@@ -109,7 +109,7 @@ func (d *markdown) part(p *part) {
 	d.cut = d.cut || p.Notices.Omitted > 0
 	if len(p.Minions) > 0 && len(p.Minions) <= smallFleet {
 		table := "| Minion | Result | Details |\n|---|---|---|"
-		for _, m := range p.Minions {
+		for _, m := range p.minionsInOrder() {
 			table += fmt.Sprintf("\n| %s | %s | %s |", cellPipes.Replace(code(m.ID)), upperIfFailing(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request))
 		}
 		d.add("### Minions", table)

@@ -67,13 +67,14 @@ func Login(w io.Writer, problem string) error {
 }
 
 // ContentSecurityPolicy is the header for every page. It allows the pages' own style sheet and
-// script, by hash, and nothing from elsewhere.
+// scripts, by hash, and nothing from elsewhere.
 func ContentSecurityPolicy() string {
-	return filePolicy() + "; script-src " + hashOf(asset("live.js")) + "; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+	return filePolicy() + " " + hashOf(asset("redraw.js")) + " " + hashOf(asset("live.js")) + "; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
 }
 
+// filePolicy ends in its scripts, to which a served page adds its own.
 func filePolicy() string {
-	return "default-src 'none'; base-uri 'none'; img-src data:; style-src " + hashOf(asset("style.css"))
+	return "default-src 'none'; base-uri 'none'; img-src data:; style-src " + hashOf(asset("style.css")) + "; script-src " + hashOf(asset("find.js"))
 }
 
 func hashOf(text string) string {
@@ -93,7 +94,7 @@ func asset(name string) string {
 var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"style":      func() template.CSS { return template.CSS(asset("style.css")) },
-		"script":     func() template.JS { return template.JS(asset("live.js")) },
+		"script":     func(name string) template.JS { return template.JS(asset(name)) },
 		"filePolicy": filePolicy,
 		"capital":    capital, "conclusion": conclusion, "groupHeading": groupHeading, "meter": meter,
 		"plural": plural, "sentence": sentence, "short": short, "upperStatus": upperStatus, "span": span,

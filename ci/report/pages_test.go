@@ -56,8 +56,8 @@ func TestTheFileNeedsNoService(t *testing.T) {
 				t.Errorf("%s: the link %q leads nowhere", name, link[1])
 			}
 		}
-		if strings.Contains(got, "<script") {
-			t.Errorf("%s has a script", name)
+		if strings.Contains(got, "fetch(") || strings.Contains(got, "connect-src") {
+			t.Errorf("%s may call a service", name)
 		}
 	}
 }

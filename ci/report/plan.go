@@ -171,12 +171,15 @@ func (p *plan) listings() (all []*listing) {
 					l.Minions = append(l.Minions, p.results[result].minion)
 				}
 				l.Minions = filled(l.Minions)
+				slices.SortFunc(l.Minions, ci.CompareIDs)
 				all, byResults[key] = append(all, l), l
 			}
 			byResults[key].items = append(byResults[key].items, it)
 		})
 	}
-	slices.SortStableFunc(all, func(a, b *listing) int { return cmp.Or(a.Step-b.Step, len(b.Minions)-len(a.Minions)) })
+	slices.SortStableFunc(all, func(a, b *listing) int {
+		return cmp.Or(a.Step-b.Step, len(b.Minions)-len(a.Minions), compareLists(a.Minions, b.Minions))
+	})
 	listed := map[plannedResult]bool{}
 	for _, l := range all {
 		again := len(l.Minions) > 0

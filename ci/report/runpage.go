@@ -1,17 +1,14 @@
 package report
 
 import (
-	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/url"
 	"slices"
 
 	"github.com/saltproof/saltproof/ci"
 )
-
-// namedFleet is the most minions whose names the grid shows.
-const namedFleet = 48
 
 // PageOptions says how a served page links to its run's other routes.
 type PageOptions struct {
@@ -31,23 +28,25 @@ func HTML(w io.Writer, run ci.Run, results ci.Results) error {
 	return writePage(w, run, results, frame{Standalone: true}, PageOptions{})
 }
 
-// MinionPage writes one minion's states and changes, from results that are narrowed to it.
+// MinionPage writes one minion's states and changes, failures first, from results that are narrowed to it.
+// It follows an unfinished run by itself.
 func MinionPage(w io.Writer, run ci.Run, results ci.Results, minion string, options PageOptions) error {
-	m := outlineOf(run)
-	view, room := m.minionView(minion), maxInlineBytes
-	for r, err := range each(results, func(ci.Result) bool { return room > 0 }) {
+	page := &runPage{frame: frame{Title: short(minion), Home: "../"}, model: outlineOf(run), options: options}
+	// Steps that passed must not take the room of a later one that failed.
+	rooms := map[bool]*int{true: new(maxInlineBytes), false: new(maxInlineBytes)}
+	room := func(r ci.Result) *int { return rooms[r.Status == ci.Passed] }
+	view := page.viewOf(minion)
+	for r, err := range each(results, func(r ci.Result) bool { return *room(r) > 0 }) {
 		if err != nil {
 			return err
 		}
-		view.add(m.partOf(r), r, &room)
+		view.add(page.partOf(r), r, room(r))
 	}
-	page := runPage{model: m, options: options}
 	return render(w, "minion.html", struct {
-		frame
-		Run    ci.Run
+		*runPage
 		Back   string
 		Minion *minionView
-	}{frame{Title: short(minion), Home: "../"}, run, page.link("", ""), view})
+	}{page, page.link("", ""), view})
 }
 
 type runPage struct {
@@ -57,6 +56,8 @@ type runPage struct {
 	options  PageOptions
 	Banner   string        // the status, unless the run is waiting for an approval
 	Approval *approvalView // nil unless it is
+
+	foldedBytes int // spent on the lists that open
 }
 
 func writePage(w io.Writer, run ci.Run, results ci.Results, f frame, options PageOptions) error {
@@ -64,11 +65,11 @@ func writePage(w io.Writer, run ci.Run, results ci.Results, f frame, options Pag
 	if err := m.read(results, func(r ci.Result) { c.consider(r, f.Standalone || len(m.Main.Minions) <= smallFleet) }); err != nil {
 		return err
 	}
-	d, err := readDetails(m, results, c)
-	if err != nil {
+	page := &runPage{frame: f, model: m, options: options, Banner: upperStatus(run.Status), Approval: approvalViewOf(run, options)}
+	var err error
+	if page.details, err = readDetails(page, results, c); err != nil {
 		return err
 	}
-	page := &runPage{f, m, d, options, upperStatus(run.Status), approvalViewOf(run, options)}
 	if page.Approval != nil {
 		page.Banner = "AWAITING APPROVAL"
 	}
@@ -86,8 +87,50 @@ func (p *runPage) link(path, query string) string {
 // Link gives the address of one of the run's routes.
 func (p *runPage) Link(route string) string { return p.link("/"+route, "") }
 
+// pageLink leaves out the path, which is this page's own, as a large fleet has thousands of such links.
+func (p *runPage) pageLink(query url.Values) string {
+	return "?" + joined("&", query.Encode(), p.options.Query)
+}
+
 // MinionLink gives the address of a minion's own page.
-func (p *runPage) MinionLink(id string) string { return p.link("", "minion="+url.QueryEscape(id)) }
+func (p *runPage) MinionLink(id string) string { return p.pageLink(url.Values{"minion": {id}}) }
+
+// href leads to a minion's states. In a file it is empty for a minion that took no part in this run.
+func (p *runPage) href(id string) string {
+	if view := p.byID[id]; view != nil {
+		return "#" + view.Anchor
+	}
+	if p.Standalone {
+		return ""
+	}
+	return p.MinionLink(id)
+}
+
+// Searchable reports whether the page needs the script that finds a minion. A run that goes on may come to need it.
+func (p *runPage) Searchable() bool {
+	return p.Live() || slices.ContainsFunc(p.Parts(), func(part *part) bool { return len(part.Minions) > namedFleet })
+}
+
+// causeAnchors gives the address of each minion's first cause.
+func (p *runPage) causeAnchors() map[string]string {
+	anchors := map[string]string{}
+	for _, part := range p.Parts() {
+		for _, c := range slices.Concat(part.Causes.List, part.Tolerated.List) {
+			anchor := "#" + part.causeAnchor(c)
+			for _, id := range c.Minions {
+				if anchors[id] == "" {
+					anchors[id] = anchor
+				}
+			}
+		}
+	}
+	return anchors
+}
+
+// causeAnchor numbers the part's causes from 1. Its own has 0.
+func (p *part) causeAnchor(c *Cause) string {
+	return joined("-", p.Field, fmt.Sprint("cause-", 1+slices.Index(slices.Concat(p.Causes.List, p.Tolerated.List), c)))
+}
 
 // Code says which code the run was given.
 func (p *runPage) Code() string { return Code(p.Run, asIs) }
@@ -114,7 +157,7 @@ func (p *runPage) Drained() *chips {
 	if len(ids) == 0 || !p.Run.Status.Finished() {
 		return nil
 	}
-	return new((&partView{part: p.Main, page: p}).Chips(ids))
+	return new(p.Chips(ids))
 }
 
 // Views gives the work, then what followed it.
@@ -137,75 +180,37 @@ type partView struct {
 	page       *runPage
 }
 
-// cell is a minion in the grid or in a list. Href is empty if its states are nowhere to be seen.
-type cell struct{ ID, Word, Href string }
-
-func (v *partView) href(id string) string {
-	if view := v.page.byID[id]; view != nil {
-		return "#" + view.Anchor
-	}
-	if v.page.Standalone {
-		return ""
-	}
-	return v.page.MinionLink(id)
-}
-
 // RolledBack reports whether the run's rollback has begun.
 func (v *partView) RolledBack() bool { return v.page.Run.Rollback != nil }
 
-// Named reports whether the grid has room for names.
-func (v *partView) Named() bool { return len(v.Minions) <= namedFleet }
+// Chips links some minions.
+func (v *partView) Chips(ids []string) chips { return v.page.Chips(ids) }
 
-// Cells gives the grid.
-func (v *partView) Cells() []cell {
-	cells := make([]cell, len(v.Minions))
-	for i, m := range v.Minions {
-		cells[i] = cell{m.ID, minionWord(m, v.Request.DryRun()), v.href(m.ID)}
+// MoreOf gives the minion under which more can be read of a text that was cut, or nil.
+func (v *partView) MoreOf(text string, ids []string) *cell {
+	if !showsCut(text) {
+		return nil
 	}
-	return cells
-}
-
-type legendEntry struct {
-	Word  string
-	Count int
-}
-
-// Legend counts the grid's cells by their word.
-func (v *partView) Legend() (legend []legendEntry) {
-	counts := map[string]int{}
-	for _, m := range v.Minions {
-		counts[minionWord(m, v.Request.DryRun())]++
+	id := "" // the master, whose states are on the page itself
+	if len(ids) > 0 {
+		id = ids[0]
 	}
-	for word, count := range counts {
-		legend = append(legend, legendEntry{word, count})
+	if view := v.page.byID[id]; view == nil && id == "" || view != nil && len(view.Results) == 0 {
+		return nil
 	}
-	slices.SortFunc(legend, func(a, b legendEntry) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Word, b.Word)) })
-	return legend
-}
-
-type chips struct {
-	Shown []cell
-	More  int
-}
-
-// Chips links the first of some minions.
-func (v *partView) Chips(ids []string) chips {
-	c := chips{More: max(0, len(ids)-shownMinions)}
-	for _, id := range ids[:len(ids)-c.More] {
-		c.Shown = append(c.Shown, cell{ID: id, Href: v.href(id)})
-	}
-	return c
+	return &cell{ID: id, Href: v.page.href(id)}
 }
 
 type causeView struct {
 	*Cause
-	Heading, Word string
-	Chips         chips
+	Heading, Word, Anchor string
+	Chips                 chips
+	More                  *cell
 }
 
 // Told heads a cause and links its minions.
 func (v *partView) Told(c *Cause, tolerated bool) causeView {
-	view := causeView{c, lowerCaseHeading(*c, tolerated), word(c.Status), v.Chips(c.Minions)}
+	view := causeView{c, lowerCaseHeading(*c, tolerated), word(c.Status), v.causeAnchor(c), v.Chips(c.Minions), v.MoreOf(c.Detail, c.Minions)}
 	if tolerated {
 		view.Word = "tolerated"
 	}

@@ -81,7 +81,7 @@ func (p *part) standing() []Remark {
 	}
 	untouched := left(ci.EffectUntouched)
 	applied := p.remark("New state on %d"+asOf, left(ci.EffectApplied))
-	if earlier := slices.DeleteFunc(slices.Clone(p.run.PassedEarlier), rolledBack); len(earlier) > 0 {
+	if earlier := slices.DeleteFunc(slices.SortedFunc(slices.Values(p.run.PassedEarlier), ci.CompareIDs), rolledBack); len(earlier) > 0 {
 		applied = append(applied, Remark{fmt.Sprintf("New state from an earlier run on %d%s", len(earlier), asOf), earlier})
 	}
 	if applied == nil && back.Status == "" {

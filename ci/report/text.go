@@ -243,7 +243,7 @@ func minionTable(p *part) string {
 		return ""
 	}
 	var cells [][]string
-	for _, m := range p.Minions {
+	for _, m := range p.minionsInOrder() {
 		cells = append(cells, []string{"  " + short(m.ID), upperIfFailing(minionWord(m, p.Request.DryRun())), minionNote(m, p.Request)})
 	}
 	return columns(cells)

@@ -242,6 +242,7 @@ func isRenderError(ret wire.Return) bool {
 // some names a few ids.
 func some(ids []string) string {
 	const most = 5
+	ids = slices.SortedFunc(slices.Values(ids), ci.CompareIDs)
 	if len(ids) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
 	}
