@@ -71,6 +71,9 @@ func TestALinkOpensOneRunAndACookieChangesNothing(t *testing.T) {
 	_, query, _ := strings.Cut(run.Links["page"], "?")
 	r.try("", "GET "+run.Links["page"], "").want(200, "junit.xml?"+query)
 	r.try("", "GET "+run.Links["page"]+"&minion=web1", "").want(200, "unpack")
+	r.try("", "GET "+run.Links["page"]+"&minion=web1&output=all", "").want(200, "== web1 · ", "unpack").without("<html")
+	r.try("", "GET "+run.Links["page"]+"&minion=web1&output=x", "").want(200, "no such output")
+	r.try("", "GET "+run.Links["page"]+"x&minion=web1&output=all", "").want(401)
 	for _, line := range pageRoutes(run.ID) {
 		r.try("", line+"?"+query, "").want(200)
 		r.try("", line+"?"+query+"x", "").want(401)

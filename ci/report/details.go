@@ -75,10 +75,14 @@ func shown(r ci.Result) bool { return r.Stage == "" || r.Status != ci.Passed }
 
 // choice picks the results to load: those to show inline, failures first, and those to time.
 type choice struct {
-	queues  [2][]ci.Result // did not pass, passed
-	costs   [2]int
+	queues  [2][]candidate // did not pass, passed
 	slowest []ci.Result
 	sampled bool
+}
+
+type candidate struct {
+	key    resultKey
+	states int
 }
 
 func (c *choice) consider(r ci.Result, everyMinion bool) {
@@ -87,11 +91,13 @@ func (c *choice) consider(r ci.Result, everyMinion bool) {
 	if r.Status == ci.Passed {
 		queue = 1
 	}
-	if shown(r) && (everyMinion || r.ID == "") && c.costs[queue] < maxInlineStates {
-		c.queues[queue], c.costs[queue] = append(c.queues[queue], r), c.costs[queue]+1+r.Counts.States
+	if shown(r) && (everyMinion || r.ID == "") {
+		c.queues[queue] = append(c.queues[queue], candidate{keyOf(r), r.Counts.States})
 	}
 	if r.Stage == "" && r.Counts.States > 0 {
-		i, _ := slices.BinarySearchFunc(c.slowest, r, func(a, b ci.Result) int { return cmp.Compare(b.DurationMS, a.DurationMS) })
+		i, _ := slices.BinarySearchFunc(c.slowest, r, func(a, b ci.Result) int {
+			return cmp.Or(cmp.Compare(b.DurationMS, a.DurationMS), ci.CompareIDs(a.ID, b.ID))
+		})
 		c.sampled = c.sampled || len(c.slowest) == timedResults
 		c.slowest = slices.Insert(c.slowest, i, r)[:min(len(c.slowest)+1, timedResults)]
 	}
@@ -100,9 +106,12 @@ func (c *choice) consider(r ci.Result, everyMinion bool) {
 func (c *choice) chosen() (inline, timed map[resultKey]bool) {
 	inline, timed = map[resultKey]bool{}, map[resultKey]bool{}
 	room := maxInlineStates
-	for _, r := range append(c.queues[0], c.queues[1]...) {
-		inline[keyOf(r)] = room > 0
-		room -= 1 + r.Counts.States
+	for _, queue := range c.queues {
+		// The minions that a list names first are the ones whose states a reader opens.
+		slices.SortStableFunc(queue, func(a, b candidate) int { return ci.CompareIDs(a.key.id, b.key.id) })
+		for ; len(queue) > 0 && room > 0; queue = queue[1:] {
+			inline[queue[0].key], room = true, room-1-queue[0].states
+		}
 	}
 	for _, r := range c.slowest {
 		timed[keyOf(r)] = true

@@ -2,13 +2,13 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
 const (
-	namedFleet   = 48 // the most minions that the grid shows by name at once
-	namedTrouble = 12 // in a larger fleet, of those that did not pass
-	shortID      = 16 // the most bytes that fit a narrow tile
+	namedFleet = 48 // the most minions that the grid shows by name at once
+	shortID    = 16 // the most bytes that fit a narrow tile
 )
 
 // cell is a minion in the grid or in a list.
@@ -16,17 +16,16 @@ type cell struct{ ID, Word, Href string }
 
 // grid is a part's minions, as tiles or as squares.
 type grid struct {
-	Cells       []cell
-	Squares     bool
-	LongIDs     bool
-	Legend      []legendEntry
-	Trouble     []cell // the first that did not pass, which squares do not name
-	MoreTrouble int
+	Cells   []cell
+	Squares bool
+	LongIDs bool
+	Legend  []legendEntry // of the squares
 }
 
 type legendEntry struct {
 	Word  string
 	Count int
+	Names *chips // nil unless the word is one for trouble
 }
 
 // troubleRank puts what counts against a run first, then what was tolerated, then all else.
@@ -34,22 +33,28 @@ func troubleRank(word string) int {
 	return -slices.Index([]string{"tolerated", "unknown", "failed"}, statusClass(word)) - 1
 }
 
+// Large reports whether the part has too many minions to name them all at once.
+func (p *part) Large() bool { return len(p.Minions) > namedFleet }
+
 // Grid lays out the part's minions.
 func (v *partView) Grid() grid {
-	g, counts := grid{Squares: len(v.Minions) > namedFleet}, map[string]int{}
+	g, byWord := grid{Squares: v.Large()}, map[string][]string{}
 	for _, m := range v.minionsInOrder() {
 		c := cell{m.ID, minionWord(m, v.Request.DryRun()), v.page.href(m.ID)}
 		g.Cells, g.LongIDs = append(g.Cells, c), g.LongIDs || len(m.ID) > shortID
-		if counts[c.Word]++; troubleRank(c.Word) < 0 {
-			g.Trouble = append(g.Trouble, c)
+		byWord[c.Word] = append(byWord[c.Word], m.ID)
+	}
+	if !g.Squares {
+		return g
+	}
+	for _, word := range slices.SortedFunc(maps.Keys(byWord), func(a, b string) int {
+		return cmp.Or(troubleRank(a)-troubleRank(b), len(byWord[b])-len(byWord[a]), cmp.Compare(a, b))
+	}) {
+		entry := legendEntry{Word: word, Count: len(byWord[word])}
+		if troubleRank(word) < 0 {
+			entry.Names = new(v.Chips(byWord[word]))
 		}
+		g.Legend = append(g.Legend, entry)
 	}
-	slices.SortStableFunc(g.Trouble, func(a, b cell) int { return troubleRank(a.Word) - troubleRank(b.Word) })
-	g.MoreTrouble = max(0, len(g.Trouble)-namedTrouble)
-	g.Trouble = g.Trouble[:len(g.Trouble)-g.MoreTrouble]
-	for word, count := range counts {
-		g.Legend = append(g.Legend, legendEntry{word, count})
-	}
-	slices.SortFunc(g.Legend, func(a, b legendEntry) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Word, b.Word)) })
 	return g
 }

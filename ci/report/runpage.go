@@ -1,11 +1,13 @@
 package report
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -108,7 +110,7 @@ func (p *runPage) href(id string) string {
 
 // Searchable reports whether the page needs the script that finds a minion. A run that goes on may come to need it.
 func (p *runPage) Searchable() bool {
-	return p.Live() || slices.ContainsFunc(p.Parts(), func(part *part) bool { return len(part.Minions) > namedFleet })
+	return p.Live() || slices.ContainsFunc(p.Parts(), (*part).Large)
 }
 
 // causeAnchors gives the address of each minion's first cause.
@@ -206,6 +208,12 @@ type causeView struct {
 	Heading, Word, Anchor string
 	Chips                 chips
 	More                  *cell
+}
+
+// Key tells a redraw which cause this is. It stays when the output comes to be another minion's.
+func (v causeView) Key() string {
+	minion := strings.Join(v.Minions[:min(1, len(v.Minions))], "")
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(generalize(v.Title+v.Detail, minion))))
 }
 
 // Told heads a cause and links its minions.

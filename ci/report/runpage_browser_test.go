@@ -34,9 +34,9 @@ func (b tab) want(t *testing.T, expression, want string) {
 	}
 }
 
-func (b tab) resize(t *testing.T, width int64) {
+func (b tab) resize(t *testing.T, width, height int64) {
 	t.Helper()
-	if _, err := chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: width, Height: 800, DeviceScaleFactor: 1}); err != nil {
+	if _, err := chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: width, Height: height, DeviceScaleFactor: 1}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -77,6 +77,7 @@ func TestFindingAMinionInABrowser(t *testing.T) {
 			b.do(t, chromedp.Navigate(c.url))
 			b.search(t, "WEB198")
 			b.want(t, visible(".grid b")+`.slice(0, 3).map(e => e.innerText)`, fqdn(198)+","+fqdn(1980)+","+fqdn(1981))
+			b.photograph(t, "run-search-"+name)
 			b.search(t, "7")
 			b.want(t, visible(".grid b")+`.map(e => e.innerText)`, fqdn(1987))
 			b.search(t, "x")
@@ -89,7 +90,7 @@ func TestFindingAMinionInABrowser(t *testing.T) {
 
 	t.Run("failures are named at once, and the others on request", func(t *testing.T) {
 		b.do(t, chromedp.Navigate(s.put("large", large)))
-		b.want(t, visible(".fleet b")+`.slice(0, 3).map(e => e.innerText)`, fqdn(17)+","+fqdn(44)+","+fqdn(131))
+		b.want(t, visible(".legend .chip")+`.slice(0, 3).map(e => e.innerText)`, fqdn(17)+","+fqdn(44)+","+fqdn(131))
 		b.eval(t, `document.querySelector(".fleet [type=checkbox]").click()`)
 		b.want(t, visible(".grid b")+`.length`, "2000")
 		b.want(t, visible(".grid b")+`[1].innerText`, fqdn(2))
@@ -98,6 +99,7 @@ func TestFindingAMinionInABrowser(t *testing.T) {
 	t.Run("without script or style", func(t *testing.T) {
 		b.do(t, chromedp.Navigate(inJenkins(t, large)))
 		b.want(t, visible("input")+`.length`, "0")
+		b.photograph(t, "run-jenkins")
 		b.eval(t, visible(".grid a")+fmt.Sprintf(`.find(e => e.innerText == %q).click()`, fqdn(1987)+" changed"))
 		b.await(t, fmt.Sprintf(`(%s).includes(%q)`, showsTarget, fqdn(1987)))
 	})
@@ -112,6 +114,7 @@ func TestFindingAMinionInABrowser(t *testing.T) {
 		b.do(t, chromedp.Navigate(s.put("failed", allFailed)))
 		b.want(t, `document.querySelector(".cause summary").innerText`, "and 1970 more")
 		b.eval(t, `document.querySelector(".cause summary").click()`)
+		b.photograph(t, "run-list-opened")
 		b.eval(t, visible(".cause .chip")+`[1999].click()`)
 		b.await(t, `document.querySelector("h1").innerText == "web2000"`)
 	})
@@ -119,8 +122,10 @@ func TestFindingAMinionInABrowser(t *testing.T) {
 	t.Run("a failed square in the file leads to its cause, though its states did not fit", func(t *testing.T) {
 		b.do(t, chromedp.Navigate(onDisk(t, allFailed)))
 		b.want(t, `[...document.querySelectorAll(".grid a")].filter(a => document.getElementById(a.hash.slice(1))).length`, "2000")
-		b.eval(t, `document.querySelectorAll(".grid a")[998].click()`)
-		b.await(t, `document.querySelector(":target").innerText.includes("web999")`)
+		b.want(t, `[...document.querySelectorAll("details.minion > summary b")].slice(0, 3).map(e => e.innerText)`, "web1,web2,web3")
+		b.eval(t, `document.querySelectorAll(".grid a")[1998].click()`)
+		b.await(t, `document.querySelector(":target").innerText.includes("web1999")`)
+		b.photograph(t, "run-file-line")
 		b.eval(t, `document.querySelector(":target a").click()`)
 		b.await(t, `document.querySelector(".cause:target").innerText.includes("disk full")`)
 	})
@@ -141,12 +146,14 @@ func TestALivePageInABrowser(t *testing.T) {
 	t.Run("a redraw keeps what the reader was doing", func(t *testing.T) {
 		s, f := newSite(t), fleet(200)
 		f.results = slices.Concat(f.results[:1], f.results[2:], []ci.Result{applied("web002", command("unpack", 2, "disk full"))})
-		b.resize(t, 390) // which makes the page long enough to scroll
+		b.resize(t, 390, 800) // which makes the page long enough to scroll
 		b.do(t, chromedp.Navigate(s.put("live", running(f, 100))))
 		b.search(t, "web19")
 		b.eval(t, `document.querySelector("#request").open = true`)
 		b.eval(t, `document.querySelector("[type=search]").scrollIntoView()`)
 		const place = `Math.round(document.querySelector("[type=search]").getBoundingClientRect().top / 4) + 0`
+		b.eval(t, `requestAnimationFrame(() => requestAnimationFrame(() => window.scrolled = true))`)
+		b.await(t, `window.scrolled`)
 		before := b.eval(t, place)
 
 		s.put("live", running(f, 200))
@@ -209,6 +216,7 @@ func TestALivePageInABrowser(t *testing.T) {
 			s.CloseClientConnections()
 			b.await(t, fmt.Sprintf(`%s.includes(%q)`, notice, c.want))
 			b.want(t, `document.querySelector(".verdict").innerText`, "RUNNING")
+			b.photograph(t, "run-notice-"+strings.Fields(c.want)[1])
 
 			s.put("live", f)
 			s.outage.Store(nil)
@@ -231,7 +239,7 @@ func TestTheLayoutInABrowser(t *testing.T) {
 		"file": onDisk(t, withLongIDs(fleet(60))),
 	}
 
-	b.resize(t, 390)
+	b.resize(t, 390, 800)
 	for name, url := range pages {
 		t.Run("nothing is clipped or squeezed on a phone: "+name, func(t *testing.T) {
 			b.do(t, chromedp.Navigate(url))
@@ -251,20 +259,24 @@ func TestTheLayoutInABrowser(t *testing.T) {
 	for name, url := range pages {
 		b.do(t, chromedp.Navigate(url))
 		for _, width := range []int64{1366, 390} {
-			b.resize(t, width)
+			b.resize(t, width, 2000)
 			b.photograph(t, fmt.Sprint("run-", name, "-", width))
 		}
 	}
 }
 
+// photograph saves what is on the screen, light and dark, if -screenshots asks for it.
 func (b tab) photograph(t *testing.T, name string) {
 	t.Helper()
+	if *screenshots == "" {
+		return
+	}
 	for _, scheme := range []string{"light", "dark"} {
 		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
 		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
 			t.Fatal(err)
 		}
-		png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 		if err == nil {
 			err = os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), png, 0o644)
 		}

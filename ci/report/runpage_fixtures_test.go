@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +29,11 @@ func withLongIDs(f fixture) fixture {
 		return fqdn(number)
 	}
 	for i := range f.results {
-		f.results[i].ID = rename(f.results[i].ID)
+		r := &f.results[i]
+		for s := range r.States {
+			r.States[s].Changes = bytes.ReplaceAll(r.States[s].Changes, []byte(r.ID), []byte(rename(r.ID)))
+		}
+		r.ID = rename(r.ID)
 	}
 	for _, o := range []*ci.Outcome{&f.run.Outcome, f.run.Rollback, f.run.Finally} {
 		if o != nil {

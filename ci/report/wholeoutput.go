@@ -65,5 +65,11 @@ func cuts(text string, limit int) bool {
 
 // showsCut reports whether an excerpt has one of the marks that stand for what was left out.
 func showsCut(excerpt string) bool {
-	return strings.Contains(excerpt, " left out]") || strings.Contains(excerpt, " ... ")
+	for line := range strings.Lines(excerpt) {
+		// Commands print dots too, but seldom in a line as long as clip leaves one.
+		if strings.Contains(line, " left out]") || len(line) > maxLine*9/10 && strings.Contains(line, " ... ") {
+			return true
+		}
+	}
+	return false
 }
