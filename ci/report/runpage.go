@@ -44,6 +44,10 @@ func MinionPage(w io.Writer, run ci.Run, results ci.Results, minion string, opti
 		}
 		view.add(page.partOf(r), r, room(r))
 	}
+	// The list of a run that goes on lags behind its results, of which the worst is first.
+	if page.Live() && len(view.Results) > 0 && troubleRank(view.Results[0].Word) < troubleRank(view.Word) {
+		view.Word = view.Results[0].Word
+	}
 	return render(w, "minion.html", struct {
 		*runPage
 		Back   string

@@ -75,6 +75,10 @@ func TestAMinionsFailureHasRoomHoweverMuchPassedBeforeIt(t *testing.T) {
 	wantAll(t, top, "Step 2: b", "disk full")
 }
 
+func TestARunningMinionIsHeadedByItsWorstResultSoFar(t *testing.T) {
+	wantAll(t, running(everyKindOfStep(), 4).minionPage(t, "web2"), `<div class="verdict">failed</div>`)
+}
+
 // Each of the 14 changes is on another half of the fleet, so the lists alone would name 70,000 minions.
 func TestPagesOfTenThousandLongIDsStayInBounds(t *testing.T) {
 	run, results := generated(10_000, func(i int) ci.Result {
