@@ -163,6 +163,8 @@ func TestSigningInAndOutInABrowser(t *testing.T) {
 	_, err := chromedp.Call(b.ctx, network.ClearBrowserCookies, struct{}{})
 	b.must(err)
 	b.finish(waiting.ID, ci.Passed)
+	b.shows(live, "Your session has ended")
+	b.click("Reload")
 	b.shows(signInFor(live), "Token")
 	b.enterToken(b.tokens["lead"])
 	b.shows(live, "PASSED")

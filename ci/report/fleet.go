@@ -1,6 +1,10 @@
 package report
 
-import "github.com/saltproof/saltproof/ci"
+import (
+	"slices"
+
+	"github.com/saltproof/saltproof/ci"
+)
 
 // Remark is a few words, and the minions that they are about.
 type Remark struct {
@@ -14,6 +18,7 @@ func (p *part) minionsWhere(keep func(ci.Minion) bool) (ids []string) {
 			ids = append(ids, m.ID)
 		}
 	}
+	slices.SortFunc(ids, ci.CompareIDs)
 	return ids
 }
 
