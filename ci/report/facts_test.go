@@ -81,7 +81,11 @@ func TestRewordingAMessageChangesNoLayout(t *testing.T) {
 				t.Errorf("the layout differs:\n%s\n%s", f.as(t, report.Text), plain.as(t, report.Text))
 			}
 			for _, format := range []string{"txt", "md", "xml", "html"} {
-				if diff := cmp.Diff(plain.as(t, renderers[format]), strings.ReplaceAll(marked.as(t, renderers[format]), marks, "")); diff != "" {
+				// A live page knows each cause by a hash of its text.
+				shown := func(f fixture) string {
+					return regexp.MustCompile(` data-key="[^"]*"`).ReplaceAllString(f.as(t, renderers[format]), "")
+				}
+				if diff := cmp.Diff(shown(plain), strings.ReplaceAll(shown(marked), marks, "")); diff != "" {
 					t.Errorf("punctuation changes the %s:\n%s", format, diff)
 				}
 			}

@@ -11,7 +11,7 @@ import (
 const (
 	pageFleetGroups = 200
 	pageFleetNames  = 30_000 // in all groups together, beyond each one's first few
-	pageOpenNames   = 24
+	pageOpenNames   = 8
 	pageStates      = 100 // of one entry
 	pageStateLines  = 200
 )
