@@ -62,7 +62,7 @@ func (o *orchestration) listed() object {
 	return object{"Function": "runner." + o.low.Fun, "Arguments": []any{}, "Target": masterID, "Target-type": "list", "User": lab.Username}
 }
 
-// listJobs is what jobs.list_jobs gives. It has only state runs and orchestrations, and its
+// listJobs is what jobs.list_jobs gives. It has only state runs, listings of keys and orchestrations, and its
 // search_function takes no globs.
 func (s *Server) listJobs(kwargs object) object {
 	functions, _ := kwargs["search_function"].(string)
@@ -73,7 +73,7 @@ func (s *Server) listJobs(kwargs object) object {
 			jobs[jid] = info
 		}
 	}
-	for _, j := range s.jobs {
+	for _, j := range slices.Concat(s.jobs, s.otherJobs) {
 		add(j.jid, j.listed())
 	}
 	for _, o := range s.orchestrations {

@@ -43,6 +43,9 @@ func (low lowstate) args() []any {
 	return args
 }
 
+// listsKeys reports a target that the master matches with every key, and for which no minion has a matcher.
+func (low lowstate) listsKeys() bool { return low.TgtType == "compound_pillar_exact" && low.Tgt == "*" }
+
 // subject is the jid that a function such as saltutil.find_job asks about.
 func (low lowstate) subject() string {
 	if len(low.Arg) > 0 {
@@ -73,7 +76,7 @@ func (s *Server) publish(w http.ResponseWriter, low lowstate) {
 		reply(w, object{"return": []object{{}}})
 		return
 	}
-	if low.TgtType != "glob" && low.TgtType != "list" {
+	if low.TgtType != "glob" && low.TgtType != "list" && !low.listsKeys() {
 		refuse(w, http.StatusBadRequest, "The simulator targets only by glob or list.")
 		return
 	}
@@ -100,6 +103,10 @@ func (s *Server) deliver(low lowstate, minions, missing []string) (jid string, a
 		"jid": low.JID, "tgt_type": low.TgtType, "tgt": low.Tgt, "user": low.user(),
 		"fun": low.Fun, "arg": low.args(), "minions": minions, "missing": missing,
 	}))
+	if low.listsKeys() {
+		s.otherJobs = append(s.otherJobs, &job{jid: low.JID, low: low, args: marshal(low.args())})
+		return low.JID, true
+	}
 	switch low.Fun {
 	case "state.apply", "state.sls":
 		s.start(low, minions)
@@ -152,7 +159,7 @@ func (s *Server) call(low lowstate, id string) (value any, retcode int) {
 
 func (s *Server) match(low lowstate) (minions, missing []string) {
 	missing = []string{}
-	if low.TgtType == "glob" {
+	if low.TgtType == "glob" || low.listsKeys() {
 		target := ci.CompileGlobs([]string{fmt.Sprint(low.Tgt)})
 		return slices.DeleteFunc(slices.Clone(s.minions), func(id string) bool { return !target.Match(id) }), missing
 	}

@@ -18,6 +18,8 @@ const (
 	fails
 	softKilled
 	silent
+	passesOnSchedule
+	failsOnSchedule
 )
 
 // job is a state run. Its returns are not kept: each is rendered when it is read.
@@ -84,7 +86,7 @@ func (s *Server) finish(j *job) {
 func (s *Server) finishOn(j *job, id string) {
 	delete(j.running, id)
 	j.returned, j.lastReturn = append(j.returned, id), time.Now()
-	if s.returned++; s.returned == s.opts.CutAtReturn {
+	if s.stats.Returns++; s.stats.Returns == s.opts.CutAtReturn {
 		s.cutStreams()
 	}
 	fate := j.fates[id]

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -62,7 +63,7 @@ func Start(t harness.T, opts Options) *Process {
 		if !process.Running() {
 			t.Fatalf("the simulator ended while starting: %v", process.Wait())
 		}
-		return p.ask(http.MethodGet, "/sim/stats", &Stats{}) == nil
+		return p.ask(http.MethodGet, "/sim/stats", nil, &Stats{}) == nil
 	})
 	return p
 }
@@ -70,19 +71,25 @@ func Start(t harness.T, opts Options) *Process {
 // Stats is Server.Stats.
 func (p *Process) Stats() (stats Stats) {
 	p.t.Helper()
-	harness.Must(p.t, p.ask(http.MethodGet, "/sim/stats", &stats))
+	harness.Must(p.t, p.ask(http.MethodGet, "/sim/stats", nil, &stats))
 	return stats
 }
 
 // Release is Server.Release.
 func (p *Process) Release(which string) (released int) {
 	p.t.Helper()
-	harness.Must(p.t, p.ask(http.MethodPost, "/sim/release?job="+url.QueryEscape(which), &released))
+	harness.Must(p.t, p.ask(http.MethodPost, "/sim/release?job="+url.QueryEscape(which), nil, &released))
 	return released
 }
 
-func (p *Process) ask(method, path string, into any) error {
-	request, err := http.NewRequest(method, p.URL+path, nil)
+// Schedule begins a wave, and does not wait for it.
+func (p *Process) Schedule(wave Wave) {
+	p.t.Helper()
+	harness.Must(p.t, p.ask(http.MethodPost, "/sim/schedule", marshal(wave), &wave))
+}
+
+func (p *Process) ask(method, path string, body []byte, into any) error {
+	request, err := http.NewRequest(method, p.URL+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

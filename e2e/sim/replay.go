@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -101,12 +102,20 @@ func templates(count int, stderr string) map[fate]template {
 		}
 		states[n] = passed.state(id, n)
 	}
-	failure := strings.Replace(failed.state("migrate database", count-1), failureText+`"}`, stderr+`"}`, 1)
-	withFailure := append(states[:count-1:count-1], failure)
+	failure := func(n int, stderr string) string {
+		return strings.Replace(failed.state("migrate database", n), failureText+`"}`, stderr+`"}`, 1)
+	}
+	withFailure, withSeveral := append(states[:count-1:count-1], failure(count-1, stderr)), slices.Clone(states)
+	for n := max(0, count-FailingSLS); n < count; n++ {
+		withSeveral[n] = failure(n, strings.Replace(stderr, failureText, "the server refused "+password, 1))
+	}
 	return map[fate]template{
 		passes:     passed.around(states),
 		fails:      failed.around(withFailure),
 		softKilled: passed.around(states[:1]),
+
+		passesOnSchedule: scheduledTemplate(states),
+		failsOnSchedule:  scheduledTemplate(withSeveral),
 	}
 }
 
@@ -161,6 +170,10 @@ func (r recording) around(states []string) template {
 	value := "{" + strings.Join(states, ", ") + "}"
 	event := strings.NewReplacer(string(r.Data.Return), value, string(r.Data.Args), argsHole, r.Data.JID, jidHole, "web1", minionHole,
 		"state.apply", funHole, `"user": "ci"`, `"user": "`+userHole+`"`, r.Data.Stamp, stampHole).Replace(r.raw)
-	cached := fmt.Sprintf(`"%s": {"return": %s, "retcode": %d, "success": %t, "out": "highstate"}`, minionHole, value, r.Data.Retcode, r.Data.Success)
+	return newTemplate(event, value, r.Data.Retcode, r.Data.Success)
+}
+
+func newTemplate(event, value string, retcode int, success bool) template {
+	cached := fmt.Sprintf(`"%s": {"return": %s, "retcode": %d, "success": %t, "out": "highstate"}`, minionHole, value, retcode, success)
 	return template{event: strings.Split(event, hole), cached: strings.Split(cached, hole), states: strings.Split(value, hole), size: len(strings.ReplaceAll(value, wordHole, "7 bytes"))}
 }

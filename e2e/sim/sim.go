@@ -5,7 +5,7 @@
 // test.ping, saltutil.find_job, saltutil.term_job and state.soft_kill, targeted
 // by glob or list. Its runners are state.orchestrate (whatever the sls),
 // state.soft_kill, jobs.list_job, jobs.list_jobs, jobs.lookup_jid, jobs.master and
-// fileserver.envs. It takes the lab's login.
+// fileserver.envs. It takes the lab's login. Its minions also run a scheduled highstate, when told to.
 package sim
 
 import (
@@ -58,6 +58,9 @@ type Stats struct {
 	CacheRows                  int // The returns that the job cache has sent.
 	Orchestrations             int // Started.
 	Streams                    int // Open now.
+	Returns                    int // Of state runs, the scheduled ones too.
+	Scheduled                  int // Returns of scheduled runs, which are not among the Jobs.
+	LastScheduled              time.Time
 	Jobs                       []JobStats
 }
 
@@ -82,8 +85,8 @@ func (s Stats) Publishes(tag string) (count int) {
 	return count
 }
 
-// Server is the simulator. Besides salt-api's routes it has GET /sim/stats and
-// POST /sim/release?job=JID_OR_TAG.
+// Server is the simulator. Besides salt-api's routes it has GET /sim/stats,
+// POST /sim/release?job=JID_OR_TAG and POST /sim/schedule, which takes a Wave.
 type Server struct {
 	http.Handler
 	opts           Options
@@ -97,11 +100,11 @@ type Server struct {
 	random         *rand.Rand
 	stats          Stats
 	jobs           []*job
+	otherJobs      []*job // Scheduled runs and listings of keys, which the job cache has too.
 	byJID          map[string]*job
 	streams        map[*stream]bool
 	orchestrations []*orchestration
 	clock          time.Time
-	returned       int // State returns so far.
 }
 
 // New returns a simulator, whose noise lasts until ctx ends.
@@ -136,6 +139,7 @@ func New(ctx context.Context, opts Options) *Server {
 	}))
 	mux.HandleFunc("GET /sim/stats", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.Stats()) })
 	mux.HandleFunc("POST /sim/release", func(w http.ResponseWriter, r *http.Request) { reply(w, s.Release(r.FormValue("job"))) })
+	mux.HandleFunc("POST /sim/schedule", s.startWave)
 	s.Handler = mux
 	if opts.Noise > 0 {
 		go s.makeNoise(ctx)
