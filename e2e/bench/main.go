@@ -14,12 +14,13 @@ import (
 )
 
 var (
-	partNames = flag.String("parts", "speed,fleet,faults,orchestrations,readers,growth,waiting,database,verdicts", "the parts to run")
+	partNames = flag.String("parts", "speed,fleet,faults,orchestrations,readers,growth,waiting,database,verdicts,watch", "the parts to run")
 	rounds    = flag.Int("rounds", 45, "speed: how many times saltproof and the bare client each run")
 	minions   = flag.Int("minions", 10000, "the size of the large fleet")
 	repeats   = flag.Int("repeats", 3, "how many times a timed run on the simulator is made")
 	steps     = flag.Int("steps", 6000, "orchestrations: how many steps the long one has")
 	runs      = flag.Int("runs", 1000, "waiting: how many runs wait at once")
+	waveTime  = flag.Duration("wave", time.Minute, "watch: over how long the fleet's scheduled runs return")
 	labs      = flag.Int("labs", 5, "verdicts: how many labs share the cases")
 	only      = flag.String("cases", "", "verdicts: a regular expression for the names of the cases to run")
 	verbose   = flag.Bool("v", false, "verdicts: show how each tool's output begins")
@@ -27,7 +28,7 @@ var (
 
 var parts = map[string]func(harness.T){
 	"speed": speed, "fleet": fleet, "faults": faults, "orchestrations": orchestrations, "readers": readers,
-	"growth": growth, "waiting": waiting, "database": database, "verdicts": verdicts,
+	"growth": growth, "waiting": waiting, "database": database, "verdicts": verdicts, "watch": watch,
 }
 
 func main() {
@@ -93,6 +94,13 @@ func row(cells ...any) {
 // target is a row of a table that begins with targets.
 func target(what, measured string, met bool) {
 	row(what, measured, map[bool]string{true: "met", false: "**missed**"}[met])
+}
+
+// limit is a target that fails the command when it is missed.
+func limit(t harness.T, what, measured string, met bool) {
+	if target(what, measured, met); !met {
+		t.Cleanup(func() { t.Errorf("missed: %s: %s", what, measured) }) // later, so as not to break the table
+	}
 }
 
 func targets() { table("Target", "Measured", "Result") }
