@@ -19,11 +19,12 @@ type PageOptions struct {
 	// FormToken, for a reader who may approve the run, goes into the form that does so.
 	FormToken string
 	Reader    string // the caller who is signed in, whom the page of a waiting run names
+	Frame     Frame
 }
 
 // Page writes the run's page, served at /runs/{id}. It follows an unfinished run by itself.
 func Page(w io.Writer, run ci.Run, results ci.Results, options PageOptions) error {
-	return writePage(w, run, results, frame{Home: "../"}, options)
+	return writePage(w, run, results, options.Frame.titled("", "../"), options)
 }
 
 // HTML writes the run's page as one file that needs no service, for a CI artifact.
@@ -40,14 +41,16 @@ func MinionPage(w io.Writer, run ci.Run, results ci.Results, minion string, opti
 			return err
 		}
 		view.add(m.partOf(r), r, &room)
+		m.noteFailureOutside(r)
 	}
+	m.headByFailureOutside(view)
 	page := runPage{model: m, options: options}
 	return render(w, "minion.html", struct {
 		frame
 		Run    ci.Run
 		Back   string
 		Minion *minionView
-	}{frame{Title: short(minion), Home: "../"}, run, page.link("", ""), view})
+	}{options.Frame.titled(short(minion), "../"), run, page.link("", ""), view})
 }
 
 type runPage struct {
@@ -168,6 +171,8 @@ func (v *partView) Cells() []cell {
 type legendEntry struct {
 	Word  string
 	Count int
+	// OfMore says that minions which did not pass have changes too, so that Count is not the tally's.
+	OfMore bool
 }
 
 // Legend counts the grid's cells by their word.
@@ -177,7 +182,7 @@ func (v *partView) Legend() (legend []legendEntry) {
 		counts[minionWord(m, v.Request.DryRun())]++
 	}
 	for word, count := range counts {
-		legend = append(legend, legendEntry{word, count})
+		legend = append(legend, legendEntry{word, count, word == changedWord(v.Request) && count != v.Summary.Changed})
 	}
 	slices.SortFunc(legend, func(a, b legendEntry) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Word, b.Word)) })
 	return legend
