@@ -105,15 +105,21 @@ func SLSName(name string) string {
 
 // FailuresBySLS gives, by SLSName, why each SLS of a real state run did not pass.
 func FailuresBySLS(ret wire.Return) map[string]*ci.Reason {
-	bySLS := map[string][]state{}
+	var all, states []state
 	if IsStates(ret.Value) {
-		for _, s := range statesOf(ret.Value) {
-			name := SLSName(s.sls)
-			bySLS[name] = append(bySLS[name], s)
-		}
+		all = statesOf(ret.Value)
+	}
+	bySLS := map[string][]int{} // places in all: a state is large, and a whole fleet may fail at once
+	for i := range all {
+		name := SLSName(all[i].sls)
+		bySLS[name] = append(bySLS[name], i)
 	}
 	reasons := map[string]*ci.Reason{}
-	for name, states := range bySLS {
+	for name, places := range bySLS {
+		states = states[:0]
+		for _, i := range places {
+			states = append(states, all[i])
+		}
 		var r ci.Result
 		reason := judgeStates(ci.Request{}, states, &r)
 		if r.Counts.Failed == 0 && reason != nil {
