@@ -15,6 +15,10 @@ import (
 
 const (
 	reviewEvery = 5 * time.Second
+	// Reading the failures of 10,000 minions takes seconds of CPU time, which runs need too. So the
+	// pause after a review is restPerReview times as long as it took, up to longestRest.
+	restPerReview = 10
+	longestRest   = 30 * time.Second
 	// A message waits until nothing has changed for settleTime, but no longer than longestWait.
 	settleTime  = 10 * time.Second
 	longestWait = time.Minute
@@ -45,8 +49,10 @@ func newTeller() *teller { return &teller{limit: rate.NewLimiter(rate.Every(15*t
 // reviewAll looks at the whole fleet again and again, for the gauges and for messages.
 func (f *Fleet) reviewAll(ctx context.Context) {
 	t := newTeller()
-	for failing := false; pause(ctx, reviewEvery); {
+	for failing, wait := false, reviewEvery; pause(ctx, wait); {
+		began := time.Now()
 		err := f.review(ctx, t)
+		wait = min(max(reviewEvery, restPerReview*time.Since(began)), longestRest)
 		if err != nil && !failing && ctx.Err() == nil {
 			f.log.Warn("the fleet's gauges and messages are not up to date; trying again", "error", err)
 		}
