@@ -39,14 +39,19 @@ func watch(t harness.T) {
 	trials[1].measure(t, postgres.NewDatabase)
 
 	table("Database", "Wave", "Counted once, and right", "Most returns behind", "Stored after the last return", "CPU time", "Peak memory", "`GET /v1/fleet`", "History, for each result")
-	var peak, wrong int
+	var peak, wrong, falsePasses int
 	var behind time.Duration
 	for _, w := range trials {
 		for _, wave := range w.waves {
 			row(w.database, wave.name, wave.right, wave.mostBehind, seconds(wave.storedAfter), seconds(wave.cpu), megabytes(wave.peakBytes),
 				seconds(wave.listTime), fmt.Sprintf("%.1f kB", float64(wave.grownBytes)/float64(*minions)/1000))
-			if peak, wrong = max(peak, wave.peakBytes), wrong+*minions-wave.right; wave.Over > 0 {
+			if peak = max(peak, wave.peakBytes); wave.Over > 0 {
 				behind = max(behind, wave.storedAfter)
+			}
+			if wave.Over == 0 && wave.Failing && wave.gap { // it is more than the watcher's queue holds
+				falsePasses += wave.passed
+			} else {
+				wrong += *minions - wave.right
 			}
 		}
 	}
@@ -66,6 +71,7 @@ func watch(t harness.T) {
 	slower, largePeak := largeRunWatched(t)
 	targets()
 	limit(t, "Every minion counted once, with the right status", fmt.Sprintf("%d wrong", wrong), wrong == 0)
+	limit(t, "Where a failing wave in one instant overflows the queue, no minion stays `passed`", fmt.Sprintf("%d passed", falsePasses), falsePasses == 0)
 	limit(t, "At most 256 MB", megabytes(peak), peak <= 256e6)
 	limit(t, "A spread wave is stored within 5 s of its last return", seconds(behind), behind <= 5*time.Second)
 	limit(t, "A small run's verdict within 100 ms of its last return at p99", millis(inWaves), inWaves <= 100*time.Millisecond)
@@ -90,7 +96,8 @@ func (w *watchTrial) measure(t harness.T, newDatabase func(harness.T) string) {
 			{name: "Healthy", Wave: sim.Wave{Over: *waveTime}},
 			{name: "All fail", Wave: sim.Wave{Over: *waveTime, Failing: true}},
 			{name: "All recover", Wave: sim.Wave{Over: *waveTime}},
-			{name: "All fail in one instant", Wave: sim.Wave{Failing: true}},
+			{name: "Healthy, in one instant"},
+			{name: "All fail, in one instant", Wave: sim.Wave{Failing: true}},
 		}
 		for i := range w.waves {
 			w.waves[i].measure(t, salt, service, history)

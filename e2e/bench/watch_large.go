@@ -34,8 +34,8 @@ func largeRunWatched(t harness.T) (slower float64, peakBytes int) {
 func (l *largeRunTrial) measure(t harness.T, service *harness.Service, watchedResults int) {
 	began, cpuBefore := time.Now(), cpuTime(t, service.PID())
 	service.Submit(fleetRequest).Want(http.StatusOK)
-	if l.verdict = append(l.verdict, time.Since(began)); watchedResults > 0 {
-		awaitStored(t, service, watchedResults)
+	if l.verdict = append(l.verdict, time.Since(began)); watchedResults > 0 && !awaitStored(t, service, watchedResults, 0) {
+		t.Fatalf("the watcher lost returns of the large run")
 	}
 	l.stored, l.cpu = append(l.stored, time.Since(began)), append(l.cpu, cpuTime(t, service.PID())-cpuBefore)
 	l.peakBytes = append(l.peakBytes, peakMemory(t, service.PID()))

@@ -18,18 +18,19 @@ type waveTrial struct {
 	name string
 	sim.Wave
 	delays                     []time.Duration // of small runs' verdicts
-	right, mostBehind          int
+	gap                        bool            // the watcher said that it had lost events
+	right, passed, mostBehind  int
 	storedAfter, cpu, listTime time.Duration
 	peakBytes, grownBytes      int
 }
 
 func (w *waveTrial) measure(t harness.T, salt *sim.Process, service *harness.Service, history historyTable) {
 	seqBefore, sizeBefore, cpuBefore := history.lastSeq(), history.size(), cpuTime(t, service.PID())
-	began, want := time.Now(), salt.Stats().Scheduled+*minions
-	var stats sim.Stats
+	began, stats, gaps := time.Now(), salt.Stats(), metric(t, service, unfilledGaps)
+	want, lostBefore := stats.Scheduled+*minions, stats.Returns-metric(t, service, storedResults)
 	allReturned := func() bool {
 		stats = salt.Stats()
-		w.mostBehind = max(w.mostBehind, stats.Returns-metric(t, service, storedResults))
+		w.mostBehind = max(w.mostBehind, stats.Returns-lostBefore-metric(t, service, storedResults))
 		return stats.Scheduled == want
 	}
 	if salt.Schedule(w.Wave); w.Over > 0 {
@@ -37,7 +38,7 @@ func (w *waveTrial) measure(t harness.T, salt *sim.Process, service *harness.Ser
 	} else { // a small run's return would wait in the stream behind the whole wave, watched or not
 		harness.Eventually(t, "the wave has returned", allReturned)
 	}
-	awaitStored(t, service, stats.Returns)
+	w.gap = !awaitStored(t, service, stats.Returns-lostBefore, gaps)
 	w.storedAfter, w.cpu = time.Since(stats.LastScheduled), cpuTime(t, service.PID())-cpuBefore
 
 	listing := time.Now()
@@ -50,6 +51,9 @@ func (w *waveTrial) measure(t harness.T, salt *sim.Process, service *harness.Ser
 	}
 	once := history.storedOnceSince(seqBefore, status)
 	for _, m := range fleet {
+		if m.Status == ci.Passed {
+			w.passed++
+		}
 		if once[m.ID] && m.Status == status && len(m.Failures) == failures && m.LastSeen.After(began.Add(-time.Millisecond)) { // times are stored in milliseconds
 			w.right++
 			delete(once, m.ID)
@@ -71,13 +75,18 @@ func metric(t harness.T, service *harness.Service, name string) int {
 	return int(value)
 }
 
-func awaitStored(t harness.T, service *harness.Service, results int) {
+// awaitStored reports whether the watcher came to store that many results, or said first that it had lost some.
+func awaitStored(t harness.T, service *harness.Service, results, gapsBefore int) bool {
 	deadline := time.Now().Add(watchPatience)
 	for tick := time.Tick(50 * time.Millisecond); metric(t, service, storedResults) < results; <-tick {
-		if gaps := metric(t, service, unfilledGaps); gaps > 0 || time.Now().After(deadline) {
-			t.Fatalf("the watcher has stored %d of %d results, and lost events %d times", metric(t, service, storedResults), results, gaps)
+		if metric(t, service, unfilledGaps) > gapsBefore {
+			return false
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %s, the watcher has stored %d of %d results", watchPatience, metric(t, service, storedResults), results)
 		}
 	}
+	return true
 }
 
 // listFleet reads every page.
