@@ -14,7 +14,7 @@ type cancelCmd struct {
 }
 
 func (cancelCmd) Help() string {
-	return `It exits with 0 once the service has the wish, and does not wait for Salt to stop.
+	return `It exits with 0 once the service has stored the cancel, and does not wait for Salt to stop.
 
 A caller with allow.approve can cancel another caller's run while it waits for an approval.`
 }
