@@ -81,6 +81,13 @@ func (b *backlog) justFull() bool {
 	return b.size > plainLimit && !b.overrun && !b.dropping
 }
 
+// canWait reports whether the queue has used under half of the room that it can get.
+func (b *backlog) canWait() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.cost < compressedLimit-b.total.Load()-2*b.cost
+}
+
 func (b *backlog) put(event wire.Event, compressed func() queued) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

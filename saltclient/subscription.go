@@ -27,6 +27,8 @@ type Subscription struct {
 	jids    []string // guarded by from.lock
 	ready   chan struct{}
 	backlog backlog
+	// forRuns counts, for the watcher alone, the bytes since its last Take that were of a job which a run follows.
+	forRuns atomic.Int64
 }
 
 // Subscribe queues the events of these jobs from now on; with no jid, those of every job.
@@ -39,7 +41,8 @@ func (c *Client) Subscribe(jids ...string) *Subscription {
 }
 
 // Watch queues every job's announcements and returns, and each change of a key, and begins with a Gap.
-// The stream never waits for it, and runs are served as if it were not there.
+// The stream never waits for it, and runs are served as if it were not there. If runs have been sent
+// over 4 MiB since the last Take, the next gives nothing: a watcher that then pauses leaves them the CPU.
 func (c *Client) Watch() *Subscription {
 	all := c.stream.subscribers
 	s := &Subscription{from: all, ready: make(chan struct{}, 1), backlog: backlog{total: &all.compressed}}
@@ -85,6 +88,10 @@ func (s *Subscription) Ready() <-chan struct{} { return s.ready }
 // Take gives the queued events, oldest first. That is all of them, unless the subscriber has
 // fallen more than 4 MiB behind: then it gives about that much, and Ready fires again.
 func (s *Subscription) Take() []wire.Event {
+	if s.forRuns.Swap(0) > plainLimit && s.backlog.canWait() {
+		signal(s.ready)
+		return nil
+	}
 	events, more := s.backlog.take()
 	if more {
 		signal(s.ready)
@@ -168,6 +175,9 @@ func (all *subscribers) deliver(ctx context.Context, event wire.Event) {
 		signal(s.ready)
 	}
 	if s := all.watcher.Load(); s != nil && isWatched(event) {
+		if byName {
+			s.forRuns.Add(int64(event.Size))
+		}
 		s.backlog.put(event, compressed)
 		signal(s.ready)
 	}

@@ -81,6 +81,32 @@ func TestTheStreamWaitsOnlyForItsOnlySubscriber(t *testing.T) {
 	}
 }
 
+func TestTheWatcherGivesWayToALargeRunWhileItHasRoom(t *testing.T) {
+	onBus(t, func(t *testing.T, b *bus, c *Client) {
+		run, watcher := c.Subscribe("1"), c.Watch()
+		wantTaken := func(want int, when string) {
+			t.Helper()
+			synctest.Wait()
+			run.Take()
+			<-watcher.Ready()
+			if got := len(watcher.Take()); got != want {
+				t.Errorf("%s, the watcher got %d events, want %d", when, got, want)
+			}
+		}
+		wantTaken(1, "at first")
+		b.fire("2", "web1", filling)
+		wantTaken(1, "after a large return that no run follows")
+		b.fire("1", "web1", "true")
+		wantTaken(1, "after a run's small return")
+		b.fire("1", "web2", filling)
+		wantTaken(0, "after a run's large return")
+		wantTaken(1, "once the run gets no more")
+		c.stream.compressed.Add(compressedLimit)
+		b.fire("1", "web3", filling)
+		wantTaken(1, "with no room to wait")
+	})
+}
+
 func TestBacklogsAreBoundedAndLeaveRoomForTheNext(t *testing.T) {
 	var all subscribers
 	first, second := &backlog{total: &all.compressed}, &backlog{total: &all.compressed}
