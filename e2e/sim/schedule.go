@@ -49,8 +49,9 @@ func (s *Server) Schedule(wave Wave) {
 func (s *Server) returnScheduled(id string, failing bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// The suffix is that of unique_jid. Without it, one in some thousands of the runs beside a wave chooses a scheduled run's jid.
 	j := &job{
-		jid: s.newJID(), low: lowstate{Fun: "state.highstate", Tgt: id, TgtType: "glob"},
+		jid: s.newJID() + "_4242", low: lowstate{Fun: "state.highstate", Tgt: id, TgtType: "glob"},
 		args: []byte("[]"), minions: []string{id}, fates: map[string]fate{id: passesOnSchedule},
 	}
 	if failing {
