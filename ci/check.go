@@ -22,8 +22,8 @@ var (
 	minionKinds   = []Kind{KindState, KindHighstate, KindOrchestration, KindFunction, KindJob}
 )
 
-// fits gives the kinds that may have a field. A field that is not here fits every kind.
-var fits = map[string][]Kind{
+// kindsOfField gives the kinds that may have a field. A field that is not here fits every kind.
+var kindsOfField = map[string][]Kind{
 	"target": targetedKinds, "target_type": targetedKinds,
 	"sls":    {KindState, KindOrchestration},
 	"pillar": stateKinds, "saltenv": stateKinds, "pillarenv": stateKinds, "exclude": stateKinds,
@@ -45,7 +45,7 @@ var fits = map[string][]Kind{
 func (r *Request) check(given fieldSet, takesMinions bool) *FieldError {
 	return cmp.Or(
 		oneOf("kind", string(r.Kind), "state", "highstate", "orchestration", "function", "runner", "job"),
-		r.checkFit(given),
+		r.checkFieldsFitKind(given),
 		r.checkTarget(takesMinions),
 		r.checkStates(given),
 		r.checkCall(),
@@ -60,9 +60,9 @@ func (r *Request) check(given fieldSet, takesMinions bool) *FieldError {
 	)
 }
 
-func (r *Request) checkFit(given fieldSet) *FieldError {
+func (r *Request) checkFieldsFitKind(given fieldSet) *FieldError {
 	for _, field := range sortedKeys(given) {
-		kinds, limited := fits[field]
+		kinds, limited := kindsOfField[field]
 		if !limited || slices.Contains(kinds, r.Kind) {
 			continue
 		}
@@ -162,6 +162,18 @@ func checkText(field, text string, limit int, required bool) *FieldError {
 		return refuse(field, "is over the limit of %d bytes", limit)
 	case strings.ContainsFunc(text, unicode.IsControl):
 		return refuse(field, "must be one line, without control characters")
+	}
+	return nil
+}
+
+// oneOf checks a field that takes one of a few words.
+func oneOf(field, value string, known ...string) *FieldError {
+	meant := Nearest(value, known)
+	switch {
+	case meant == "":
+		return refuse(field, "must be one of %s", strings.Join(known, ", "))
+	case meant != value:
+		return refuse(field, "must be one of %s; did you mean %q?", strings.Join(known, ", "), meant)
 	}
 	return nil
 }

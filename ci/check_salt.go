@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+// The checks of what is sent to Salt: the target, SLS names, a function and its arguments.
+
 const maxTarget = 64 << 10 // bytes of a target that is not a list
 
 // Salt splits names at commas, expands globs, reads a=b as a keyword and resolves paths. What these
@@ -17,12 +19,13 @@ var (
 	functionPattern = regexp.MustCompile(`^\w[\w-]*\.\w+$`)
 	jidPattern      = regexp.MustCompile(`^\d{20}(_\d{1,10})?$`)
 	stateKeyword    = regexp.MustCompile(`(?i)^\s*(test|queue|pillar|saltenv|pillarenv)\s*=`)
-	keyword         = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*=([^=\n].*)?\n?$`)
+	keyword         = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*=([^=\n].*)?\n?$`) // the same as wire.LooksLikeKeyword, which ci cannot import
 )
 
 // orchestrators are the runners that run orchestration steps. Their own verdict proves nothing.
 var orchestrators = []string{"state.orchestrate", "state.orch", "state.sls", "state.orchestrate_single", "state.orchestrate_high"}
 
+// checkTarget also takes needless spaces and repeated ids out of the target.
 func (r *Request) checkTarget(takesMinions bool) *FieldError {
 	if !r.Kind.Targeted() || takesMinions {
 		return nil
@@ -65,7 +68,7 @@ func (r *Request) checkList() *FieldError {
 }
 
 func (r *Request) checkStates(given fieldSet) *FieldError {
-	if slices.Contains(fits["sls"], r.Kind) && strings.Join(r.SLS, "") == "" {
+	if slices.Contains(kindsOfField["sls"], r.Kind) && strings.Join(r.SLS, "") == "" {
 		if r.Kind == KindState {
 			return refuse("sls", `is missing or empty; is a CI variable unset? To apply the top file, set kind to "highstate"`)
 		}
@@ -119,19 +122,19 @@ func (r *Request) checkCall() *FieldError {
 			return refuse(at("args", i), "Salt would take a runner's argument of the form a=b for a keyword; pass it by name in kwargs")
 		}
 		object, _ := arg.(map[string]any)
-		if err := checkKeys(at("args", i), object); err != nil {
+		if err := checkNoSaltKeys(at("args", i), object); err != nil {
 			return err
 		}
 	}
-	if err := checkKeys("kwargs", r.Kwargs); err != nil || r.Kind != KindFunction || !strings.HasPrefix(r.Function, "state.") {
+	if err := checkNoSaltKeys("kwargs", r.Kwargs); err != nil || r.Kind != KindFunction || !strings.HasPrefix(r.Function, "state.") {
 		return err
 	}
 	return r.checkStateCall()
 }
 
-// checkKeys refuses Salt's own markers: __kwarg__ turns an argument into keywords, and __pub_*
+// checkNoSaltKeys refuses Salt's own markers: __kwarg__ turns an argument into keywords, and __pub_*
 // says who published a job and under which jid.
-func checkKeys(path string, object map[string]any) *FieldError {
+func checkNoSaltKeys(path string, object map[string]any) *FieldError {
 	for _, key := range sortedKeys(object) {
 		if strings.HasPrefix(key, "__") {
 			return refuse(under(path, key), "keys that start with two underscores are Salt's own")

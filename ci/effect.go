@@ -20,10 +20,7 @@ func (m Minion) Assessed() Minion {
 	if m.Effect != "" {
 		return m
 	}
-	var code Code
-	if m.Reason != nil {
-		code = m.Reason.Code
-	}
+	code := m.ReasonCode()
 	noStateRan := m.Counts.States == 0 && (code == CodeBusy || code == CodeRenderError || code == CodeNoStates)
 	switch {
 	case m.Status == Passed || code == CodeChanged || code == CodeNotIdempotent:

@@ -1,26 +1,12 @@
 package ci
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 )
-
-// FieldError says which part of a request is wrong. It never quotes a value, which may be a secret.
-type FieldError struct {
-	Field   string // a path such as "expect.minions[2]"; empty for the request as a whole
-	Message string
-}
-
-func (e *FieldError) Error() string { return cmp.Or(e.Field, "request") + ": " + e.Message }
-
-func refuse(field, format string, args ...any) *FieldError {
-	return &FieldError{Field: field, Message: fmt.Sprintf(format, args...)}
-}
 
 // ParseRequest decodes a request strictly, checks it, and fills in its kind and target type.
 // The error is a *FieldError. What it returns survives json.Marshal and another ParseRequest.
@@ -38,14 +24,6 @@ func ParseRequest(data []byte) (Request, error) {
 	data, _ = json.Marshal(req) // it was read from JSON
 	err := json.Unmarshal(data, &stored)
 	return stored, err
-}
-
-// UnmarshalJSON reads a request that was checked before, and may be masked. Numbers stay as written.
-func (r *Request) UnmarshalJSON(data []byte) error {
-	type plain Request
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode((*plain)(r))
 }
 
 // parseRequest reads a request or, unless parent is nil, the one in that field of parent.
@@ -74,7 +52,7 @@ func parseRequest(tree any, parent *Request, field string) (Request, *FieldError
 	if !given["target_type"] && r.TargetType == "" && r.Kind.Targeted() && !takesMinions {
 		r.TargetType = "glob"
 	}
-	if err := cmp.Or(r.checkPlace(parent, field, given, takesMinions), r.check(given, takesMinions)); err != nil {
+	if err := cmp.Or(r.checkAround(parent, field, given, takesMinions), r.check(given, takesMinions)); err != nil {
 		return r, err
 	}
 	for _, name := range aroundFields {
@@ -107,6 +85,14 @@ func fieldsIn(object map[string]any) fieldSet {
 		}
 	}
 	return given
+}
+
+// firstOf gives the first of the fields that the caller wrote, or "".
+func (given fieldSet) firstOf(fields ...string) string {
+	if i := slices.IndexFunc(fields, func(field string) bool { return given[field] }); i >= 0 {
+		return fields[i]
+	}
+	return ""
 }
 
 // expandShorthands rewrites the fields that have several spellings into the one that Request has.

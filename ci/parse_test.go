@@ -198,7 +198,7 @@ func TestAnSLSNameCarriesNothingElse(t *testing.T) {
 }
 
 func TestEveryLimitedFieldExists(t *testing.T) {
-	for field := range fits {
+	for field := range kindsOfField {
 		object := map[string]any{field: nil}
 		if nested, ok := strings.CutPrefix(field, "expect."); ok {
 			object = map[string]any{"expect": map[string]any{nested: nil}}

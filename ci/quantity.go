@@ -21,7 +21,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d)
 // UnmarshalText reads a Go duration or seconds.
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
-	if _, notSeconds := strconv.ParseFloat(string(text), 64); notSeconds == nil {
+	if _, numberErr := strconv.ParseFloat(string(text), 64); numberErr == nil {
 		parsed, err = time.ParseDuration(string(text) + "s")
 	}
 	if err != nil && inDays.Match(text) {

@@ -1,7 +1,7 @@
-// Package ci is the vocabulary of saltproof: what a pipeline asks for, and what became of it.
 package ci
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"iter"
@@ -71,7 +71,7 @@ type Request struct {
 	RetryOf      string        `json:"retry_of,omitempty"` // the id of a run
 	RetryFor     Duration      `json:"retry_for,omitzero"` // only inside BeforeWave and AfterWave
 
-	// Each of the first three may leave out its target: see TakesMinions.
+	// The requests around the work. Each of the first three may leave out its target: see TakesMinions.
 	BeforeWave *Request `json:"before_wave,omitempty"`
 	AfterWave  *Request `json:"after_wave,omitempty"`
 	Rollback   *Request `json:"rollback,omitempty"`
@@ -88,7 +88,7 @@ const (
 
 var aroundFields = []string{FieldBeforeWave, FieldAfterWave, FieldRollback, FieldFinally}
 
-// Field gives the place of one of the requests around the work.
+// Field gives the address of the field with that name, such as FieldFinally, so that it can be read or set.
 func (r *Request) Field(name string) **Request {
 	return map[string]**Request{
 		FieldBeforeWave: &r.BeforeWave, FieldAfterWave: &r.AfterWave, FieldRollback: &r.Rollback, FieldFinally: &r.Finally,
@@ -210,4 +210,12 @@ func (r Request) Title() string {
 		words = append(words, "on", r.Target)
 	}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
+// UnmarshalJSON reads a request that was checked before, and may be masked. Numbers stay as written.
+func (r *Request) UnmarshalJSON(data []byte) error {
+	type plain Request
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode((*plain)(r))
 }

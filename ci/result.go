@@ -22,6 +22,14 @@ type Minion struct {
 	Drained      bool   `json:"drained,omitempty"`        // before_wave ran for it, and its wave did not pass there
 }
 
+// ReasonCode gives the code of the minion's reason, or "" if it has no reason.
+func (m Minion) ReasonCode() Code {
+	if m.Reason == nil {
+		return ""
+	}
+	return m.Reason.Code
+}
+
 // Tolerance is what let through a minion that did not pass.
 type Tolerance string
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -70,7 +71,7 @@ func decode(object map[string]any, r *Request) *FieldError {
 	case m.Want == reflect.Int:
 		return refuse(m.Path, "must be a count such as 3, without quotes")
 	default:
-		return refuse(m.Path, "must be %s, not %s", wantedNames[m.Want], kindNames[m.Got])
+		return refuse(m.Path, "must be %s, not %s", wantedNames[m.Want], jsonKindNames[m.Got])
 	}
 }
 
@@ -79,25 +80,34 @@ var (
 		reflect.Struct: "an object", reflect.Map: "an object", reflect.Slice: "an array",
 		reflect.Bool: "true or false, without quotes", reflect.String: "a string, in quotes",
 	}
-	kindNames = map[jsontext.Kind]string{
+	jsonKindNames = map[jsontext.Kind]string{
 		'"': "a string", '0': "a number", 't': "a boolean", 'f': "a boolean", '[': "an array", '{': "an object", 'n': "null",
 	}
 )
 
 func typeOf(value any) string {
 	data, _ := json.Marshal(value) // it was read from JSON
-	return kindNames[jsontext.Value(data).Kind()]
+	return jsonKindNames[jsontext.Value(data).Kind()]
 }
 
-// under names a key of the object at path. A key can be any text, so an odd one is quoted and cut.
-func under(path, key string) string {
-	if quoted := fmt.Sprintf("%.40q", key); key == "" || quoted != `"`+key+`"` {
-		key = quoted
-	}
-	if path == "" {
-		return key
-	}
-	return path + "." + key
+// otherSpellings maps what salt-api, the salt command and other tools call a field to our name,
+// and a nested field written at the top to its full path.
+var otherSpellings = map[string]string{
+	"tgt": "target", "tgt_type": "target_type", "expr_form": "target_type", "fun": "function",
+	"arg": "args", "kwarg": "kwargs", "mods": "sls", "state": "sls", "states": "sls", "client": "kind",
+	"env": "saltenv", "dry_run": "test", "dry-run": "test", "dryrun": "test", "check": "test", "noop": "test",
+	"batch_size": "batch", "minions": "expect.minions", "min_minions": "expect.min_minions",
+	"no_changes": "expect.no_changes", "ignore_changes": "expect.ignore_changes",
+	"missing": "allow.missing", "failures": "allow.failures", "allow_fail": "allow.failures",
 }
 
-func at(path string, index int) string { return fmt.Sprintf("%s[%d]", path, index) }
+func suggestField(name, path string, known []string) string {
+	meant := otherSpellings[strings.ToLower(name)]
+	if meant == "" || path != "" {
+		meant = Nearest(name, known)
+	}
+	if meant == "" {
+		return "the fields are " + strings.Join(known, ", ")
+	}
+	return fmt.Sprintf("did you mean %q?", meant)
+}
