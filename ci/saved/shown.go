@@ -126,7 +126,7 @@ func reportsFailure(v wire.Value) bool {
 		saltcheck.Get("Failed").Num > 0 || saltcheck.Get("Missing Tests").Num > 0
 }
 
-func isName(v wire.Value) bool { return namePattern.MatchString(v.Str) && v.Str != "VALUE_TRIMMED" }
+func isName(v wire.Value) bool { return namePattern.MatchString(v.Str) && v.Str != wire.Trimmed }
 
 // isNames reports whether a value is a list of one or more names, as manage.present gives.
 func isNames(v wire.Value) bool {

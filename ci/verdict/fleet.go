@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -64,7 +63,7 @@ func tooFew(req ci.Request, s ci.Summary) *ci.Reason {
 	return nil
 }
 
-// withExpected gives a sorted copy.
+// withExpected gives a sorted copy, with a verdict for each minion that the request names and the list lacks.
 func withExpected(req ci.Request, minions []ci.Minion) []ci.Minion {
 	all := append([]ci.Minion{}, minions...)
 	present := make(map[string]bool, len(all))
@@ -103,11 +102,11 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 		case m.Status == ci.Passed || m.Tolerated:
 		case unverified(*m) && req.Allow.Unverified:
 			m.Tolerate(ci.ToleranceUnverified)
-		case unverified(*m) || hasCode(*m, ci.CodeOutcomeUnknown):
+		case unverified(*m) || m.ReasonCode() == ci.CodeOutcomeUnknown:
 			unknown = append(unknown, *m)
-		case m.Status == ci.NoReturn && mayBeMissing.Match(m.ID) && !hasCode(*m, ci.CodeTimeout): // one that is slow is not missing
+		case m.Status == ci.NoReturn && mayBeMissing.Match(m.ID) && m.ReasonCode() != ci.CodeTimeout: // one that is slow is not missing
 			m.Tolerate(ci.ToleranceMissing)
-		case m.Status == ci.Failed && !hasCode(*m, ci.CodeNotChecked) || m.Status == ci.NoReturn:
+		case m.Status == ci.Failed && m.ReasonCode() != ci.CodeNotChecked || m.Status == ci.NoReturn:
 			failures = append(failures, m)
 		default:
 			neverTolerated = append(neverTolerated, *m)
@@ -124,17 +123,7 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 	return append(failed, neverTolerated...), unknown
 }
 
-func hasCode(m ci.Minion, code ci.Code) bool { return m.Reason != nil && m.Reason.Code == code }
-
-func unverified(m ci.Minion) bool { return hasCode(m, ci.CodeUnverified) }
-
-func ids(minions []ci.Minion) []string {
-	list := make([]string, len(minions))
-	for i, m := range minions {
-		list[i] = m.ID
-	}
-	return list
-}
+func unverified(m ci.Minion) bool { return m.ReasonCode() == ci.CodeUnverified }
 
 func message(reason *ci.Reason) string {
 	if reason == nil {
@@ -142,26 +131,3 @@ func message(reason *ci.Reason) string {
 	}
 	return reason.Message
 }
-
-// Worst merges two verdicts on one minion. A failure that counts outranks one that is tolerated.
-func Worst(a, b ci.Minion) ci.Minion {
-	rank := func(m ci.Minion) int {
-		rank := slices.Index([]ci.Status{ci.Passed, ci.Pending, ci.NotRun, ci.NoReturn, ci.Failed}, m.Status)
-		if m.Status != ci.Passed && !m.Tolerated {
-			rank += 10
-		}
-		return rank
-	}
-	if a.Status == "" || rank(b) > rank(a) {
-		a, b = b, a
-	}
-	a.MayBeWorking = a.MayBeWorking || b.MayBeWorking || b.Status == ci.NoReturn && b.Assessed().MayBeWorking
-	a.Counts.States += b.Counts.States
-	a.Counts.Passed += b.Counts.Passed
-	a.Counts.Failed += b.Counts.Failed
-	a.Counts.NotRun += b.Counts.NotRun
-	a.Counts.Changed += b.Counts.Changed
-	return a
-}
-
-func stepLabel(step ci.Step) string { return fmt.Sprintf("Step %d, %s", step.Number, step.ID) }

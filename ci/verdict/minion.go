@@ -1,14 +1,8 @@
-// Package verdict turns Salt's returns into results and a verdict. Nothing passes unless it has
-// one of the few shapes that prove success. The package is pure: no clock, network or database.
-//
-// Reasons quote Salt in full. Shortening is left to masking, since a secret cut in two would
-// escape it.
 package verdict
 
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,13 +39,13 @@ func Minion(req ci.Request, ret wire.Return) ci.Result {
 	case IsStates(ret.Value):
 		states := statesOf(ret.Value)
 		r.Reason = cmp.Or(judgeStates(req, states, &r), c.mocked(states), unexpectedReturn(c.name(), c.expected, ret.Value))
-	case ret.Value.Str == "VALUE_TRIMMED":
+	case ret.Value.Str == wire.Trimmed:
 		r.Reason = ci.CodeBadReturn.Because("Its return is over Salt's max_event_size, and only the placeholder VALUE_TRIMMED is left of it. " +
 			"Print less, or raise that setting on the minion and on the master.")
 	case isPlaceholder(ret.Value):
 		r.Reason = ci.CodeBadReturn.Because("Salt gave a placeholder, not a result (a queued or missing return): %s", ret.Value.Raw)
-	case mustBeStates && req.Allow.Empty && c.expected == nil && ret.Value.Raw == "{}" && (ret.Retcode == nil || *ret.Retcode == 0 || *ret.Retcode == 2):
-		return r // Salt gives no states at all the retcode of a failed state
+	case mustBeStates && req.Allow.Empty && c.expected == nil && isEmptyStateRun(ret):
+		return r
 	case mustBeStates:
 		r.Reason = whyNoStates(ret.Value)
 	default:
@@ -68,7 +62,7 @@ func Minion(req ci.Request, ret wire.Return) ci.Result {
 	if r.Reason != nil {
 		r.Status = ci.Failed
 	}
-	if r.Reason != nil && r.Reason.Code == ci.CodeUnverified {
+	if unverified(r.Minion) {
 		r.Status = ci.NoReturn
 	}
 	return r
@@ -105,11 +99,19 @@ func HeldBy(v wire.Value) string {
 	return jid
 }
 
-func isPlaceholder(v wire.Value) bool {
-	return !v.Exists() || v.Str == "VALUE_TRIMMED" || IsQueued(v)
+// isEmptyStateRun knows the return of a state run that had no states. Salt may give that retcode 2,
+// as it does for a failed state.
+func isEmptyStateRun(ret wire.Return) bool {
+	return ret.Value.Raw == "{}" && (ret.Retcode == nil || *ret.Retcode == 0 || *ret.Retcode == 2)
 }
 
-// objection is Salt's own word against a return. It can fail a return, and never pass one.
+// isPlaceholder knows what stands for a return that is missing, trimmed or still to come.
+func isPlaceholder(v wire.Value) bool {
+	return !v.Exists() || v.Str == wire.Trimmed || IsQueued(v)
+}
+
+// objection gives a reason if Salt's own retcode or success flag says that a return failed. Those can
+// fail a return, and never pass one.
 func objection(ret wire.Return) *ci.Reason {
 	switch {
 	case ret.Retcode != nil && *ret.Retcode != 0:
@@ -120,6 +122,7 @@ func objection(ret wire.Return) *ci.Reason {
 	return nil
 }
 
+// judgeStates puts the states and their counts into r, and gives the first reason why they do not pass.
 func judgeStates(req ci.Request, states []state, r *ci.Result) *ci.Reason {
 	dryRun := req.DryRun()
 	r.States = make([]ci.State, len(states))
@@ -202,6 +205,7 @@ func whyNoStates(v wire.Value) *ci.Reason {
 	return ci.CodeBadReturn.Because("This came back instead of state results: %s", v.Raw)
 }
 
+// judgeFunction judges a return that need not be state results: by its retcode, and then by the table.
 func judgeFunction(c call, ret wire.Return) *ci.Reason {
 	switch {
 	case ret.Retcode != nil && *ret.Retcode != 0:
@@ -231,14 +235,4 @@ var renderErrorText = regexp.MustCompile(`^(Rendering SLS '|No matching sls foun
 // It only ever turns "unverified" into "failed".
 func isRenderError(ret wire.Return) bool {
 	return ret.Function == "" && ret.Value.IsArray() && renderErrorText.MatchString(ret.Value.Get("0").Str)
-}
-
-// some names a few ids.
-func some(ids []string) string {
-	const most = 5
-	ids = slices.SortedFunc(slices.Values(ids), ci.CompareIDs)
-	if len(ids) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
-	}
-	return strings.Join(ids, ", ")
 }

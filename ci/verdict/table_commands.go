@@ -38,8 +38,11 @@ func (c call) timedOut(output string) *ci.Reason {
 		return nil
 	}
 	seconds, _ := strconv.ParseFloat(strings.Replace(match[2], "True", "1", 1), 64)
-	if c.tookMS > 0 && c.tookMS < seconds*1000 || c.args.known && !(c.hasTimeout(seconds) && c.isCommand(match[1])) {
-		return nil
+	if c.tookMS > 0 && c.tookMS < seconds*1000 {
+		return nil // the call ended sooner than that
+	}
+	if c.args.known && (!c.hasTimeout(seconds) || !c.isCommand(match[1])) {
+		return nil // the words are about another timeout, or another command
 	}
 	return c.failed("was killed by its timeout: %s", output)
 }

@@ -1,9 +1,6 @@
 package verdict
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +15,7 @@ type Trace struct {
 	req         ci.Request
 	jid         string
 	dropDetails bool
-	starts      []*start
+	starts      []*start        // of salt.state and salt.function steps, in order
 	runners     []*start        // of salt.runner steps, which publish no job of their own
 	announced   map[string]bool // the steps' calls
 	openers     map[string]bool // the calls with which those steps find their minions
@@ -29,34 +26,9 @@ type Trace struct {
 	syndicOf    map[string]string     // by minion
 	commaIDs    map[string]bool       // minions whose id holds ", "
 	listing     *listing
-	gaps        []span
-	arguments   []any
+	gaps        []span    // in which events may have been lost
+	arguments   []any     // see Arguments
 	latest      time.Time // all times here are the master's
-}
-
-// start is a step's announcement of what it is about to publish.
-type start struct {
-	order                    int // among the announcements
-	at                       time.Time
-	kind, name, target, call string
-	targetType               string
-	subset                   int
-	batch, ssh               bool
-	missingIsFine, failhard  bool
-	runnerArgs               arguments
-}
-
-// onNodegroup reports whether the step's target holds a nodegroup, which reaches the bus expanded.
-func (s *start) onNodegroup() bool {
-	return s.targetType == "nodegroup" || strings.Contains(s.target, "N@")
-}
-
-// targets reports whether a job may have been published to the step's target.
-func (s *start) targets(job *child) bool {
-	if s.onNodegroup() {
-		return job.targetType == "compound"
-	}
-	return job.target == s.target
 }
 
 // NewTrace starts the trace of the orchestration with this orchestration_jid.
@@ -118,6 +90,7 @@ func stampOf(data wire.Value) time.Time {
 	return at
 }
 
+// advance notes the time of an event, which also ends any open gap.
 func (t *Trace) advance(at time.Time) {
 	if at.IsZero() {
 		return
@@ -128,66 +101,7 @@ func (t *Trace) advance(at time.Time) {
 	}
 }
 
-func (t *Trace) announce(data wire.Value) {
-	args := data.Get("args")
-	s := &start{
-		order: len(t.starts) + len(t.runners), at: t.latest, kind: strings.Clone(data.Get("type").Str),
-		name: strings.Clone(data.Get("name").String()), targetType: strings.Clone(args.Get("tgt_type").Str),
-		batch: args.Get("batch").Exists(), subset: int(args.Get("subset").Int()), ssh: args.Get("ssh").Bool(),
-	}
-	if s.kind == "runner" { // its return does not say what it was called with
-		s.runnerArgs = argumentsOf(args, data.Get("kwargs"))
-		t.runners, t.arguments = append(t.runners, s), append(t.arguments, args.Value(), data.Get("kwargs").Value())
-	}
-	if s.kind != "state" && s.kind != "function" {
-		return
-	}
-	s.target = wire.TargetOf(data.Get("tgt"), s.targetType)
-	s.missingIsFine = s.kind == "state" && args.Get("expect_minions").Raw == "false"
-	function := s.name
-	if s.kind == "state" {
-		function = "state.sls"
-	}
-	s.failhard = args.Get("failhard").Bool()
-	s.call = callOf(function, args.Get("arg"), args.Get("kwarg"))
-	t.starts, t.arguments = append(t.starts, s), append(t.arguments, args.Get("arg").Value(), args.Get("kwarg").Value())
-	t.announced[s.call] = true
-	if s.batch {
-		s.subset, t.openers[pingCall] = 0, true
-	} else if s.subset > 0 {
-		t.openers[subsetCall] = true
-	}
-}
-
-// The calls with which a batch and a subset find their minions.
-var (
-	pingCall   = callOf("test.ping", wire.Value{}, wire.Value{})
-	subsetCall = callOf("sys.list_functions", wire.Value{}, wire.Value{})
-)
-
-// callOf spells a function and its arguments the same way for an announcement and for a job.
-func callOf(function string, args, kwargs wire.Value) string {
-	if function == "state.highstate" || function == "state.top" {
-		function = "state.sls" // an announcement does not say which of the three it is
-	}
-	named, _ := kwargs.Value().(map[string]any)
-	var positional []any
-	for _, arg := range args.Array() {
-		if fields, ok := arg.Value().(map[string]any); ok && fields["__kwarg__"] == true {
-			delete(fields, "__kwarg__")
-			named = fields
-		} else {
-			positional = append(positional, arg.Value())
-		}
-	}
-	if len(named) == 0 {
-		named = nil
-	}
-	canonical, _ := json.Marshal([]any{function, positional, named}) // fails only for a number out of range, which then matches nothing real
-	sum := sha256.Sum256(canonical)
-	return string(sum[:])
-}
-
+// consider keeps a job that may be a step's, or that is about one, and reports whether it did.
 func (t *Trace) consider(job wire.Job) bool {
 	call := callOf(job.Function, job.Args, wire.Value{})
 	if !t.announced[call] && !t.openers[call] {
@@ -253,7 +167,10 @@ func (t *Trace) Swept(jid string, working map[string]bool) {
 	}
 }
 
-// interrupted reports whether events may have been lost in a span.
-func (t *Trace) interrupted(when span) bool {
-	return slices.ContainsFunc(t.gaps, func(gap span) bool { return gap.holds(when.from) || when.holds(gap.from) })
+// Arguments gives the arguments of the steps and jobs seen since it was last called. They may hold
+// secrets that the request does not, such as a pillar from the master.
+func (t *Trace) Arguments() []any {
+	arguments := t.arguments
+	t.arguments = nil
+	return arguments
 }

@@ -86,7 +86,7 @@ func abridge(raw []byte) []byte {
 		}
 	}
 	if IsTrimmed(v) {
-		return fmt.Appendf(nil, `{%q:[%t,"VALUE_TRIMMED"]}`, abridgedKey, failed)
+		return fmt.Appendf(nil, `{%q:[%t,%q]}`, abridgedKey, failed, Trimmed)
 	}
 	return fmt.Appendf(nil, `{%q:[%t,%d]}`, abridgedKey, failed, Digest(v))
 }

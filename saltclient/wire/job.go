@@ -112,7 +112,7 @@ func JobOf(info Value) (Job, bool) {
 
 // ListTrimmed reports whether Salt has put its placeholder for the list of minions, as it does from
 // about 13,000 ids on in an event over max_event_size. Whoever does not ask awaits that placeholder in vain.
-func (j Job) ListTrimmed() bool { return len(j.Minions) == 1 && j.Minions[0] == "VALUE_TRIMMED" }
+func (j Job) ListTrimmed() bool { return len(j.Minions) == 1 && j.Minions[0] == Trimmed }
 
 // NotReturned reads the answer of jobs.lookup_jid with missing=True: the ids of those that the master
 // expected and has no return of, sorted.

@@ -60,8 +60,11 @@ func Text(v Value) string {
 	return v.Raw
 }
 
+// Trimmed is what Salt puts for a long text or list, in an event over max_event_size.
+const Trimmed = "VALUE_TRIMMED"
+
 // IsTrimmed reports whether Salt has cut a part out of a value, to keep an event within max_event_size.
 func IsTrimmed(v Value) bool {
 	// JSON is full of quotes, which makes a search that begins with one slow.
-	return strings.Contains(v.Raw, "VALUE_TRIMMED") && strings.Contains(v.Raw, `"VALUE_TRIMMED"`)
+	return strings.Contains(v.Raw, Trimmed) && strings.Contains(v.Raw, `"`+Trimmed+`"`)
 }

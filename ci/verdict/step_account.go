@@ -8,9 +8,6 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// trimmedText is what Salt puts for a long text or list, in an event over max_event_size.
-const trimmedText = "VALUE_TRIMMED"
-
 // account is what Salt itself says of a salt.state or salt.function step.
 type account struct {
 	step    state

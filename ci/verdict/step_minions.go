@@ -73,7 +73,7 @@ func (w *walk) warnOfMinions(step *ci.Step, search *stepSearch, failed []ci.Mini
 	if len(search.unmatched) > 0 {
 		w.warn(step, "was expected by Salt's cached data on minions that say that its target does not match them: "+some(search.unmatched))
 	}
-	hidden := only(failed, func(m ci.Minion) bool { return search.shown[m.ID].Str == trimmedText })
+	hidden := only(failed, func(m ci.Minion) bool { return search.shown[m.ID].Str == wire.Trimmed })
 	if len(hidden) > 0 && step.Status == ci.Passed && step.Function == "salt.state" {
 		w.warn(step, "shows only VALUE_TRIMMED for "+some(ids(hidden))+", so allow_fail or fail_minions cannot be seen to cover that: use allow.failures")
 	}
@@ -142,7 +142,7 @@ func (w *walk) settle(s state, step *ci.Step, search *stepSearch) (failed, unkno
 func saltTolerated(s state, search *stepSearch, m ci.Minion) bool {
 	shown, named := search.shown[m.ID]
 	switch {
-	case m.Status == ci.Passed || unverified(m) || m.Reason != nil && m.Reason.Code == ci.CodeStopped:
+	case m.Status == ci.Passed || unverified(m) || m.ReasonCode() == ci.CodeStopped:
 		return false
 	case !named:
 		return m.Status == ci.NoReturn && search.start != nil && search.start.missingIsFine
@@ -159,7 +159,7 @@ func showsFailure(shown wire.Value) bool {
 		return abridged.Failed
 	}
 	if !shown.IsObject() {
-		return shown.Str != trimmedText
+		return shown.Str != wire.Trimmed
 	}
 	for _, entry := range shown.ForEach {
 		if entry.IsObject() && entry.Get("result").Raw == "false" {
@@ -181,71 +181,4 @@ func (w *walk) sshStep(s state, step *ci.Step, search *stepSearch) {
 		step.Status, step.Reason = ci.Failed, ci.CodeMinionsFailed.SummingUp("It did not pass on %s.", some(ids(failed)))
 	}
 	w.warn(step, "ran over salt-ssh, so it is judged from Salt's own result")
-}
-
-// runnerStep judges a salt.runner or salt.wheel step, and the steps of an orchestration inside it.
-func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
-	value := s.changes.Get("return")
-	if IsOrchestration(s.changes) { // saved output of older releases has no "return" around it
-		value = s.changes
-	}
-	if s.jid != "" {
-		step.JIDs = []string{s.jid}
-	}
-	if inner, nested := stepsOf(value); nested && depth < maxNesting {
-		w.nested(inner, step, depth)
-		return
-	}
-	var warnings []string
-	c := call{function: s.name, runner: true, tookMS: s.durationMS, dryRun: w.req.DryRun(), allow: w.req.Allow, warnings: &warnings}
-	if starts, _ := w.announcementsOf(s); len(starts) == 1 { // among parallel steps, its own cannot be told
-		c.args = starts[0].runnerArgs
-	}
-	reason := judgeRunner(c, wire.Return{Value: value, Success: new(s.succeeded())})
-	if reason == nil && (IsOrchestration(value) || slices.Contains(orchestrating, s.name)) {
-		reason = ci.CodeBadReturn.Because("%s gave no steps that can be judged: %s", s.name, wire.Text(value))
-	}
-	if !value.Exists() && step.Reason != nil {
-		reason = step.Reason
-	}
-	result := masterResult(step.Number, value, reason)
-	result.Warnings = warnings
-	if step.Status, step.Reason = result.Status, reason; unverified(result.Minion) {
-		markUnverified(w.req, step, &result)
-	}
-	w.add(result)
-}
-
-func (w *walk) nested(inner wire.Value, step *ci.Step, depth int) {
-	first := len(w.steps)
-	reason := w.level(inner, step.Number, depth+1)
-	children := w.steps[first:]
-	step.Changed = slices.ContainsFunc(children, func(c *ci.Step) bool { return c.Changed })
-	switch cause := causeAmong(children); {
-	case reason != nil:
-		step.Status, step.Reason = ci.Failed, reason
-	case cause != nil && cause.Status != ci.Unverified:
-		step.Status, step.Reason = ci.Failed, ci.CodeStepFailed.SummingUp("%s, failed inside it.", stepLabel(*cause))
-	case cause != nil && step.Status == ci.Passed:
-		step.Status, step.Reason = ci.Unverified, ci.CodeUnverified.SummingUp("%s, is unverified inside it.", stepLabel(*cause))
-	}
-}
-
-// masterStep judges a state that ran on the master itself, such as wait_for_event.
-func (w *walk) masterStep(s state, step *ci.Step) {
-	result := ci.Result{Step: step.Number}
-	if result.Reason = judgeStates(w.req, []state{s}, &result); result.Reason != nil {
-		step.Status, step.Reason = ci.Failed, result.Reason
-	}
-	result.Status, step.Changed = step.Status, result.Counts.Changed > 0
-	w.add(result)
-}
-
-func (w *walk) doubt(step *ci.Step, why string) {
-	step.Status, step.Tolerated = ci.Unverified, w.req.Allow.Unverified
-	step.Reason = ci.CodeUnverified.Because("%s Check its minions by hand, or set allow.unverified to take Salt's word.", why)
-}
-
-func (w *walk) warn(step *ci.Step, what string) {
-	w.warnings = append(w.warnings, stepLabel(*step)+", "+what+".")
 }

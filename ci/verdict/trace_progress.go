@@ -30,14 +30,6 @@ func (t *Trace) Unfinished() (ci.Outcome, []ci.Result) {
 	return w.outcome(), w.results
 }
 
-// Arguments gives the arguments of the steps and jobs seen since it was last called. They may hold
-// secrets that the request does not, such as a pillar from the master.
-func (t *Trace) Arguments() []any {
-	arguments := t.arguments
-	t.arguments = nil
-	return arguments
-}
-
 // guess shows the steps so far. With a reason, the minions that are still awaited are given up for it.
 func (t *Trace) guess(keep keeping, givenUp *ci.Reason) *walk {
 	x, repeats := indexOf(t), repeatsOf(t.starts)
@@ -163,11 +155,6 @@ func (x *index) isSubset(s *start, when span, jobs []*child) bool {
 	return !slices.ContainsFunc(x.members(opener), func(id string) bool {
 		return !opener.returned(id) || !opener.returns[id].at.Before(jobs[0].at)
 	})
-}
-
-// lostBefore reports whether events may have been lost between an announcement and a job.
-func (t *Trace) lostBefore(s *start, job *child) bool {
-	return slices.ContainsFunc(t.gaps, func(gap span) bool { return !gap.from.Before(s.at) && gap.from.Before(job.at) })
 }
 
 // resultsOf leaves out the minions that more than one of the jobs reached.

@@ -41,7 +41,10 @@ func (s *stepSearch) dropUnmatched() {
 		}
 		var silent []string
 		for id := range job.minions {
-			if isSilent(s.results[id]) && !job.probed[id] && !s.trace.answeredOn(job)[id] && !slices.Contains(s.trace.req.Expect.Minions, id) {
+			if s.results[id].ReasonCode() != ci.CodeSilent || slices.Contains(s.trace.req.Expect.Minions, id) {
+				continue
+			}
+			if !job.probed[id] && !s.trace.answeredOn(job)[id] {
 				silent = append(silent, id)
 			}
 		}

@@ -80,19 +80,3 @@ func (x *index) answeredOn(job *child) map[string]bool {
 	}
 	return x.answered[target{job.target, job.targetType}]
 }
-
-// span is a stretch of time; with a zero end it is still open.
-type span struct{ from, to time.Time }
-
-func (s span) holds(t time.Time) bool { return !t.Before(s.from) && (s.to.IsZero() || !t.After(s.to)) }
-
-// of gives the part of a list of jobs, in order of time, that began in the span. It is not a copy.
-func (s span) of(jobs []*child) []*child {
-	jobs = jobs[sort.Search(len(jobs), func(i int) bool { return !jobs[i].at.Before(s.from) }):]
-	return slices.Clip(jobs[:sort.Search(len(jobs), func(i int) bool { return !s.holds(jobs[i].at) })])
-}
-
-// insertByTime puts a job after all those that did not begin later.
-func insertByTime(jobs []*child, job *child) []*child {
-	return slices.Insert(jobs, sort.Search(len(jobs), func(i int) bool { return jobs[i].at.After(job.at) }), job)
-}

@@ -9,24 +9,6 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// zoneStep is what all time zones differ by a multiple of. A step's start is a time of day in the
-// master's zone and an event's is UTC, so the two can be compared only within it.
-const zoneStep = 15 * time.Minute
-
-// untilTimeOfDay gives how long after an instant a time of day first comes in some zone.
-func untilTimeOfDay(from, timeOfDay time.Time) time.Duration {
-	return (withinZoneStep(timeOfDay) - withinZoneStep(from) + zoneStep) % zoneStep
-}
-
-func withinZoneStep(t time.Time) time.Duration { return t.Sub(t.Truncate(zoneStep)) }
-
-func (s state) began() (time.Time, bool) {
-	at, err := time.Parse("15:04:05.999999", s.startTime)
-	return at, err == nil
-}
-
-func (s state) took() time.Duration { return time.Duration(s.durationMS * float64(time.Millisecond)) }
-
 // announcementsOf gives the announcements that may be a step's, in order, and when the step ended.
 // There are several only where it was retried, or ran in parallel with steps of the same name.
 func (w *walk) announcementsOf(step state) (found []*start, end time.Time) {
@@ -121,11 +103,6 @@ func (s *stepSearch) conflicts() (n int) {
 		}
 	}
 	return n
-}
-
-// mayPublish reports whether an announcement fits the job that a step names, which may be unknown.
-func (s *start) mayPublish(job *child) bool {
-	return !s.batch && (job == nil || job.call == "" || job.call == s.call && (s.subset > 0 || s.targets(job)))
 }
 
 // idle gives how far the step's end is from the last return of its jobs.

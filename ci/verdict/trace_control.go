@@ -40,8 +40,7 @@ func (t *Trace) considerControl(job wire.Job, at time.Time) bool {
 			reached: map[string]bool{}, guessed: !isExact(job.TargetType),
 		}
 		for _, jid := range jidText.FindAllString(job.Args.Raw, -1) {
-			// The job that a stop names may have been published during a gap.
-			if subject := t.jobs[jid]; stops && (subject != nil || len(t.gaps) > 0 || t.listing != nil) || subject != nil && subject.awaitsSign() {
+			if stops && t.mayBeChild(jid) || t.jobs[jid] != nil && t.jobs[jid].awaitsSign() {
 				c.subjects = append(c.subjects, strings.Clone(jid))
 			}
 		}
@@ -61,6 +60,11 @@ func (t *Trace) considerControl(job wire.Job, at time.Time) bool {
 		}
 	}
 	return true
+}
+
+// mayBeChild reports whether a job is in the trace, or may have been published while events were lost.
+func (t *Trace) mayBeChild(jid string) bool {
+	return t.jobs[jid] != nil || len(t.gaps) > 0 || t.listing != nil
 }
 
 // doubtStops notes that a gap may hide whom the stops so far have reached.
@@ -104,9 +108,9 @@ func (t *Trace) stopped(job *child, id string) (ci.Result, bool) {
 	for _, stop := range t.stops[job.jid] {
 		answered, listed := stop.reached[id]
 		switch {
-		case !listed && !stop.guessed && !stop.answersLost:
-		case !returned && !answered && !up && !stop.answersLost:
-		case returned && (answer.Status == ci.Failed || !answer.at.IsZero() && answer.at.Before(stop.at)):
+		case !listed && !stop.guessed && !stop.answersLost: // the stop was not sent to it
+		case !returned && !answered && !up && !stop.answersLost: // it gave no sign of life
+		case returned && (answer.Status == ci.Failed || !answer.at.IsZero() && answer.at.Before(stop.at)): // it failed, or had ended
 		default:
 			answer.ID, answer.Status = id, ci.Failed
 			answer.Reason = ci.CodeStopped.Because("The Salt user %s told job %s to stop, with %s, so some of its work may not have run.",

@@ -4,52 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/saltproof/saltproof/saltclient/wire"
 )
-
-// listing is what the job cache lists: the only way to find a job whose events were lost.
-type listing struct {
-	at   time.Time // on the master; zero if it did not say
-	jobs []*child  // in order of time
-}
-
-// NeedsListing reports whether events of a step may have been lost, so that its batches, or a stop
-// of its job, can be found only by the runner jobs.list_jobs.
-func (t *Trace) NeedsListing(ret wire.Return) bool {
-	w, _ := walkThrough(t.req, ret, t, withoutResults)
-	return t.listing == nil && w.needsListing
-}
-
-// ListingKwargs gives the keyword arguments for jobs.list_jobs. They keep its answer small, which
-// has to fit max_event_size.
-func (t *Trace) ListingKwargs(ret wire.Return) map[string]any {
-	w, _ := walkThrough(t.req, ret, t, withoutResults)
-	kwargs := map[string]any{"search_function": strings.Join(union(append(w.toList, "test.ping"), stopFunctions), ",")}
-	if began, ok := wire.TimeOfJID(ret.JID); ok {
-		kwargs["start_time"] = began.Format(time.DateTime)
-	}
-	return kwargs
-}
-
-// Listed takes in what jobs.list_jobs gave. Wanted then names those of its jobs that are needed.
-func (t *Trace) Listed(l wire.Listing) {
-	t.listing = &listing{at: l.At}
-	for _, job := range l.Jobs {
-		at, ok := wire.TimeOfJID(job.JID)
-		if !ok {
-			continue
-		}
-		if t.controls[job.JID] == nil && t.considerControl(job, at) {
-			t.controls[job.JID].answersLost = true
-		}
-		c := t.file(job.JID, callOf(job.Function, job.Args, wire.Value{}), at)
-		c.inListing, c.sentTo = true, job.Minions
-		job.Minions = nil // the listing has the target, not the master's list
-		c.learn(job)
-		t.listing.jobs = insertByTime(t.listing.jobs, c)
-	}
-}
 
 // windowsOf gives the stretches of time in which a step with no announcement may have run. The
 // master's time zone is unknown, so there is one for each zone that puts the whole orchestration
@@ -66,15 +21,6 @@ func (w *walk) windowsOf(step state) (windows []span) {
 		windows = append(windows, span{from, from.Add(step.took())})
 	}
 	return windows
-}
-
-// lengthOf gives the time from the start of an orchestration's first step to the end of its last.
-func lengthOf(steps wire.Value) (length time.Duration) {
-	var c clock
-	for _, s := range statesOf(steps) {
-		length = max(length, time.Duration(c.since(s.startTime)*float64(time.Millisecond))+s.took())
-	}
-	return length
 }
 
 // findUnannounced handles a step with no jid whose announcement was missed, so that its target and

@@ -148,7 +148,7 @@ func (s *stepSearch) unnamed(id string, waves []*child) {
 }
 
 // hasPingsUser reports whether a wave was published by the same user as the batch's ping, if that
-// was seen. Other users' waves still count as rivals, since the ping may be theirs too.
+// was seen. Another user's wave may still be the step's, since the ping may be theirs too.
 func (s *stepSearch) hasPingsUser(wave *child) bool {
 	return len(s.lists) == 0 || slices.ContainsFunc(s.lists, func(ping *child) bool { return ping.user == wave.user })
 }
@@ -161,7 +161,7 @@ func (s *stepSearch) mayHavePingsUser(wave *child) bool {
 
 // waveOf picks the step's own among the waves that reached a minion. It trusts no return that Salt's
 // account rules out, except a failure in the only wave of an announced step. Of several that are
-// left it takes one only if they are alike in all that is judged, when the choice is free.
+// left it takes one only if they are alike in all that is judged, so that the choice does not matter.
 func (s *stepSearch) waveOf(id string, waves []*child) *child {
 	s.lookUp(only(waves, func(c *child) bool { return !c.returned(id) }))
 	if len(waves) != 1 || s.start == nil || waves[0].returns[id].Status == ci.Passed {

@@ -14,14 +14,15 @@ import (
 
 // child is a job that may belong to a step.
 type child struct {
-	jid, call, function, user string
-	target, targetType        string
-	at                        time.Time
-	test                      bool
+	jid, function, user string
+	call                string // see callKeyOf
+	target, targetType  string
+	at                  time.Time // when it was published
+	test                bool
 
-	listed  bool            // its minions are known
+	listed  bool            // a list of its minions has come
 	minions map[string]bool // the master's list and each syndic's
-	missing []string
+	missing []string        // ids in its list target that the master does not know
 	sentTo  []string        // its list target, as the job cache's listing has it
 	syndics map[string]bool // those whose lists came; true if one's own id is on its list
 	returns map[string]answer
@@ -29,20 +30,20 @@ type child struct {
 	seen      bool // the event of its publish came
 	inListing bool // the job cache's listing has it
 	cached    bool // the job cache has been asked
-	inCache   bool // and had it
+	inCache   bool // the job cache had it
 
 	probed     map[string]bool // who gave a sign of life for it; true if it had the job
 	unmatched  map[string]bool // who says that its target does not match
 	stragglers []string        // not on its list, and still working when the orchestration had ended
-	unswept    bool            // they could not be asked for
+	unswept    bool            // the search for such minions failed
 	unheard    bool            // its target matches an idle minion that is not on its list and has no return
 }
 
 // answer is a judged return.
 type answer struct {
 	ci.Result
-	digest   uint64
-	spelling uint64    // of its very text, which is much quicker to compare
+	digest   uint64    // see wire.Digest
+	spelling uint64    // a hash of its exact text, which is much quicker to make than the digest
 	at       time.Time // zero for one from the job cache
 	trimmed  bool
 	second   bool // it replaced another return under the same id, which may be the one that Salt shows
@@ -132,7 +133,7 @@ func (c *child) unknownIDs() []string {
 }
 
 // record keeps one return of each minion. Two machines can share an id, so a failure replaces a
-// pass. An event and the job cache's answer are trimmed apart, so the whole one of the two is kept.
+// pass. Salt may trim a return in its event and not in the job cache, or the reverse. The whole one is kept.
 func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 	if IsQueued(ret.Value) {
 		job.probed[ret.Minion] = true
@@ -145,13 +146,15 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 		next.Detail = ci.Detail{}
 	}
 	kept, seen := job.returns[ret.Minion]
-	copied := at.IsZero() != kept.at.IsZero() && (kept.Retcode == nil || next.Retcode == nil || *kept.Retcode == *next.Retcode)
+	oneIsCached := at.IsZero() != kept.at.IsZero()
+	retcodesAgree := kept.Retcode == nil || next.Retcode == nil || *kept.Retcode == *next.Retcode
+	isCopy := oneIsCached && retcodesAgree // one return, seen both as an event and in the job cache
 	switch {
 	case !seen:
-	case copied && kept.trimmed && !next.trimmed:
+	case isCopy && kept.trimmed && !next.trimmed:
 		next.at, next.second = cmp.Or(kept.at, at), kept.second
-	case (!copied || kept.Status == ci.NoReturn) && Supersedes(next.Minion, kept.Minion):
-		next.second = !copied
+	case (!isCopy || kept.Status == ci.NoReturn) && Supersedes(next.Minion, kept.Minion):
+		next.second = !isCopy
 	default:
 		return
 	}
@@ -182,18 +185,4 @@ func (t *Trace) Detail(ret wire.Return) (ci.Detail, bool) {
 		return ci.Detail{}, false
 	}
 	return Minion(t.req, ret).Detail, true
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-// only gives the items that pass a test, in a new slice.
-func only[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

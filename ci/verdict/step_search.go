@@ -24,7 +24,7 @@ type evidence struct {
 	unconfirmed  []wire.Job // silent minions to ask whether the target matches them
 }
 
-// stepSearch finds one step's evidence in a trace.
+// stepSearch finds one step's evidence in a trace. Salt's account of the step says what to look for.
 type stepSearch struct {
 	trace *index
 	account
@@ -54,7 +54,7 @@ func (s *stepSearch) find() {
 		}
 	}
 	s.dropUnmatched()
-	if s.step.comment == trimmedText && s.step.function == "salt.state" {
+	if s.step.comment == wire.Trimmed && s.step.function == "salt.state" {
 		s.doubtSilence()
 	}
 }
@@ -67,7 +67,7 @@ func (s *stepSearch) doubtSilence() {
 	}
 	var silent []string
 	for id, result := range s.results {
-		if isSilent(result) && !s.named[id] {
+		if result.ReasonCode() == ci.CodeSilent && !s.named[id] {
 			silent = append(silent, id)
 		}
 	}
@@ -112,12 +112,14 @@ func (s *stepSearch) take(jid string) {
 	}
 }
 
+// want notes that the job cache is to be asked for a job, unless it has been.
 func (s *stepSearch) want(jid string) {
 	if job := s.trace.jobs[jid]; job == nil || !job.cached {
 		s.wanted = append(s.wanted, jid)
 	}
 }
 
+// returnIn gives a minion's result in a job of the step's.
 func (s *stepSearch) returnIn(job *child, id string) ci.Result {
 	answer, returned := job.returns[id]
 	if !returned || answer.trimmed {
@@ -159,7 +161,7 @@ func (s *stepSearch) hearsay(id string) ci.Result {
 // minion that does not answer one probe within gather_job_timeout.
 func (s *stepSearch) late() (late []string) {
 	blamed := s.blamed()
-	if s.step.comment == trimmedText && s.step.function == "salt.state" {
+	if s.step.comment == wire.Trimmed && s.step.function == "salt.state" {
 		blamed = slices.Collect(maps.Keys(s.shown))
 	}
 	for _, id := range blamed {
@@ -192,5 +194,3 @@ func (s *stepSearch) findUnnamed() {
 		s.doubt = "It names no job, and none was seen."
 	}
 }
-
-func isSilent(r ci.Result) bool { return r.Reason != nil && r.Reason.Code == ci.CodeSilent }
