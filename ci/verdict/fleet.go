@@ -16,9 +16,9 @@ func Fleet(req ci.Request, minions []ci.Minion) ci.Outcome {
 	switch {
 	case len(failed) > 0:
 		o.End(ci.Failed, ci.CodeMinionsFailed.SummingUp("%d of %d minions did not pass: %s. On %s: %s",
-			len(failed), len(minions), some(ids(failed)), failed[0].ID, message(failed[0].Reason)))
+			len(failed), len(minions), nameSome(idsOf(failed)), failed[0].ID, messageOf(failed[0].Reason)))
 	case len(unknown) > 0:
-		o.End(ci.Error, unknown[0].Reason.Code.SummingUp("The outcome on %s is unknown. %s", some(ids(unknown)), message(unknown[0].Reason)))
+		o.End(ci.Error, unknown[0].Reason.Code.SummingUp("The outcome on %s is unknown. %s", nameSome(idsOf(unknown)), messageOf(unknown[0].Reason)))
 	case len(minions) == 0 && !req.Allow.Empty:
 		o.End(ci.Failed, noMinions(req))
 	case nonePassed(req, o) != nil:
@@ -50,7 +50,7 @@ func noMinions(req ci.Request) *ci.Reason {
 }
 
 func nonePassed(req ci.Request, o ci.Outcome) *ci.Reason {
-	if o.Summary.Passed > 0 || req.Allow.Empty || slices.ContainsFunc(o.Minions, unverified) {
+	if o.Summary.Passed > 0 || req.Allow.Empty || slices.ContainsFunc(o.Minions, isUnverified) {
 		return nil
 	}
 	return ci.CodeNoMinions.Because("Every minion was tolerated and none passed, so nothing was proved. If that is intended, set allow.empty.")
@@ -100,9 +100,9 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 	for i := range minions {
 		switch m := &minions[i]; {
 		case m.Status == ci.Passed || m.Tolerated:
-		case unverified(*m) && req.Allow.Unverified:
+		case isUnverified(*m) && req.Allow.Unverified:
 			m.Tolerate(ci.ToleranceUnverified)
-		case unverified(*m) || m.ReasonCode() == ci.CodeOutcomeUnknown:
+		case isUnverified(*m) || m.ReasonCode() == ci.CodeOutcomeUnknown:
 			unknown = append(unknown, *m)
 		case m.Status == ci.NoReturn && mayBeMissing.Match(m.ID) && m.ReasonCode() != ci.CodeTimeout: // one that is slow is not missing
 			m.Tolerate(ci.ToleranceMissing)
@@ -123,9 +123,9 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 	return append(failed, neverTolerated...), unknown
 }
 
-func unverified(m ci.Minion) bool { return m.ReasonCode() == ci.CodeUnverified }
+func isUnverified(m ci.Minion) bool { return m.ReasonCode() == ci.CodeUnverified }
 
-func message(reason *ci.Reason) string {
+func messageOf(reason *ci.Reason) string {
 	if reason == nil {
 		return "It has not finished."
 	}

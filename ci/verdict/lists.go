@@ -8,8 +8,8 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// some lists the first few ids for a message, and counts the rest.
-func some(ids []string) string {
+// nameSome lists the first few ids for a message, and counts the rest.
+func nameSome(ids []string) string {
 	const most = 5
 	ids = slices.SortedFunc(slices.Values(ids), ci.CompareIDs)
 	if len(ids) > most {
@@ -18,7 +18,7 @@ func some(ids []string) string {
 	return strings.Join(ids, ", ")
 }
 
-func ids(minions []ci.Minion) []string {
+func idsOf(minions []ci.Minion) []string {
 	list := make([]string, len(minions))
 	for i, m := range minions {
 		list[i] = m.ID
@@ -31,8 +31,8 @@ func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// only gives the items that pass a test, in a new slice.
-func only[T any](items []T, keep func(T) bool) (kept []T) {
+// filter gives the items that pass a test, in a new slice.
+func filter[T any](items []T, keep func(T) bool) (kept []T) {
 	for _, item := range items {
 		if keep(item) {
 			kept = append(kept, item)

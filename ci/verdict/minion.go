@@ -57,12 +57,12 @@ func Minion(req ci.Request, ret wire.Return) ci.Result {
 		r.Return = json.RawMessage(ret.Value.Raw)
 	}
 	if r.Reason == nil {
-		r.Reason = objection(ret)
+		r.Reason = flaggedFailure(ret)
 	}
 	if r.Reason != nil {
 		r.Status = ci.Failed
 	}
-	if unverified(r.Minion) {
+	if isUnverified(r.Minion) {
 		r.Status = ci.NoReturn
 	}
 	return r
@@ -110,9 +110,9 @@ func isPlaceholder(v wire.Value) bool {
 	return !v.Exists() || v.Str == wire.Trimmed || IsQueued(v)
 }
 
-// objection gives a reason if Salt's own retcode or success flag says that a return failed. Those can
+// flaggedFailure gives a reason if Salt's own retcode or success flag says that a return failed. Those can
 // fail a return, and never pass one.
-func objection(ret wire.Return) *ci.Reason {
+func flaggedFailure(ret wire.Return) *ci.Reason {
 	switch {
 	case ret.Retcode != nil && *ret.Retcode != 0:
 		return ci.CodeRetcode.Because("No failure shows in the return, but Salt gives it retcode %d: see the minion's log.", *ret.Retcode)
@@ -138,7 +138,7 @@ func judgeStates(req ci.Request, states []state, r *ci.Result) *ci.Reason {
 		}
 		r.States[i] = s.judged(dryRun)
 		r.DurationMS += s.durationMS
-		count(&r.Counts, r.States[i])
+		countState(&r.Counts, r.States[i])
 		if r.States[i].Status == ci.Failed && cause == nil {
 			cause = s.failure()
 		}
@@ -155,7 +155,7 @@ func judgeStates(req ci.Request, states []state, r *ci.Result) *ci.Reason {
 	return cause
 }
 
-func count(counts *ci.Counts, s ci.State) {
+func countState(counts *ci.Counts, s ci.State) {
 	counts.States++
 	switch s.Status {
 	case ci.Passed:

@@ -31,27 +31,27 @@ func Orchestration(req ci.Request, ret wire.Return, trace *Trace) (ci.Outcome, [
 	return judgeOrchestration(req, ret, trace, withResults)
 }
 
-func judgeOrchestration(req ci.Request, ret wire.Return, trace *Trace, keep keeping) (ci.Outcome, []ci.Result) {
+func judgeOrchestration(req ci.Request, ret wire.Return, trace *Trace, keep keepResults) (ci.Outcome, []ci.Result) {
 	w, reason := walkThrough(req, ret, trace, keep)
 	o := w.outcome()
 	if reason == nil {
 		reason = unexpectedReturn("The runner", req.Expect.Returns, ret.Value)
 	}
-	if reason == nil && (objection(ret) != nil || ret.Value.Get("retcode").Int() != 0) && causeAmong(w.steps) == nil {
+	if reason == nil && (flaggedFailure(ret) != nil || ret.Value.Get("retcode").Int() != 0) && causeAmong(w.steps) == nil {
 		reason = ci.CodeRetcode.Because("Every step passed, but Salt calls the orchestration a failure: see the master's log.")
 	}
 	o.Minions = withExpected(ci.Request{Expect: req.Expect}, o.Minions)
 	o.Summary = ci.Summarize(o.Minions)
-	unreached := only(o.Minions, func(m ci.Minion) bool { return m.ReasonCode() == ci.CodeNotTargeted })
+	unreached := filter(o.Minions, func(m ci.Minion) bool { return m.ReasonCode() == ci.CodeNotTargeted })
 	switch cause := causeAmong(w.steps); {
 	case reason != nil:
 		o.End(ci.Failed, reason)
 	case cause != nil && cause.Status != ci.Unverified:
-		o.End(ci.Failed, ci.CodeStepFailed.SummingUp("%s, failed. %s", stepLabel(*cause), message(cause.Reason)))
+		o.End(ci.Failed, ci.CodeStepFailed.SummingUp("%s, failed. %s", stepLabel(*cause), messageOf(cause.Reason)))
 	case cause != nil:
-		o.End(ci.Error, ci.CodeUnverified.SummingUp("%s, is unverified. %s", stepLabel(*cause), message(cause.Reason)))
+		o.End(ci.Error, ci.CodeUnverified.SummingUp("%s, is unverified. %s", stepLabel(*cause), messageOf(cause.Reason)))
 	case len(unreached) > 0:
-		o.End(ci.Failed, ci.CodeMinionsFailed.SummingUp("No step reached %s, which expect.minions names.", some(ids(unreached))))
+		o.End(ci.Failed, ci.CodeMinionsFailed.SummingUp("No step reached %s, which expect.minions names.", nameSome(idsOf(unreached))))
 	case len(o.Minions) > 0 && nonePassed(req, o) != nil:
 		o.End(ci.Failed, nonePassed(req, o))
 	case tooFew(req, o.Summary) != nil:

@@ -26,7 +26,7 @@ func Runner(req ci.Request, ret wire.Return) (ci.Outcome, []ci.Result) {
 	result.Warnings = warnings
 	result.JID, result.Retcode = ret.JID, ret.Retcode
 	step := ci.Step{Number: 1, ID: name, Function: "runner", Status: result.Status, Reason: result.Reason}
-	if unverified(result.Minion) {
+	if isUnverified(result.Minion) {
 		markUnverified(req, &step, &result)
 	}
 	minions := withExpected(ci.Request{Expect: req.Expect}, nil)
@@ -46,7 +46,7 @@ func Runner(req ci.Request, ret wire.Return) (ci.Outcome, []ci.Result) {
 
 func judgeRunner(c call, ret wire.Return) *ci.Reason {
 	switch {
-	case objection(ret) != nil || usageText.MatchString(ret.Value.Str):
+	case flaggedFailure(ret) != nil || usageText.MatchString(ret.Value.Str):
 		return ci.CodeRunnerFailed.Because("%s failed", c.name()).Quoting(strings.TrimSpace(wire.Text(ret.Value)))
 	case isPlaceholder(ret.Value):
 		return ci.CodeBadReturn.Because("%s gave a placeholder, not a result: %s", c.name(), ret.Value.Raw)
@@ -69,7 +69,7 @@ func markUnverified(req ci.Request, step *ci.Step, result *ci.Result) {
 func masterResult(step int, value wire.Value, reason *ci.Reason) ci.Result {
 	r := ci.Result{Minion: ci.Minion{Status: ci.Passed, Reason: reason}, Step: step}
 	r.Return = json.RawMessage(value.Raw)
-	if unverified(r.Minion) {
+	if isUnverified(r.Minion) {
 		r.Status = ci.NoReturn
 	} else if reason != nil {
 		r.Status = ci.Failed

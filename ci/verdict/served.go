@@ -33,7 +33,7 @@ var printedHash = regexp.MustCompile(`^\{'hash_type': '(\w+)', 'hsum': b?'([0-9a
 func ServedHashes(ret wire.Return, n int) (hashes []string, problem string) {
 	text := strings.TrimSpace(wire.Text(ret.Value))
 	problem = "the master gave no hashes: " + text[strings.LastIndex(text, "\n")+1:]
-	if hashes = strings.Split(text, ";"); ret.Success == nil || objection(ret) != nil || len(hashes) != n+1 || hashes[n] != "" {
+	if hashes = strings.Split(text, ";"); ret.Success == nil || flaggedFailure(ret) != nil || len(hashes) != n+1 || hashes[n] != "" {
 		return nil, problem
 	}
 	for i, printed := range hashes {

@@ -19,7 +19,7 @@ type account struct {
 // commaIDsOf gives the known ids that hold the separator of Salt's lists, longest first, which is
 // the order in which they are tried.
 func commaIDsOf(t *Trace, expected []string) []string {
-	ids := slices.AppendSeq(only(expected, func(id string) bool { return strings.Contains(id, ", ") }), maps.Keys(t.commaIDs))
+	ids := slices.AppendSeq(filter(expected, func(id string) bool { return strings.Contains(id, ", ") }), maps.Keys(t.commaIDs))
 	slices.SortFunc(ids, func(a, b string) int { return len(b) - len(a) })
 	return ids
 }
@@ -63,7 +63,7 @@ func (a account) contradicts(job *child, id string) bool {
 		return false
 	}
 	answer, returned := job.returns[id]
-	if !returned || answer.second || answer.trimmed || wire.IsTrimmed(shown) {
+	if !returned || answer.replacedAnother || answer.trimmed || wire.IsTrimmed(shown) {
 		return false
 	}
 	if abridged, ok := wire.AbridgedOf(shown); ok {
@@ -78,7 +78,7 @@ func (a account) contradicts(job *child, id string) bool {
 // rulesOut reports whether a job cannot be the one that Salt shows for a minion. One that Salt
 // stopped waiting for may have returned anything afterwards.
 func (a account) rulesOut(job *child, id string) bool {
-	return !isSilence(a.shown[id]) && a.contradicts(job, id)
+	return !showsNoReturn(a.shown[id]) && a.contradicts(job, id)
 }
 
 func (a account) isAbridged(id string) bool {
@@ -94,7 +94,7 @@ func (a account) functions() []string {
 	return []string{a.step.name}
 }
 
-// isSilence knows what Salt shows for a minion that did not return.
-func isSilence(shown wire.Value) bool {
+// showsNoReturn knows what Salt shows for a minion that did not return.
+func showsNoReturn(shown wire.Value) bool {
 	return shown.Raw == "false" || shown.Raw == "{}" || strings.HasPrefix(shown.Str, "Minion did not return")
 }

@@ -18,18 +18,18 @@ func isWave(job *child, pings []*child) bool {
 }
 
 func (s *stepSearch) findBatch() {
-	pings := s.trace.onTarget(s.start, pingCall, s.when)
-	waves := only(s.when.of(s.trace.byCall[s.start.call]), func(c *child) bool { return isWave(c, pings) })
+	pings := s.trace.onTarget(s.announcement, pingCall, s.when)
+	waves := filter(s.when.of(s.trace.byCall[s.announcement.callKey]), func(c *child) bool { return isWave(c, pings) })
 	// rest_tornado drops events without a gap. A job that only the listing has shows that it did.
-	s.needsListing = s.needsListing || slices.ContainsFunc(slices.Concat(pings, s.touching(waves, pings)), func(c *child) bool { return !c.seen })
+	s.needsListing = s.needsListing || slices.ContainsFunc(slices.Concat(pings, s.wavesOnItsMinions(waves, pings)), func(c *child) bool { return !c.publishSeen })
 	switch {
 	case !s.needsListing:
-		if len(pings) == 0 && (len(s.named) > 0 || !s.start.missingIsFine) {
+		if len(pings) == 0 && (len(s.named) > 0 || !s.announcement.missingIsFine) {
 			s.doubt = "It ran in batches, and the ping that lists its minions was not seen."
 		}
 	case !slices.ContainsFunc(pings, func(c *child) bool { return c.inListing }):
 		s.doubt = "It ran in batches, events were lost meanwhile, and jobs.list_jobs did not give its jobs."
-	case !s.lookUp(slices.Concat(pings, s.touching(waves, pings))):
+	case !s.lookUp(slices.Concat(pings, s.wavesOnItsMinions(waves, pings))):
 		s.doubt = "It ran in batches, events were lost meanwhile, and the job cache did not give all of its jobs."
 	}
 	s.judgeBatch(pings, waves)
@@ -60,12 +60,12 @@ func (s *stepSearch) confirmAbsences(pings, waves []*child) {
 	}
 }
 
-// touching gives the waves for any of the step's minions, so that no other job is looked up.
-func (s *stepSearch) touching(waves, pings []*child) []*child {
+// wavesOnItsMinions gives the waves for any of the step's minions, so that no other job is looked up.
+func (s *stepSearch) wavesOnItsMinions(waves, pings []*child) []*child {
 	ours := func(id string) bool {
 		return s.named[id] || slices.ContainsFunc(pings, func(ping *child) bool { return ping.returned(id) })
 	}
-	return only(waves, func(c *child) bool {
+	return filter(waves, func(c *child) bool {
 		return c.listsAny(ours) || slices.ContainsFunc(c.sentTo, ours)
 	})
 }
@@ -79,7 +79,7 @@ func (s *stepSearch) lookUp(jobs []*child) bool {
 }
 
 func (s *stepSearch) judgeBatch(pings, waves []*child) {
-	s.lists = pings
+	s.minionLists = pings
 	reaching := byMinion(waves)
 	for _, ping := range pings {
 		for _, id := range ping.unknownIDs() {
@@ -89,7 +89,7 @@ func (s *stepSearch) judgeBatch(pings, waves []*child) {
 			s.results[id] = Absent(id, ci.CodeSilent.Because("It did not answer the batch's opening ping, so Salt left it out: "+
 				"check that its salt-minion runs and reaches the master."))
 			if ping.returned(id) && !s.named[id] {
-				s.unnamed(id, reaching[id])
+				s.judgeUnnamed(id, reaching[id])
 			}
 		}
 	}
@@ -98,7 +98,7 @@ func (s *stepSearch) judgeBatch(pings, waves []*child) {
 		job := s.waveOf(id, reaching[id])
 		s.lacksJobs = s.lacksJobs || !s.explains(id, reaching[id])
 		if job == nil {
-			s.results[id] = s.hearsay(id)
+			s.results[id] = s.judgeFromAccount(id)
 			s.doubt = cmp.Or(s.doubt, "It ran in batches, and its jobs were not seen or cannot be told from others that look the same.")
 			continue
 		}
@@ -110,7 +110,7 @@ func (s *stepSearch) judgeBatch(pings, waves []*child) {
 
 // pinged reports whether the batch's opening ping reached a minion.
 func (s *stepSearch) pinged(id string) bool {
-	return slices.ContainsFunc(s.lists, func(ping *child) bool { return ping.lists(id) || ping.returned(id) })
+	return slices.ContainsFunc(s.minionLists, func(ping *child) bool { return ping.lists(id) || ping.returned(id) })
 }
 
 // explains reports whether the ping and one of a minion's waves fit what Salt says of it. Salt may
@@ -132,9 +132,9 @@ func byMinion(jobs []*child) map[string][]*child {
 	return reaching
 }
 
-// unnamed judges a minion that was up and that Salt's account of a batch leaves out. The account
+// judgeUnnamed judges a minion that was up and that Salt's account of a batch leaves out. The account
 // of a failed step leaves out unchanged minions too.
-func (s *stepSearch) unnamed(id string, waves []*child) {
+func (s *stepSearch) judgeUnnamed(id string, waves []*child) {
 	switch {
 	case len(waves) == 0 && s.doubt == "" && (!s.needsListing || !s.step.succeeded()):
 		s.results[id] = ci.Result{Minion: ci.Minion{ID: id, Status: ci.NotRun, Reason: ci.CodeBlocked.Because("The batches ended before its turn.")}}
@@ -150,22 +150,22 @@ func (s *stepSearch) unnamed(id string, waves []*child) {
 // hasPingsUser reports whether a wave was published by the same user as the batch's ping, if that
 // was seen. Another user's wave may still be the step's, since the ping may be theirs too.
 func (s *stepSearch) hasPingsUser(wave *child) bool {
-	return len(s.lists) == 0 || slices.ContainsFunc(s.lists, func(ping *child) bool { return ping.user == wave.user })
+	return len(s.minionLists) == 0 || slices.ContainsFunc(s.minionLists, func(ping *child) bool { return ping.user == wave.user })
 }
 
 // mayHavePingsUser compares only the users of events. In the job cache, a syndic replaces the job
 // with its own copy, which may name another user.
 func (s *stepSearch) mayHavePingsUser(wave *child) bool {
-	return s.hasPingsUser(wave) || !wave.seen || slices.ContainsFunc(s.lists, func(ping *child) bool { return !ping.seen })
+	return s.hasPingsUser(wave) || !wave.publishSeen || slices.ContainsFunc(s.minionLists, func(ping *child) bool { return !ping.publishSeen })
 }
 
 // waveOf picks the step's own among the waves that reached a minion. It trusts no return that Salt's
 // account rules out, except a failure in the only wave of an announced step. Of several that are
 // left it takes one only if they are alike in all that is judged, so that the choice does not matter.
 func (s *stepSearch) waveOf(id string, waves []*child) *child {
-	s.lookUp(only(waves, func(c *child) bool { return !c.returned(id) }))
-	if len(waves) != 1 || s.start == nil || waves[0].returns[id].Status == ci.Passed {
-		waves = only(waves, func(c *child) bool { return !s.rulesOut(c, id) })
+	s.lookUp(filter(waves, func(c *child) bool { return !c.returned(id) }))
+	if len(waves) != 1 || s.announcement == nil || waves[0].returns[id].Status == ci.Passed {
+		waves = filter(waves, func(c *child) bool { return !s.rulesOut(c, id) })
 	}
 	if !slices.ContainsFunc(waves, s.mayHavePingsUser) {
 		return nil

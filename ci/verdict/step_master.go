@@ -7,8 +7,8 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// orchestrating lists the runners that must answer with steps.
-var orchestrating = []string{"state.orchestrate", "state.orch", "state.sls"}
+// orchestrationRunners lists the runners that must answer with steps.
+var orchestrationRunners = []string{"state.orchestrate", "state.orch", "state.sls"}
 
 // runnerStep judges a salt.runner or salt.wheel step, and the steps of an orchestration inside it.
 func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
@@ -20,16 +20,16 @@ func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
 		step.JIDs = []string{s.jid}
 	}
 	if inner, nested := stepsOf(value); nested && depth < maxNesting {
-		w.nested(inner, step, depth)
+		w.nestedSteps(inner, step, depth)
 		return
 	}
 	var warnings []string
 	c := call{function: s.name, runner: true, tookMS: s.durationMS, dryRun: w.req.DryRun(), allow: w.req.Allow, warnings: &warnings}
-	if starts, _ := w.announcementsOf(s); len(starts) == 1 { // among parallel steps, its own cannot be told
-		c.args = starts[0].runnerArgs
+	if announcements, _ := w.announcementsOf(s); len(announcements) == 1 { // among parallel steps, its own cannot be told
+		c.args = announcements[0].runnerArgs
 	}
 	reason := judgeRunner(c, wire.Return{Value: value, Success: new(s.succeeded())})
-	if reason == nil && (IsOrchestration(value) || slices.Contains(orchestrating, s.name)) {
+	if reason == nil && (IsOrchestration(value) || slices.Contains(orchestrationRunners, s.name)) {
 		reason = ci.CodeBadReturn.Because("%s gave no steps that can be judged: %s", s.name, wire.Text(value))
 	}
 	if !value.Exists() && step.Reason != nil {
@@ -37,15 +37,15 @@ func (w *walk) runnerStep(s state, step *ci.Step, depth int) {
 	}
 	result := masterResult(step.Number, value, reason)
 	result.Warnings = warnings
-	if step.Status, step.Reason = result.Status, reason; unverified(result.Minion) {
+	if step.Status, step.Reason = result.Status, reason; isUnverified(result.Minion) {
 		markUnverified(w.req, step, &result)
 	}
-	w.add(result)
+	w.addResult(result)
 }
 
-func (w *walk) nested(inner wire.Value, step *ci.Step, depth int) {
+func (w *walk) nestedSteps(inner wire.Value, step *ci.Step, depth int) {
 	first := len(w.steps)
-	reason := w.level(inner, step.Number, depth+1)
+	reason := w.judgeSteps(inner, step.Number, depth+1)
 	children := w.steps[first:]
 	step.Changed = slices.ContainsFunc(children, func(c *ci.Step) bool { return c.Changed })
 	switch cause := causeAmong(children); {
@@ -65,5 +65,5 @@ func (w *walk) masterStep(s state, step *ci.Step) {
 		step.Status, step.Reason = ci.Failed, result.Reason
 	}
 	result.Status, step.Changed = step.Status, result.Counts.Changed > 0
-	w.add(result)
+	w.addResult(result)
 }

@@ -11,60 +11,60 @@ import (
 
 // announcementsOf gives the announcements that may be a step's, in order, and when the step ended.
 // There are several only where it was retried, or ran in parallel with steps of the same name.
-func (w *walk) announcementsOf(step state) (found []*start, end time.Time) {
+func (w *walk) announcementsOf(step state) (found []*announcement, end time.Time) {
 	began, ok := step.began()
 	if !ok {
 		return nil, end
 	}
-	found = only(w.trace.announcedWithin(stepName{step.function, step.name}, began, step.took()), func(s *start) bool { return !w.taken[s] })
+	found = filter(w.trace.announcedWithin(stepName{step.function, step.name}, began, step.took()), func(s *announcement) bool { return !w.taken[s] })
 	if len(found) == 0 {
 		return nil, end
 	}
-	slices.SortFunc(found, func(a, b *start) int { return a.order - b.order })
-	lag := func(s *start) time.Duration { return untilTimeOfDay(began, s.at) }
-	first := slices.MinFunc(found, func(a, b *start) int { return cmp.Compare(lag(a), lag(b)) })
+	slices.SortFunc(found, func(a, b *announcement) int { return a.order - b.order })
+	lag := func(s *announcement) time.Duration { return untilTimeOfDay(began, s.at) }
+	first := slices.MinFunc(found, func(a, b *announcement) int { return cmp.Compare(lag(a), lag(b)) })
 	during := span{first.at, first.at.Add(step.took() - lag(first))}
-	return only(found, func(s *start) bool { return during.holds(s.at) }), during.to
+	return filter(found, func(s *announcement) bool { return during.holds(s.at) }), during.to
 }
 
 // search finds a step's evidence. rest_tornado drops events without a gap, so a step whose events
 // do not explain Salt's account is searched again as after one.
 func (w *walk) search(step state) *stepSearch {
 	account := accountOf(step, w.commaIDs)
-	found := w.pair(account, false)
+	found := w.searchByAnnouncement(account, false)
 	if found.lacksJobs && !found.needsListing {
-		found = w.pair(account, true)
+		found = w.searchByAnnouncement(account, true)
 	}
-	if found.start != nil {
-		w.taken[found.start] = true
+	if found.announcement != nil {
+		w.taken[found.announcement] = true
 	}
 	return found
 }
 
-// pair searches with the step's announcement. Parallel steps announce themselves in any order, so
+// searchByAnnouncement searches with the step's announcement. Parallel steps announce themselves in any order, so
 // the one is taken whose jobs agree best with Salt's account of the step.
-func (w *walk) pair(account account, eventsLost bool) *stepSearch {
+func (w *walk) searchByAnnouncement(account account, eventsLost bool) *stepSearch {
 	step := account.step
-	starts, end := w.announcementsOf(step)
-	if len(starts) == 0 {
-		return w.find(&stepSearch{account: account, windows: w.windowsOf(step)})
+	announcements, end := w.announcementsOf(step)
+	if len(announcements) == 0 {
+		return w.runSearch(&stepSearch{account: account, windows: w.windowsOf(step)})
 	}
-	searches := make([]*stepSearch, len(starts))
-	for i, s := range starts {
-		searches[i] = w.find(&stepSearch{account: account, start: s, when: span{s.at, end}, evidence: evidence{needsListing: eventsLost}})
+	searches := make([]*stepSearch, len(announcements))
+	for i, s := range announcements {
+		searches[i] = w.runSearch(&stepSearch{account: account, announcement: s, when: span{s.at, end}, evidence: evidence{needsListing: eventsLost}})
 	}
 	best := slices.MinFunc(searches, func(a, b *stepSearch) int {
-		return cmp.Or(a.conflicts()-b.conflicts(), cmp.Compare(a.idle(), b.idle()))
+		return cmp.Or(a.conflicts()-b.conflicts(), cmp.Compare(a.timeFromLastReturn(), b.timeFromLastReturn()))
 	})
 	// Its own announcement may be lost, and those that were seen be a parallel step's.
 	if best.needsListing && len(best.wanted) == 0 && best.conflicts() > 0 {
-		if alone := w.find(&stepSearch{account: account, windows: w.windowsOf(step)}); alone.conflicts() == 0 {
+		if alone := w.runSearch(&stepSearch{account: account, windows: w.windowsOf(step)}); alone.conflicts() == 0 {
 			return alone
 		}
 	}
 	if strings.HasPrefix(step.comment, retriedPrefix) { // only the last attempt counts
 		for _, later := range searches {
-			if later.start.call == best.start.call && later.start.target == best.start.target {
+			if later.announcement.callKey == best.announcement.callKey && later.announcement.target == best.announcement.target {
 				best = later
 			}
 		}
@@ -72,15 +72,15 @@ func (w *walk) pair(account account, eventsLost bool) *stepSearch {
 	return best
 }
 
-func (w *walk) find(s *stepSearch) *stepSearch {
+func (w *walk) runSearch(s *stepSearch) *stepSearch {
 	s.trace = w.trace
-	if s.start == nil || !s.start.ssh {
+	if s.announcement == nil || !s.announcement.ssh {
 		s.find()
 	}
 	w.wanted = append(w.wanted, s.wanted...)
 	needsListing := s.needsListing || s.seeksWaves
 	w.needsListing = w.needsListing || needsListing
-	if needsListing || s.start.batch { // there is one listing, and it may show that any batch lost events
+	if needsListing || s.announcement.batch { // there is one listing, and it may show that any batch lost events
 		w.toList = append(w.toList, s.functions()...)
 	}
 	return s
@@ -91,22 +91,22 @@ func (s *stepSearch) conflicts() (n int) {
 	if s.doubt != "" {
 		n++
 	}
-	if s.start != nil && s.step.jid != "" && !s.start.mayPublish(s.trace.jobs[s.step.jid]) {
+	if s.announcement != nil && s.step.jid != "" && !s.announcement.mayPublish(s.trace.jobs[s.step.jid]) {
 		n++
 	}
 	for id, result := range s.results {
-		if s.start != nil && s.start.batch && !s.pinged(id) && s.named[id] {
+		if s.announcement != nil && s.announcement.batch && !s.pinged(id) && s.named[id] {
 			n++ // the announced target does not reach it
 		}
-		if unverified(result.Minion) || result.Status == ci.NotRun || result.JID != "" && s.contradicts(s.trace.jobs[result.JID], id) {
+		if isUnverified(result.Minion) || result.Status == ci.NotRun || result.JID != "" && s.contradicts(s.trace.jobs[result.JID], id) {
 			n++
 		}
 	}
 	return n
 }
 
-// idle gives how far the step's end is from the last return of its jobs.
-func (s *stepSearch) idle() time.Duration {
+// timeFromLastReturn gives how far the step's end is from the last return of its jobs.
+func (s *stepSearch) timeFromLastReturn() time.Duration {
 	var last time.Time
 	for _, job := range s.jobs {
 		for _, answer := range job.returns {

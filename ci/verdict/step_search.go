@@ -11,11 +11,11 @@ import (
 
 // evidence is what is known of the minions of a salt.state or salt.function step.
 type evidence struct {
-	results   map[string]ci.Result
-	jobs      []*child
-	lists     []*child // the jobs that say who should take part
-	unmatched []string // listed, but the target does not match them
-	doubt     string   // why the list of minions may not be whole
+	results     map[string]ci.Result
+	jobs        []*child
+	minionLists []*child // the jobs that say who should take part
+	unmatched   []string // listed, but the target does not match them
+	doubt       string   // why the list of minions may not be whole
 
 	wanted       []string // jobs to ask the job cache for
 	needsListing bool
@@ -28,40 +28,40 @@ type evidence struct {
 type stepSearch struct {
 	trace *index
 	account
-	start   *start // nil if its announcement was missed
-	when    span   // with an announcement
-	windows []span // without: each stretch of time in which it may have run
+	announcement *announcement // nil if its announcement was missed
+	when         span          // with an announcement
+	windows      []span        // without: each stretch of time in which it may have run
 	evidence
 }
 
 func (s *stepSearch) find() {
 	s.results = map[string]ci.Result{}
-	s.needsListing = s.needsListing || s.start == nil || s.trace.interrupted(s.when)
+	s.needsListing = s.needsListing || s.announcement == nil || s.trace.interrupted(s.when)
 	switch {
-	case s.start != nil && s.start.batch:
+	case s.announcement != nil && s.announcement.batch:
 		s.findBatch()
 	case s.step.jid != "":
-		s.take(s.step.jid)
-	case s.start == nil:
+		s.useJob(s.step.jid)
+	case s.announcement == nil:
 		s.findUnannounced()
 	default:
-		s.findUnnamed()
+		s.findWithoutJID()
 	}
 	// Whoever Salt names took part, whatever else is known.
 	for id := range s.named {
 		if _, known := s.results[id]; !known {
-			s.results[id] = s.hearsay(id)
+			s.results[id] = s.judgeFromAccount(id)
 		}
 	}
 	s.dropUnmatched()
 	if s.step.comment == wire.Trimmed && s.step.function == "salt.state" {
-		s.doubtSilence()
+		s.markSilentUnverified()
 	}
 }
 
-// doubtSilence is for a step whose comment was trimmed. That alone names the minions that answered
+// markSilentUnverified is for a step whose comment was trimmed. That alone names the minions that answered
 // and changed nothing, so only the job cache can tell a silent minion from a return that was lost.
-func (s *stepSearch) doubtSilence() {
+func (s *stepSearch) markSilentUnverified() {
 	if len(s.results) == 0 {
 		s.doubt = cmp.Or(s.doubt, "Salt trimmed its list of minions to fit max_event_size, and no job of it was seen.")
 	}
@@ -71,7 +71,7 @@ func (s *stepSearch) doubtSilence() {
 			silent = append(silent, id)
 		}
 	}
-	if len(silent) == 0 || s.lookUp(slices.Concat(s.lists, s.jobs)) {
+	if len(silent) == 0 || s.lookUp(slices.Concat(s.minionLists, s.jobs)) {
 		return
 	}
 	for _, id := range silent {
@@ -80,8 +80,8 @@ func (s *stepSearch) doubtSilence() {
 	}
 }
 
-// take uses a job that is known to be the step's.
-func (s *stepSearch) take(jid string) {
+// useJob uses a job that is known to be the step's.
+func (s *stepSearch) useJob(jid string) {
 	job := s.trace.jobs[jid]
 	if job == nil || !job.listed {
 		s.doubt = "Its job " + jid + " is in neither the events nor the job cache."
@@ -90,14 +90,14 @@ func (s *stepSearch) take(jid string) {
 	if job == nil {
 		return
 	}
-	if s.trace.interrupted(s.when) && s.start != nil {
+	if s.trace.interrupted(s.when) && s.announcement != nil {
 		s.want(jid) // a syndic's list may have been lost
 	}
-	s.jobs, s.lists = append(s.jobs, job), append(s.lists, job)
-	if job.unswept {
+	s.jobs, s.minionLists = append(s.jobs, job), append(s.minionLists, job)
+	if job.sweepFailed {
 		s.doubt = "Salt could only guess its minions, and they could not be asked."
 	}
-	if job.unheard {
+	if job.returnMayBeLost {
 		s.want(jid)
 	}
 	for _, id := range job.stragglers {
@@ -114,7 +114,7 @@ func (s *stepSearch) take(jid string) {
 
 // want notes that the job cache is to be asked for a job, unless it has been.
 func (s *stepSearch) want(jid string) {
-	if job := s.trace.jobs[jid]; job == nil || !job.cached {
+	if job := s.trace.jobs[jid]; job == nil || !job.cacheAsked {
 		s.wanted = append(s.wanted, jid)
 	}
 }
@@ -131,18 +131,18 @@ func (s *stepSearch) returnIn(job *child, id string) ci.Result {
 	if returned {
 		return answer.Result
 	}
-	if shown, isShown := s.shown[id]; isShown && isSilence(shown) || !s.named[id] {
+	if shown, isShown := s.shown[id]; isShown && showsNoReturn(shown) || !s.named[id] {
 		return Silent(id)
 	}
 	// It did answer Salt, and its return was lost on the way here.
-	if result := s.hearsay(id); result.Status != ci.Passed {
+	if result := s.judgeFromAccount(id); result.Status != ci.Passed {
 		return result
 	}
 	return notFound(id)
 }
 
-// hearsay judges a minion from Salt's account alone, which can prove a failure but lacks exit codes.
-func (s *stepSearch) hearsay(id string) ci.Result {
+// judgeFromAccount judges a minion from Salt's account alone, which can prove a failure but lacks exit codes.
+func (s *stepSearch) judgeFromAccount(id string) ci.Result {
 	shown, isShown := s.shown[id]
 	abridged, isAbridged := wire.AbridgedOf(shown)
 	switch isState := s.step.function == "salt.state"; {
@@ -157,9 +157,9 @@ func (s *stepSearch) hearsay(id string) ci.Result {
 	return Minion(s.trace.req, wire.Return{Minion: id, Function: s.functions()[0], Value: shown})
 }
 
-// late gives the minions that passed, and that Salt blames and shows as silent. It gives up on a
+// lateMinions gives the minions that passed, and that Salt blames and shows as silent. It gives up on a
 // minion that does not answer one probe within gather_job_timeout.
-func (s *stepSearch) late() (late []string) {
+func (s *stepSearch) lateMinions() (late []string) {
 	blamed := s.blamed()
 	if s.step.comment == wire.Trimmed && s.step.function == "salt.state" {
 		blamed = slices.Collect(maps.Keys(s.shown))
@@ -177,11 +177,11 @@ func notFound(id string) ci.Result {
 	return Absent(id, ci.CodeUnverified.Because("Salt says that it answered, but its own return could not be found."))
 }
 
-// findUnnamed handles a plain step with no jid: nothing matched, or its first minion was silent.
-func (s *stepSearch) findUnnamed() {
-	jobs := s.when.of(s.trace.byCall[s.start.call])
-	if s.start.subset == 0 {
-		jobs = s.trace.onTarget(s.start, s.start.call, s.when)
+// findWithoutJID handles a plain step with no jid: nothing matched, or its first minion was silent.
+func (s *stepSearch) findWithoutJID() {
+	jobs := s.when.of(s.trace.byCall[s.announcement.callKey])
+	if s.announcement.subset == 0 {
+		jobs = s.trace.onTarget(s.announcement, s.announcement.callKey, s.when)
 	}
 	switch {
 	case len(jobs) > 1:
@@ -189,7 +189,7 @@ func (s *stepSearch) findUnnamed() {
 	case s.trace.interrupted(s.when) && (len(jobs) == 0 || !jobs[0].inListing):
 		s.doubt = "It names no job, and the event stream broke while it ran."
 	case len(jobs) == 1:
-		s.take(jobs[0].jid)
+		s.useJob(jobs[0].jid)
 	case len(s.named) > 0:
 		s.doubt = "It names no job, and none was seen."
 	}

@@ -11,8 +11,8 @@ import (
 
 const timeOfDayLayout = "15:04:05.999999"
 
-// zoneStep is what all time zones differ by a multiple of. A step's start is a time of day in the
-// master's zone and an event's is UTC, so the two can be compared only within it.
+// zoneStep is what all time zones differ by a multiple of. An event's time is UTC, so it can be
+// compared with a step's start only within that.
 const zoneStep = 15 * time.Minute
 
 // untilTimeOfDay gives how long after an instant a time of day first comes in some zone.
@@ -29,14 +29,14 @@ func (s state) began() (time.Time, bool) {
 
 func (s state) took() time.Duration { return time.Duration(s.durationMS * float64(time.Millisecond)) }
 
-// clock turns Salt's times of day into time since the first of them, across midnight.
-type clock struct {
+// timeline turns Salt's times of day into time since the first of them, across midnight.
+type timeline struct {
 	first  time.Time
 	began  bool
 	lastMS float64
 }
 
-func (c *clock) since(timeOfDay string) float64 {
+func (c *timeline) since(timeOfDay string) float64 {
 	at, err := time.Parse(timeOfDayLayout, timeOfDay)
 	if err != nil {
 		return c.lastMS
@@ -52,7 +52,7 @@ func (c *clock) since(timeOfDay string) float64 {
 
 // lengthOf gives the time from the start of an orchestration's first step to the end of its last.
 func lengthOf(steps wire.Value) (length time.Duration) {
-	var c clock
+	var c timeline
 	for _, s := range statesOf(steps) {
 		length = max(length, time.Duration(c.since(s.startTime)*float64(time.Millisecond))+s.took())
 	}

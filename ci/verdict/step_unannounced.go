@@ -14,7 +14,7 @@ func (w *walk) windowsOf(step state) (windows []span) {
 	if !ok || w.trace.listing == nil || w.began.IsZero() {
 		return nil
 	}
-	sinceFirst := time.Duration(w.clock.lastMS * float64(time.Millisecond))
+	sinceFirst := time.Duration(w.timeline.lastMS * float64(time.Millisecond))
 	earliest := w.began.Add(sinceFirst)
 	from := earliest.Add(untilTimeOfDay(earliest, began))
 	for ; !from.Add(w.length - sinceFirst).After(w.trace.listing.at); from = from.Add(zoneStep) {
@@ -38,8 +38,8 @@ func (s *stepSearch) findUnannounced() {
 	}
 	slices.SortFunc(meanwhile, func(a, b *child) int { return strings.Compare(a.jid, b.jid) })
 	meanwhile = slices.Compact(meanwhile) // the windows of a long step overlap
-	calls := only(meanwhile, func(c *child) bool { return c.targetType == "list" && slices.Contains(s.functions(), c.function) })
-	waves := s.touching(calls, nil)
+	calls := filter(meanwhile, func(c *child) bool { return c.targetType == "list" && slices.Contains(s.functions(), c.function) })
+	waves := s.wavesOnItsMinions(calls, nil)
 	if len(waves) == 0 || !s.lookUp(waves) {
 		s.doubt = lost + " The job cache did not give its jobs."
 		return
@@ -52,12 +52,12 @@ func (s *stepSearch) findUnannounced() {
 	same := func(c *child) bool {
 		return slices.Equal(s.trace.members(c), s.trace.members(pings[0])) && slices.Equal(c.unknownIDs(), pings[0].unknownIDs())
 	}
-	if len(only(pings, same)) < len(pings) {
+	if len(filter(pings, same)) < len(pings) {
 		s.doubt = lost + " The ping that lists its minions cannot be told from others in the job cache."
 		return
 	}
 	// A failed step leaves its unchanged minions out, so the ping may show more waves to look up.
-	waves = slices.DeleteFunc(s.touching(calls, pings), func(c *child) bool { return c == pings[0] })
+	waves = slices.DeleteFunc(s.wavesOnItsMinions(calls, pings), func(c *child) bool { return c == pings[0] })
 	if !s.lookUp(waves) {
 		s.doubt = lost + " The job cache did not give its jobs."
 	}
@@ -68,16 +68,16 @@ func (s *stepSearch) findUnannounced() {
 // came before a wave for each minion that Salt names, and that reached them all.
 func (s *stepSearch) openingPings(jobs, waves []*child) (pings []*child, found bool) {
 	reaching := byMinion(waves)
-	pings = only(jobs, func(ping *child) bool {
+	pings = filter(jobs, func(ping *child) bool {
 		for id := range s.named {
-			if ping.call != pingCall || !slices.ContainsFunc(reaching[id], func(c *child) bool { return c.at.After(ping.at) }) {
+			if ping.callKey != pingCall || !slices.ContainsFunc(reaching[id], func(c *child) bool { return c.at.After(ping.at) }) {
 				return false
 			}
 		}
 		return true
 	})
 	found = s.lookUp(pings)
-	return only(pings, func(ping *child) bool {
+	return filter(pings, func(ping *child) bool {
 		for id := range s.named {
 			if !ping.lists(id) && !ping.returned(id) {
 				return false

@@ -7,9 +7,9 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// askable lists the target types that the master matches against cached data, and that a minion
+// askableTargetTypes lists the target types that the master matches against cached data, and that a minion
 // has a function match.TYPE for.
-var askable = []string{"grain", "grain_pcre", "pillar", "pillar_pcre", "ipcidr", "compound"}
+var askableTargetTypes = []string{"grain", "grain_pcre", "pillar", "pillar_pcre", "ipcidr", "compound"}
 
 // isExact reports whether the master matches such a target by ids alone.
 func isExact(targetType string) bool {
@@ -35,8 +35,8 @@ func (t *Trace) Unmatched(jid, minion string) {
 // The work may itself change grains or pillar, so no denial counts from a minion that had the job
 // or answered another with the same target.
 func (s *stepSearch) dropUnmatched() {
-	for _, job := range s.lists {
-		if !slices.Contains(askable, job.targetType) {
+	for _, job := range s.minionLists {
+		if !slices.Contains(askableTargetTypes, job.targetType) {
 			continue
 		}
 		var silent []string

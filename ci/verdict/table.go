@@ -41,7 +41,7 @@ func init() {
 		}, trueForEach},
 		{[]string{"http.query", "http.wait_for_successful_query", "runner.http.query"}, httpResponse},
 		{[]string{"pillar.items", "pillar.data", "runner.pillar.show_pillar"}, errorUnder("_errors")},
-		{applying, stateRun},
+		{applying, innerStateRun},
 		{[]string{
 			"state.show_sls", "state.show_low_sls", "state.show_highstate", "state.show_lowstate", "state.show_top",
 			"runner.state.orchestrate_show_sls", "runner.state.orch_show_sls", "runner.pillar.show_top",
@@ -64,7 +64,7 @@ func init() {
 	}
 }
 
-// judge reads a return to which Salt has no objection. It gives nil if no failure shows.
+// judge reads a return that Salt's retcode and success flag do not fail. It gives nil if no failure shows.
 func (c call) judge(v wire.Value) *ci.Reason {
 	switch {
 	case c.expected != nil:
@@ -78,7 +78,7 @@ func (c call) judge(v wire.Value) *ci.Reason {
 	case c.codeLost && !c.runner && v.IsObject() && (v.Get("result").Type == gjson.False || v.Get("success").Type == gjson.False):
 		return c.failed("reports failure: %s", v.Raw) // a minion makes retcode 1 of this
 	case !c.runner && IsStates(v):
-		return stateRun(c, v)
+		return innerStateRun(c, v)
 	}
 	key := c.function
 	if c.runner {

@@ -89,7 +89,7 @@ func trueForEach(c call, v wire.Value) *ci.Reason {
 	case v.IsObject() && isEmpty(v) && !c.allow.Empty:
 		return c.failed("matched nothing. If that is intended, set allow.empty.")
 	case len(names) > 0 && !c.allow.FalseReturn:
-		return ci.CodeFalseReturn.Because("%s returned false for %s. If that is a good answer, set allow.false_return.", c.name(), some(names))
+		return ci.CodeFalseReturn.Because("%s returned false for %s. If that is a good answer, set allow.false_return.", c.name(), nameSome(names))
 	}
 	return nil
 }
@@ -158,7 +158,7 @@ func testStatus(c call, v wire.Value) *ci.Reason {
 // fetchedRemotes reads true, null for "nothing new" (whatever Salt's manual says), or false.
 func fetchedRemotes(c call, v wire.Value) *ci.Reason {
 	if remotes := falseKeys(v); len(remotes) > 0 {
-		return c.failed("could not fetch %s: see the master's log.", some(remotes))
+		return c.failed("could not fetch %s: see the master's log.", nameSome(remotes))
 	}
 	return nil
 }

@@ -112,10 +112,10 @@ func (c call) noReturn(id string) *ci.Reason {
 // withCode judges a minion's answer that has its retcode beside it.
 func (c call) withCode(answer wire.Value) *ci.Reason {
 	ret := wire.ReturnOf(answer)
-	if objection(ret) != nil && !IsStates(ret.Value) {
+	if flaggedFailure(ret) != nil && !IsStates(ret.Value) {
 		return judgeFunction(c, ret)
 	}
-	return cmp.Or(c.judge(ret.Value), objection(ret))
+	return cmp.Or(c.judge(ret.Value), flaggedFailure(ret))
 }
 
 // withoutCode judges a minion's bare answer. Salt's own error texts stand in for the lost retcode,
@@ -168,7 +168,7 @@ func masterStates(c call, v wire.Value) *ci.Reason {
 		if states.Type == gjson.Number { // a retcode beside the master's id
 			return nil
 		}
-		return stateRun(c, states)
+		return innerStateRun(c, states)
 	})
 }
 
@@ -249,7 +249,7 @@ func statesWithin(c call, where string, v wire.Value) (doubt *ci.Reason) {
 		return nil
 	}
 	if IsStates(v) {
-		return c.within(where, stateRun(c, v))
+		return c.within(where, innerStateRun(c, v))
 	}
 	for key, value := range v.ForEach {
 		name := key.Str

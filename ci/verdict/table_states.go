@@ -21,8 +21,8 @@ func (c call) mocked(states []state) *ci.Reason {
 	return nil
 }
 
-// stateRun judges a state run inside another return.
-func stateRun(c call, v wire.Value) *ci.Reason {
+// innerStateRun judges a state run inside another return.
+func innerStateRun(c call, v wire.Value) *ci.Reason {
 	if !IsStates(v) {
 		if v.IsObject() && isEmpty(v) && c.allow.Empty {
 			return nil

@@ -12,29 +12,29 @@ import (
 // Child jobs do not name their parent, so it keeps every job that looks like one of the steps,
 // and which of them are the orchestration's own is settled when it ends.
 type Trace struct {
-	req         ci.Request
-	jid         string
-	dropDetails bool
-	starts      []*start        // of salt.state and salt.function steps, in order
-	runners     []*start        // of salt.runner steps, which publish no job of their own
-	announced   map[string]bool // the steps' calls
-	openers     map[string]bool // the calls with which those steps find their minions
-	jobs        map[string]*child
-	byCall      map[string][]*child   // in order of time
-	controls    map[string]*control   // by their own jid
-	stops       map[string][]*control // by the jid that they stop
-	syndicOf    map[string]string     // by minion
-	commaIDs    map[string]bool       // minions whose id holds ", "
-	listing     *listing
-	gaps        []span    // in which events may have been lost
-	arguments   []any     // see Arguments
-	latest      time.Time // all times here are the master's
+	req                 ci.Request
+	jid                 string
+	dropDetails         bool
+	announcements       []*announcement // of salt.state and salt.function steps, in order
+	runnerAnnouncements []*announcement // of salt.runner steps, which publish no job of their own
+	announcedCalls      map[string]bool // the steps' calls
+	openingCalls        map[string]bool // the calls with which those steps find their minions
+	jobs                map[string]*child
+	byCall              map[string][]*child   // in order of time
+	controls            map[string]*control   // by their own jid
+	stops               map[string][]*control // by the jid that they stop
+	syndicOf            map[string]string     // by minion
+	commaIDs            map[string]bool       // minions whose id holds ", "
+	listing             *listing
+	gaps                []span    // in which events may have been lost
+	arguments           []any     // see Arguments
+	latest              time.Time // all times here are the master's
 }
 
 // NewTrace starts the trace of the orchestration with this orchestration_jid.
 func NewTrace(req ci.Request, jid string) *Trace {
 	return &Trace{
-		req: req, jid: jid, announced: map[string]bool{}, openers: map[string]bool{}, jobs: map[string]*child{}, byCall: map[string][]*child{},
+		req: req, jid: jid, announcedCalls: map[string]bool{}, openingCalls: map[string]bool{}, jobs: map[string]*child{}, byCall: map[string][]*child{},
 		controls: map[string]*control{}, stops: map[string][]*control{}, syndicOf: map[string]string{}, commaIDs: map[string]bool{},
 	}
 }
@@ -46,11 +46,11 @@ func (t *Trace) Observe(event wire.Event) bool {
 	switch {
 	case event.Kind == wire.Gap:
 		t.gaps = append(t.gaps, span{from: t.latest})
-		t.doubtStops()
+		t.markStopAnswersLost()
 		return true
 	case event.Kind == wire.JobReturn && control != nil:
-		return t.hearControl(control, event)
-	case event.Kind == wire.JobReturn && job != nil && job.call == subsetCall && !t.announced[subsetCall]:
+		return t.observeControlAnswer(control, event)
+	case event.Kind == wire.JobReturn && job != nil && job.callKey == subsetCall && !t.announcedCalls[subsetCall]:
 		job.returns[event.Minion] = answer{at: t.latest} // only that it answered matters, and the return is large
 		return false
 	case event.Kind == wire.JobReturn && job != nil:
@@ -65,7 +65,7 @@ func (t *Trace) Observe(event wire.Event) bool {
 	case event.Kind == wire.SyndicJobNew:
 		data, _ := event.Data() // what cannot be read lists nobody
 		if job == nil {
-			return t.considerControl(wire.NewJobOf(data), t.latest) // a stop may be published on the syndic's own master
+			return t.observeControl(wire.NewJobOf(data), t.latest) // a stop may be published on the syndic's own master
 		}
 		t.learnFromSyndic(job, event.Syndic(), wire.NewJobOf(data))
 		return true
@@ -74,11 +74,11 @@ func (t *Trace) Observe(event wire.Event) bool {
 		if err != nil {
 			return false
 		}
-		t.advance(stampOf(data))
+		t.advanceTime(stampOf(data))
 		if event.Kind == wire.JobNew {
-			return t.consider(wire.NewJobOf(data))
+			return t.observeNewJob(wire.NewJobOf(data))
 		}
-		t.announce(data)
+		t.observeAnnouncement(data)
 		return true
 	}
 	return false
@@ -90,8 +90,8 @@ func stampOf(data wire.Value) time.Time {
 	return at
 }
 
-// advance notes the time of an event, which also ends any open gap.
-func (t *Trace) advance(at time.Time) {
+// advanceTime notes the time of an event, which also ends any open gap.
+func (t *Trace) advanceTime(at time.Time) {
 	if at.IsZero() {
 		return
 	}
@@ -101,14 +101,14 @@ func (t *Trace) advance(at time.Time) {
 	}
 }
 
-// consider keeps a job that may be a step's, or that is about one, and reports whether it did.
-func (t *Trace) consider(job wire.Job) bool {
-	call := callOf(job.Function, job.Args, wire.Value{})
-	if !t.announced[call] && !t.openers[call] {
-		return t.considerControl(job, t.latest)
+// observeNewJob keeps a job that may be a step's, or that is about one, and reports whether it did.
+func (t *Trace) observeNewJob(job wire.Job) bool {
+	call := callKeyOf(job.Function, job.Args, wire.Value{})
+	if !t.announcedCalls[call] && !t.openingCalls[call] {
+		return t.observeControl(job, t.latest)
 	}
-	c := t.file(job.JID, call, t.latest)
-	c.seen = true
+	c := t.addChild(job.JID, call, t.latest)
+	c.publishSeen = true
 	c.learn(job)
 	return true
 }
@@ -126,11 +126,11 @@ func (t *Trace) child(jid string) *child {
 	return t.jobs[jid]
 }
 
-// file puts a job among those with its call, which are kept in order of time.
-func (t *Trace) file(jid, call string, at time.Time) *child {
+// addChild puts a job among those with its call, which are kept in order of time.
+func (t *Trace) addChild(jid, call string, at time.Time) *child {
 	c := t.child(jid)
-	if c.call == "" {
-		c.call, c.at = call, at
+	if c.callKey == "" {
+		c.callKey, c.at = call, at
 		t.byCall[call] = insertByTime(t.byCall[call], c)
 	}
 	return c
@@ -141,7 +141,7 @@ func (t *Trace) file(jid, call string, at time.Time) *child {
 // that the cache's answer is complete, so that a minion without a return has none there.
 func (t *Trace) Add(jid string, job wire.Job) {
 	c := t.child(jid)
-	c.cached, c.inCache = true, c.inCache || len(job.Minions) > 0
+	c.cacheAsked, c.inCache = true, c.inCache || len(job.Minions) > 0
 	if job.Args.Exists() {
 		t.arguments = append(t.arguments, job.Args.Value())
 	}
@@ -155,14 +155,14 @@ func (t *Trace) Add(jid string, job wire.Job) {
 // Wanted may then name the job again.
 func (t *Trace) Swept(jid string, working map[string]bool) {
 	c := t.jobs[jid]
-	c.unswept = working == nil
+	c.sweepFailed = working == nil
 	for id, still := range working {
 		switch {
 		case c.returned(id) || c.lists(id):
 		case still:
 			c.stragglers = append(c.stragglers, id)
-		case !c.unheard:
-			c.unheard, c.cached = true, false // its return may have been lost, and have come after the last look
+		case !c.returnMayBeLost:
+			c.returnMayBeLost, c.cacheAsked = true, false // its return may have been lost, and have come after the last look
 		}
 	}
 }

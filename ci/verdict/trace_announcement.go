@@ -9,13 +9,13 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// start is the event in which a step says what it is about to publish.
-type start struct {
+// announcement is the event in which a step says what it is about to publish.
+type announcement struct {
 	order              int // among the announcements
 	at                 time.Time
 	kind               string // "state", "function" or "runner"
 	name               string
-	call               string // see callKeyOf
+	callKey            string // see callKeyOf
 	target, targetType string
 	subset             int
 	batch, ssh         bool
@@ -25,62 +25,64 @@ type start struct {
 }
 
 // onNodegroup reports whether the step's target holds a nodegroup, which reaches the bus expanded.
-func (s *start) onNodegroup() bool {
-	return s.targetType == "nodegroup" || strings.Contains(s.target, "N@")
+func (a *announcement) onNodegroup() bool {
+	return a.targetType == "nodegroup" || strings.Contains(a.target, "N@")
 }
 
 // targets reports whether a job may have been published to the step's target.
-func (s *start) targets(job *child) bool {
-	if s.onNodegroup() {
+func (a *announcement) targets(job *child) bool {
+	if a.onNodegroup() {
 		return job.targetType == "compound"
 	}
-	return job.target == s.target
+	return job.target == a.target
 }
 
 // mayPublish reports whether an announcement fits the job that a step names, which may be unknown.
-func (s *start) mayPublish(job *child) bool {
-	return !s.batch && (job == nil || job.call == "" || job.call == s.call && (s.subset > 0 || s.targets(job)))
+func (a *announcement) mayPublish(job *child) bool {
+	return !a.batch && (job == nil || job.callKey == "" || job.callKey == a.callKey && (a.subset > 0 || a.targets(job)))
 }
 
-func (t *Trace) announce(data wire.Value) {
+func (t *Trace) observeAnnouncement(data wire.Value) {
 	args := data.Get("args")
-	s := &start{
-		order: len(t.starts) + len(t.runners), at: t.latest, kind: strings.Clone(data.Get("type").Str),
+	a := &announcement{
+		order: len(t.announcements) + len(t.runnerAnnouncements), at: t.latest, kind: strings.Clone(data.Get("type").Str),
 		name: strings.Clone(data.Get("name").String()), targetType: strings.Clone(args.Get("tgt_type").Str),
 		batch: args.Get("batch").Exists(), subset: int(args.Get("subset").Int()), ssh: args.Get("ssh").Bool(),
 	}
-	if s.kind == "runner" { // its return does not say what it was called with
-		s.runnerArgs = argumentsOf(args, data.Get("kwargs"))
-		t.runners, t.arguments = append(t.runners, s), append(t.arguments, args.Value(), data.Get("kwargs").Value())
+	if a.kind == "runner" { // its return does not say what it was called with
+		a.runnerArgs = argumentsOf(args, data.Get("kwargs"))
+		t.runnerAnnouncements = append(t.runnerAnnouncements, a)
+		t.arguments = append(t.arguments, args.Value(), data.Get("kwargs").Value())
 	}
-	if s.kind != "state" && s.kind != "function" {
+	if a.kind != "state" && a.kind != "function" {
 		return
 	}
-	s.target = wire.TargetOf(data.Get("tgt"), s.targetType)
-	s.missingIsFine = s.kind == "state" && args.Get("expect_minions").Raw == "false"
-	function := s.name
-	if s.kind == "state" {
+	a.target = wire.TargetOf(data.Get("tgt"), a.targetType)
+	a.missingIsFine = a.kind == "state" && args.Get("expect_minions").Raw == "false"
+	function := a.name
+	if a.kind == "state" {
 		function = "state.sls"
 	}
-	s.failhard = args.Get("failhard").Bool()
-	s.call = callOf(function, args.Get("arg"), args.Get("kwarg"))
-	t.starts, t.arguments = append(t.starts, s), append(t.arguments, args.Get("arg").Value(), args.Get("kwarg").Value())
-	t.announced[s.call] = true
-	if s.batch {
-		s.subset, t.openers[pingCall] = 0, true
-	} else if s.subset > 0 {
-		t.openers[subsetCall] = true
+	a.failhard = args.Get("failhard").Bool()
+	a.callKey = callKeyOf(function, args.Get("arg"), args.Get("kwarg"))
+	t.announcements = append(t.announcements, a)
+	t.arguments = append(t.arguments, args.Get("arg").Value(), args.Get("kwarg").Value())
+	t.announcedCalls[a.callKey] = true
+	if a.batch {
+		a.subset, t.openingCalls[pingCall] = 0, true
+	} else if a.subset > 0 {
+		t.openingCalls[subsetCall] = true
 	}
 }
 
-// The calls with which a batch and a subset find their minions.
+// The keys of the calls with which a batch and a subset find their minions.
 var (
-	pingCall   = callOf("test.ping", wire.Value{}, wire.Value{})
-	subsetCall = callOf("sys.list_functions", wire.Value{}, wire.Value{})
+	pingCall   = callKeyOf("test.ping", wire.Value{}, wire.Value{})
+	subsetCall = callKeyOf("sys.list_functions", wire.Value{}, wire.Value{})
 )
 
-// callOf hashes a function and its arguments. An announcement and the job that it announces have the same key.
-func callOf(function string, args, kwargs wire.Value) string {
+// callKeyOf hashes a function and its arguments. An announcement and the job that it announces have the same key.
+func callKeyOf(function string, args, kwargs wire.Value) string {
 	if function == "state.highstate" || function == "state.top" {
 		function = "state.sls" // an announcement does not say which of the three it is
 	}

@@ -15,7 +15,7 @@ import (
 // child is a job that may belong to a step.
 type child struct {
 	jid, function, user string
-	call                string // see callKeyOf
+	callKey             string // see callKeyOf
 	target, targetType  string
 	at                  time.Time // when it was published
 	test                bool
@@ -27,39 +27,39 @@ type child struct {
 	syndics map[string]bool // those whose lists came; true if one's own id is on its list
 	returns map[string]answer
 
-	seen      bool // the event of its publish came
-	inListing bool // the job cache's listing has it
-	cached    bool // the job cache has been asked
-	inCache   bool // the job cache had it
+	publishSeen bool // the event of its publish came
+	inListing   bool // the job cache's listing has it
+	cacheAsked  bool // the job cache has been asked
+	inCache     bool // the job cache had it
 
-	probed     map[string]bool // who gave a sign of life for it; true if it had the job
-	unmatched  map[string]bool // who says that its target does not match
-	stragglers []string        // not on its list, and still working when the orchestration had ended
-	unswept    bool            // the search for such minions failed
-	unheard    bool            // its target matches an idle minion that is not on its list and has no return
+	probed          map[string]bool // who gave a sign of life for it; true if it had the job
+	unmatched       map[string]bool // who says that its target does not match
+	stragglers      []string        // not on its list, and still working when the orchestration had ended
+	sweepFailed     bool            // the search for such minions failed
+	returnMayBeLost bool            // its target matches an idle minion that is not on its list and has no return
 }
 
 // answer is a judged return.
 type answer struct {
 	ci.Result
-	digest   uint64    // see wire.Digest
-	spelling uint64    // a hash of its exact text, which is much quicker to make than the digest
-	at       time.Time // zero for one from the job cache
-	trimmed  bool
-	second   bool // it replaced another return under the same id, which may be the one that Salt shows
+	digest          uint64    // see wire.Digest
+	textHash        uint64    // a hash of its exact text, which is much quicker to make than the digest
+	at              time.Time // zero for one from the job cache
+	trimmed         bool
+	replacedAnother bool // it replaced another return under the same id, which may be the one that Salt shows
 }
 
 func (c *child) learn(job wire.Job) {
 	c.function, c.user = cmp.Or(c.function, strings.Clone(job.Function)), cmp.Or(c.user, strings.Clone(job.User))
 	c.target, c.targetType = cmp.Or(c.target, job.Target), cmp.Or(c.targetType, job.TargetType)
 	c.test = c.test || wire.Keyword(job.Args, "test").Bool()
-	c.list(job.Minions)
+	c.addMinions(job.Minions)
 	if len(job.Missing) > 0 {
 		c.missing = union(c.missing, job.Missing)
 	}
 }
 
-func (c *child) list(ids []string) {
+func (c *child) addMinions(ids []string) {
 	for _, id := range ids {
 		c.minions[id], c.listed = true, true
 	}
@@ -121,7 +121,7 @@ func (t *Trace) members(c *child) []string {
 
 func (t *Trace) learnFromSyndic(c *child, syndic string, job wire.Job) {
 	c.syndics[syndic] = c.syndics[syndic] || slices.Contains(job.Minions, syndic)
-	c.list(job.Minions)
+	c.addMinions(job.Minions)
 	for _, id := range job.Minions {
 		t.syndicOf[id] = syndic
 	}
@@ -140,7 +140,7 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 		return
 	}
 	next := answer{
-		Result: Minion(t.req, ret), digest: wire.Digest(ret.Value), spelling: spellingOf(ret.Value), at: at, trimmed: wire.IsTrimmed(ret.Value),
+		Result: Minion(t.req, ret), digest: wire.Digest(ret.Value), textHash: textHashOf(ret.Value), at: at, trimmed: wire.IsTrimmed(ret.Value),
 	}
 	if t.dropDetails {
 		next.Detail = ci.Detail{}
@@ -152,9 +152,9 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 	switch {
 	case !seen:
 	case isCopy && kept.trimmed && !next.trimmed:
-		next.at, next.second = cmp.Or(kept.at, at), kept.second
+		next.at, next.replacedAnother = cmp.Or(kept.at, at), kept.replacedAnother
 	case (!isCopy || kept.Status == ci.NoReturn) && Supersedes(next.Minion, kept.Minion):
-		next.second = !isCopy
+		next.replacedAnother = !isCopy
 	default:
 		return
 	}
@@ -164,9 +164,9 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 	}
 }
 
-var spellingSeed = maphash.MakeSeed()
+var textHashSeed = maphash.MakeSeed()
 
-func spellingOf(v wire.Value) uint64 { return maphash.String(spellingSeed, v.Raw) }
+func textHashOf(v wire.Value) uint64 { return maphash.String(textHashSeed, v.Raw) }
 
 func sameRetcode(a, b *int) bool { return a == b || a != nil && b != nil && *a == *b }
 
@@ -181,7 +181,7 @@ func (t *Trace) Detail(ret wire.Return) (ci.Detail, bool) {
 		return ci.Detail{}, false
 	}
 	kept := job.returns[ret.Minion]
-	if !sameRetcode(kept.Retcode, ret.Retcode) || kept.spelling != spellingOf(ret.Value) && kept.digest != wire.Digest(ret.Value) {
+	if !sameRetcode(kept.Retcode, ret.Retcode) || kept.textHash != textHashOf(ret.Value) && kept.digest != wire.Digest(ret.Value) {
 		return ci.Detail{}, false
 	}
 	return Minion(t.req, ret).Detail, true

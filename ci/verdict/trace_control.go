@@ -27,8 +27,8 @@ type control struct {
 	answersLost    bool            // its answers, or a syndic's list for it, may have fallen in a gap of the events
 }
 
-// considerControl notes a probe or a stop, and reports whether it may concern the orchestration.
-func (t *Trace) considerControl(job wire.Job, at time.Time) bool {
+// observeControl notes a probe or a stop, and reports whether it may concern the orchestration.
+func (t *Trace) observeControl(job wire.Job, at time.Time) bool {
 	stops := slices.Contains(stopFunctions, job.Function)
 	if !stops && job.Function != probeFunction {
 		return false
@@ -40,7 +40,7 @@ func (t *Trace) considerControl(job wire.Job, at time.Time) bool {
 			reached: map[string]bool{}, guessed: !isExact(job.TargetType),
 		}
 		for _, jid := range jidText.FindAllString(job.Args.Raw, -1) {
-			if stops && t.mayBeChild(jid) || t.jobs[jid] != nil && t.jobs[jid].awaitsSign() {
+			if stops && t.mayBeChild(jid) || t.jobs[jid] != nil && t.jobs[jid].awaitsProbe() {
 				c.subjects = append(c.subjects, strings.Clone(jid))
 			}
 		}
@@ -67,8 +67,8 @@ func (t *Trace) mayBeChild(jid string) bool {
 	return t.jobs[jid] != nil || len(t.gaps) > 0 || t.listing != nil
 }
 
-// doubtStops notes that a gap may hide whom the stops so far have reached.
-func (t *Trace) doubtStops() {
+// markStopAnswersLost notes that a gap may hide whom the stops so far have reached.
+func (t *Trace) markStopAnswersLost() {
 	for _, stops := range t.stops {
 		for _, stop := range stops {
 			stop.answersLost = true
@@ -76,13 +76,13 @@ func (t *Trace) doubtStops() {
 	}
 }
 
-// awaitsSign reports whether a probe could still show that a minion began the job.
-func (c *child) awaitsSign() bool {
+// awaitsProbe reports whether a probe could still show that a minion began the job.
+func (c *child) awaitsProbe() bool {
 	return c.listsAny(func(id string) bool { return !c.returned(id) && !c.probed[id] })
 }
 
-// hearControl takes in a minion's answer to a probe or a stop, and reports whether it told anything new.
-func (t *Trace) hearControl(c *control, event wire.Event) bool {
+// observeControlAnswer takes in a minion's answer to a probe or a stop, and reports whether it told anything new.
+func (t *Trace) observeControlAnswer(c *control, event wire.Event) bool {
 	if c.function != probeFunction {
 		c.reached[event.Minion] = true
 		return true

@@ -11,30 +11,30 @@ import (
 // serves one reading of a trace, which must not change meanwhile.
 type index struct {
 	*Trace
-	byName   map[stepName][]*start // in order of their time within zoneStep
-	byTarget map[aim][]*child      // in order of time
+	byName   map[stepName][]*announcement // in order of their time within zoneStep
+	byTarget map[callOnTarget][]*child    // in order of time
 	answered map[target]map[string]bool
 }
 
 type stepName struct{ function, name string }
 
-// aim is a call on a target.
-type aim struct{ call, target string }
+// callOnTarget is a call on a target.
+type callOnTarget struct{ callKey, target string }
 
 type target struct{ pattern, kind string }
 
 func indexOf(t *Trace) *index {
-	x := &index{Trace: t, byName: map[stepName][]*start{}, byTarget: map[aim][]*child{}}
-	for _, s := range slices.Concat(t.starts, t.runners) {
+	x := &index{Trace: t, byName: map[stepName][]*announcement{}, byTarget: map[callOnTarget][]*child{}}
+	for _, s := range slices.Concat(t.announcements, t.runnerAnnouncements) {
 		key := stepName{"salt." + s.kind, s.name}
 		x.byName[key] = append(x.byName[key], s)
 	}
-	for _, starts := range x.byName {
-		slices.SortFunc(starts, func(a, b *start) int { return cmp.Compare(withinZoneStep(a.at), withinZoneStep(b.at)) })
+	for _, announcements := range x.byName {
+		slices.SortFunc(announcements, func(a, b *announcement) int { return cmp.Compare(withinZoneStep(a.at), withinZoneStep(b.at)) })
 	}
 	for call, jobs := range t.byCall {
 		for _, job := range jobs {
-			key := aim{call, job.target}
+			key := callOnTarget{call, job.target}
 			x.byTarget[key] = append(x.byTarget[key], job)
 		}
 	}
@@ -43,11 +43,11 @@ func indexOf(t *Trace) *index {
 
 // announcedWithin gives the announcements with a step's name that came, in some time zone, within
 // so long after a time of day. The soonest is first.
-func (x *index) announcedWithin(name stepName, timeOfDay time.Time, length time.Duration) (found []*start) {
-	starts := x.byName[name]
-	first := sort.Search(len(starts), func(i int) bool { return withinZoneStep(starts[i].at) >= withinZoneStep(timeOfDay) })
-	for i := range starts {
-		s := starts[(first+i)%len(starts)]
+func (x *index) announcedWithin(name stepName, timeOfDay time.Time, length time.Duration) (found []*announcement) {
+	announcements := x.byName[name]
+	first := sort.Search(len(announcements), func(i int) bool { return withinZoneStep(announcements[i].at) >= withinZoneStep(timeOfDay) })
+	for i := range announcements {
+		s := announcements[(first+i)%len(announcements)]
 		if untilTimeOfDay(timeOfDay, s.at) > length {
 			break
 		}
@@ -57,11 +57,11 @@ func (x *index) announcedWithin(name stepName, timeOfDay time.Time, length time.
 }
 
 // onTarget gives the jobs with a call that began in a span, and may have been published to a step's target.
-func (x *index) onTarget(s *start, call string, when span) []*child {
+func (x *index) onTarget(s *announcement, call string, when span) []*child {
 	if s.onNodegroup() {
-		return only(when.of(x.byCall[call]), s.targets)
+		return filter(when.of(x.byCall[call]), s.targets)
 	}
-	return when.of(x.byTarget[aim{call, s.target}])
+	return when.of(x.byTarget[callOnTarget{call, s.target}])
 }
 
 // answeredOn gives the minions that answered any job with the same target as this one.

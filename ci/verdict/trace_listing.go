@@ -39,10 +39,10 @@ func (t *Trace) Listed(l wire.Listing) {
 		if !ok {
 			continue
 		}
-		if t.controls[job.JID] == nil && t.considerControl(job, at) {
+		if t.controls[job.JID] == nil && t.observeControl(job, at) {
 			t.controls[job.JID].answersLost = true
 		}
-		c := t.file(job.JID, callOf(job.Function, job.Args, wire.Value{}), at)
+		c := t.addChild(job.JID, callKeyOf(job.Function, job.Args, wire.Value{}), at)
 		c.inListing, c.sentTo = true, job.Minions
 		job.Minions = nil // the listing has the target, not the master's list
 		c.learn(job)

@@ -31,10 +31,10 @@ func (t *Trace) Unfinished() (ci.Outcome, []ci.Result) {
 }
 
 // guess shows the steps so far. With a reason, the minions that are still awaited are given up for it.
-func (t *Trace) guess(keep keeping, givenUp *ci.Reason) *walk {
-	x, repeats := indexOf(t), repeatsOf(t.starts)
-	jobs, size := make([][]*child, len(t.starts)), 0
-	for i := range t.starts {
+func (t *Trace) guess(keep keepResults, givenUp *ci.Reason) *walk {
+	x, repeats := indexOf(t), repeatsOf(t.announcements)
+	jobs, size := make([][]*child, len(t.announcements)), 0
+	for i := range t.announcements {
 		jobs[i] = x.jobsOf(i, repeats[i])
 		size += sizeOf(jobs[i])
 	}
@@ -43,15 +43,15 @@ func (t *Trace) guess(keep keeping, givenUp *ci.Reason) *walk {
 		w.results = slices.Grow(w.results, size)
 	}
 	var minions []ci.Minion
-	for i, s := range t.starts {
+	for i, s := range t.announcements {
 		step := &ci.Step{
 			Number: i + 1, ID: s.name, Function: "salt." + s.kind, Target: s.target, Status: ci.Running,
 			Unnamed: s.kind == "function", // its announcement holds its name, which is the function, and not its id
-			StartMS: float64(s.at.Sub(t.starts[0].at).Milliseconds()),
+			StartMS: float64(s.at.Sub(t.announcements[0].at).Milliseconds()),
 		}
-		latest := i+1 == len(t.starts)
+		latest := i+1 == len(t.announcements)
 		if !latest {
-			step.DurationMS = float64(t.starts[i+1].at.Sub(s.at).Milliseconds())
+			step.DurationMS = float64(t.announcements[i+1].at.Sub(s.at).Milliseconds())
 		}
 		minions = minions[:0]
 		for result := range t.resultsOf(jobs[i]) {
@@ -59,11 +59,11 @@ func (t *Trace) guess(keep keeping, givenUp *ci.Reason) *walk {
 			if result.Status == ci.Pending && givenUp != nil {
 				result.Minion = Absent(result.ID, givenUp).Minion
 			}
-			w.add(result)
+			w.addResult(result)
 		}
 		step.Summary = ci.Summarize(minions)
 		step.Changed = step.Summary.Changed > 0
-		if failed := only(minions, func(m ci.Minion) bool { return m.Status == ci.Failed }); len(failed) > 0 {
+		if failed := filter(minions, func(m ci.Minion) bool { return m.Status == ci.Failed }); len(failed) > 0 {
 			step.Status, step.Reason = ci.Failed, notPassedOn(failed)
 		} else if (!latest || !s.batch) && step.Summary.Total > 0 && step.Summary.Pending == 0 {
 			step.Status = ci.Passed
@@ -74,10 +74,10 @@ func (t *Trace) guess(keep keeping, givenUp *ci.Reason) *walk {
 }
 
 // repeatsOf gives for each announcement the time of the next with the same call and target, or zero.
-func repeatsOf(starts []*start) []time.Time {
-	repeats, next := make([]time.Time, len(starts)), map[aim]time.Time{}
-	for i, s := range slices.Backward(starts) {
-		key := aim{s.call, s.target}
+func repeatsOf(announcements []*announcement) []time.Time {
+	repeats, next := make([]time.Time, len(announcements)), map[callOnTarget]time.Time{}
+	for i, s := range slices.Backward(announcements) {
+		key := callOnTarget{s.callKey, s.target}
 		repeats[i], next[key] = next[key], s.at
 	}
 	return repeats
@@ -86,7 +86,7 @@ func repeatsOf(starts []*start) []time.Time {
 // jobsOf gives the jobs that are taken for the i-th step's, before it has said which are. They are
 // stored and may be killed, so it gives none where they could be someone else's on other minions.
 func (x *index) jobsOf(i int, repeated time.Time) []*child {
-	s, later, when := x.starts[i], x.starts[i+1:], span{x.starts[i].at, repeated}
+	s, later, when := x.announcements[i], x.announcements[i+1:], span{x.announcements[i].at, repeated}
 	var first *child
 	for first = range x.candidates(s, when) {
 		break // the rest may be those of every later step
@@ -96,7 +96,7 @@ func (x *index) jobsOf(i int, repeated time.Time) []*child {
 	}
 	// A step that runs in parallel may publish after the next has begun. After a gap that cannot be
 	// told from a job that came when the step was over.
-	next := slices.IndexFunc(later, func(next *start) bool { return next.at.After(first.at) })
+	next := slices.IndexFunc(later, func(next *announcement) bool { return next.at.After(first.at) })
 	if len(later) > 0 && next != 0 && x.lostBefore(s, first) {
 		return nil
 	}
@@ -111,8 +111,8 @@ func (x *index) jobsOf(i int, repeated time.Time) []*child {
 }
 
 // candidates gives the jobs with a step's call, on its target or on minions that its target was seen to hold.
-func (x *index) candidates(s *start, when span) iter.Seq[*child] {
-	opening, holds := s.call, (*child).lists
+func (x *index) candidates(s *announcement, when span) iter.Seq[*child] {
+	opening, holds := s.callKey, (*child).lists
 	switch {
 	case s.batch:
 		opening, holds = pingCall, (*child).returned // the master may list every minion for a target that it has to guess
@@ -129,7 +129,7 @@ func (x *index) candidates(s *start, when span) iter.Seq[*child] {
 		return slices.Values(openers)
 	}
 	return func(yield func(*child) bool) {
-		for _, c := range when.of(x.byCall[s.call]) {
+		for _, c := range when.of(x.byCall[s.callKey]) {
 			opened := func(opener *child) bool {
 				return opener.user == c.user && opener.at.Before(c.at) && !c.listsAny(func(id string) bool { return !holds(opener, id) })
 			}
@@ -144,7 +144,7 @@ func (x *index) candidates(s *start, when span) iter.Seq[*child] {
 // isSubset reports whether these jobs are the one job of a subset step. Salt picks its minions at
 // random, so a job on any of them looks the same. Salt publishes as soon as all have answered, and
 // where one has not, the job is known only when the step is over.
-func (x *index) isSubset(s *start, when span, jobs []*child) bool {
+func (x *index) isSubset(s *announcement, when span, jobs []*child) bool {
 	if len(jobs) != 1 || x.lostBefore(s, jobs[0]) {
 		return false
 	}
@@ -188,10 +188,10 @@ func (t *Trace) resultSoFar(job *child, id string) ci.Result {
 // Current gives the job of the latest step and the minions that are still working on it. It gives
 // none if more than one job could be meant, since the other would be someone else's.
 func (t *Trace) Current() (jid string, working []string) {
-	if len(t.starts) == 0 {
+	if len(t.announcements) == 0 {
 		return "", nil
 	}
-	for _, job := range indexOf(t).jobsOf(len(t.starts)-1, time.Time{}) {
+	for _, job := range indexOf(t).jobsOf(len(t.announcements)-1, time.Time{}) {
 		awaited := slices.DeleteFunc(t.members(job), job.returned)
 		if len(awaited) > 0 && jid != "" {
 			return "", nil

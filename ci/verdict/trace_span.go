@@ -28,6 +28,6 @@ func (t *Trace) interrupted(when span) bool {
 }
 
 // lostBefore reports whether events may have been lost between an announcement and a job.
-func (t *Trace) lostBefore(s *start, job *child) bool {
+func (t *Trace) lostBefore(s *announcement, job *child) bool {
 	return slices.ContainsFunc(t.gaps, func(gap span) bool { return !gap.from.Before(s.at) && gap.from.Before(job.at) })
 }

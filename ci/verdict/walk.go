@@ -16,20 +16,20 @@ const maxNesting = 32
 
 // walk judges an orchestration's steps in order, nested ones too.
 type walk struct {
-	req      ci.Request
-	trace    *index
-	commaIDs []string
-	began    time.Time     // when the orchestration's jid was made
-	length   time.Duration // of its steps together
-	forgiven ci.Amount     // what each step may tolerate of allow.failures: all or nothing
-	taken    map[*start]bool
-	clock    clock
-	steps    []*ci.Step
-	worst    map[string]ci.Minion
-	keep     keeping
-	results  []ci.Result
-	warnings []string
-	failures map[string]bool // the minions on which allow.failures would be spent
+	req             ci.Request
+	trace           *index
+	commaIDs        []string
+	began           time.Time     // when the orchestration's jid was made
+	length          time.Duration // of its steps together
+	allowedFailures ci.Amount     // what each step may tolerate of allow.failures: all or nothing
+	taken           map[*announcement]bool
+	timeline        timeline
+	steps           []*ci.Step
+	worst           map[string]ci.Minion
+	keep            keepResults
+	results         []ci.Result
+	warnings        []string
+	failures        map[string]bool // the minions on which allow.failures would be spent
 
 	wanted       []string
 	needsListing bool
@@ -37,37 +37,37 @@ type walk struct {
 	unconfirmed  []wire.Job
 }
 
-// keeping says whether a walk keeps its results. There is one for each step and minion, so they
+// keepResults says whether a walk keeps its results. There is one for each step and minion, so they
 // take as much memory as the trace, and most questions do not need them.
-type keeping bool
+type keepResults bool
 
 const (
-	withResults    keeping = true
-	withoutResults keeping = false
+	withResults    keepResults = true
+	withoutResults keepResults = false
 )
 
 // walkThrough judges the steps. allow.failures is for the whole run, so they are judged as if it
 // covered every failure, and again without it if it does not.
-func walkThrough(req ci.Request, ret wire.Return, trace *Trace, keep keeping) (*walk, *ci.Reason) {
+func walkThrough(req ci.Request, ret wire.Return, trace *Trace, keep keepResults) (*walk, *ci.Reason) {
 	if trace == nil {
 		trace = NewTrace(req, "")
 	}
 	if req.Allow.Failures.N == 0 {
-		return walkForgiving(req, ret, trace, keep, ci.Amount{})
+		return walkAllowing(req, ret, trace, keep, ci.Amount{})
 	}
-	w, reason := walkForgiving(req, ret, trace, keep, ci.Amount{N: 100, Percent: true})
+	w, reason := walkAllowing(req, ret, trace, keep, ci.Amount{N: 100, Percent: true})
 	if most := req.Allow.Failures.Of(len(w.worst)); len(w.failures) > most {
-		w, reason = walkForgiving(req, ret, trace, keep, ci.Amount{})
+		w, reason = walkAllowing(req, ret, trace, keep, ci.Amount{})
 		w.warnings = append(w.warnings, fmt.Sprintf("allow.failures %s is exceeded: it allows %d in all steps together, and %d did not pass: %s.",
-			req.Allow.Failures, most, len(w.failures), some(slices.Sorted(maps.Keys(w.failures)))))
+			req.Allow.Failures, most, len(w.failures), nameSome(slices.Sorted(maps.Keys(w.failures)))))
 	}
 	return w, reason
 }
 
-func walkForgiving(req ci.Request, ret wire.Return, trace *Trace, keep keeping, forgiven ci.Amount) (*walk, *ci.Reason) {
+func walkAllowing(req ci.Request, ret wire.Return, trace *Trace, keep keepResults, allowedFailures ci.Amount) (*walk, *ci.Reason) {
 	w := &walk{
-		req: req, trace: indexOf(trace), commaIDs: commaIDsOf(trace, req.Expect.Minions), forgiven: forgiven,
-		taken: map[*start]bool{}, failures: map[string]bool{}, worst: map[string]ci.Minion{}, keep: keep,
+		req: req, trace: indexOf(trace), commaIDs: commaIDsOf(trace, req.Expect.Minions), allowedFailures: allowedFailures,
+		taken: map[*announcement]bool{}, failures: map[string]bool{}, worst: map[string]ci.Minion{}, keep: keep,
 	}
 	if keep == withResults { // growing by steps would hold the results twice
 		w.results = slices.Grow(w.results, sizeOf(slices.Collect(maps.Values(trace.jobs))))
@@ -79,25 +79,25 @@ func walkForgiving(req ci.Request, ret wire.Return, trace *Trace, keep keeping, 
 	if w.began, _ = wire.TimeOfJID(ret.JID); trace.listing != nil {
 		w.length = lengthOf(steps)
 	}
-	return w, w.level(steps, 0, 0)
+	return w, w.judgeSteps(steps, 0, 0)
 }
 
-// level judges one orchestration's steps, or says why there are none.
-func (w *walk) level(steps wire.Value, parent, depth int) *ci.Reason {
+// judgeSteps judges one orchestration's steps, or says why there are none.
+func (w *walk) judgeSteps(steps wire.Value, parent, depth int) *ci.Reason {
 	if !IsStates(steps) {
 		return whyNoStates(steps)
 	}
-	obstacles := newObstacles()
+	blockers := newBlockers()
 	// AfterFailure is a guess, since Salt does not show requisites. It runs a step just after those that
 	// it needs. Only a failure that Salt saw sets off onfail, so that counts before one that we overruled.
 	failedLast, overruledLast := 0, 0
 	for _, s := range statesOf(steps) {
-		step := w.begin(s, parent)
+		step := w.addStep(s, parent)
 		switch {
 		case s.blocked():
-			step.Status, step.BlockedBy = ci.NotRun, obstacles.blocking(s)
+			step.Status, step.BlockedBy = ci.NotRun, blockers.blocking(s)
 			step.Reason = ci.CodeBlocked.Because("%s", s.comment)
-			failedLast = cmp.Or(obstacles.rootOf(step), failedLast)
+			failedLast = cmp.Or(blockers.rootOf(step), failedLast)
 		case s.succeeded() && s.skipped && !s.hasChanges() && s.jid == "":
 			step.Skipped = true
 		case s.pending() && w.req.DryRun() && onlyPlanned(s):
@@ -111,16 +111,16 @@ func (w *walk) level(steps wire.Value, parent, depth int) *ci.Reason {
 		} else if step.Status == ci.Failed {
 			failedLast = step.Number
 		}
-		obstacles.add(step)
+		blockers.add(step)
 	}
 	return nil
 }
 
-// begin adds a step with Salt's own verdict, which judging can only make worse.
-func (w *walk) begin(s state, parent int) *ci.Step {
+// addStep adds a step with Salt's own verdict, which judging can only make worse.
+func (w *walk) addStep(s state, parent int) *ci.Step {
 	step := &ci.Step{
 		Number: len(w.steps) + 1, Parent: parent, ID: s.id, Function: s.function, SLS: s.sls,
-		Status: s.status(w.req.DryRun()), StartMS: w.clock.since(s.startTime), DurationMS: s.durationMS,
+		Status: s.status(w.req.DryRun()), StartMS: w.timeline.since(s.startTime), DurationMS: s.durationMS,
 	}
 	if s.name != s.id {
 		step.Name = s.name
@@ -145,7 +145,7 @@ func (w *walk) judge(s state, step *ci.Step, depth int) {
 		w.runnerStep(s, step, depth)
 	case "salt.parallel_runners":
 		if step.Status == ci.Passed {
-			w.doubt(step, "salt.parallel_runners does not show what its runners did.")
+			w.setUnverified(step, "salt.parallel_runners does not show what its runners did.")
 		}
 	default:
 		w.masterStep(s, step)
@@ -165,8 +165,8 @@ func (w *walk) outcome() ci.Outcome {
 	return o
 }
 
-// add takes in a result. They come in the order of their steps.
-func (w *walk) add(r ci.Result) {
+// addResult takes in a result. They come in the order of their steps.
+func (w *walk) addResult(r ci.Result) {
 	if r.ID != "" {
 		w.worst[r.ID] = Worst(w.worst[r.ID], r.Minion)
 	}
@@ -175,7 +175,7 @@ func (w *walk) add(r ci.Result) {
 	}
 }
 
-func (w *walk) doubt(step *ci.Step, why string) {
+func (w *walk) setUnverified(step *ci.Step, why string) {
 	step.Status, step.Tolerated = ci.Unverified, w.req.Allow.Unverified
 	step.Reason = ci.CodeUnverified.Because("%s Check its minions by hand, or set allow.unverified to take Salt's word.", why)
 }
