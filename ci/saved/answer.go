@@ -24,7 +24,7 @@ type answer struct {
 	wire.Return // without its Value
 	packed      []byte
 	isStates    bool
-	cutIfYAML   bool
+	cutIfYAML   bool // see endsInAState
 }
 
 // answerOf shares no memory with the return's document.
@@ -46,10 +46,3 @@ func (a answer) unpack() wire.Return {
 }
 
 func copyOf(v wire.Value) wire.Value { return gjson.Parse(strings.Clone(v.Raw)) }
-
-// addJob keeps what judging needs of a job, and nothing else of its document.
-func (e *evidence) addJob(job wire.Job) {
-	e.jobs = append(e.jobs, wire.Job{
-		JID: strings.Clone(job.JID), Function: strings.Clone(job.Function), Args: copyOf(job.Args), Minions: job.Minions, Missing: job.Missing,
-	})
-}

@@ -17,7 +17,7 @@ import (
 type judged struct {
 	ci.Result
 	detail       func() ci.Detail // nil if Result has it
-	explainsExit bool
+	explainsExit bool             // see explainsExitCode
 }
 
 func resultsOf(all []judged) ci.Results {
@@ -72,14 +72,14 @@ func judgeMinion(req ci.Request, ret wire.Return) ci.Result {
 	req.Function, req.Args = ret.Function, nil
 	r := verdict.Minion(req, ret)
 	if isUnverified(r) || r.Status == ci.Passed && r.States == nil && ret.Function == "" {
-		overrule(&r, shownFailure(req, ret.Value, ret.Retcode != nil))
+		overrule(&r, searchForFailure(req, ret.Value, ret.Retcode != nil))
 	}
 	return r
 }
 
-func isUnverified(r ci.Result) bool { return r.Reason != nil && r.Reason.Code == ci.CodeUnverified }
+func isUnverified(r ci.Result) bool { return r.ReasonCode() == ci.CodeUnverified }
 
-// overrule gives a result the reason that shownFailure found, and reports whether there was one.
+// overrule gives a result the reason that searchForFailure found, and reports whether there was one.
 func overrule(r *ci.Result, shown *ci.Reason) bool {
 	if shown == nil {
 		return false
@@ -114,7 +114,7 @@ func severity(r ci.Result) int {
 		return min(r.Counts.Changed, 1)
 	case r.Status == ci.Failed:
 		return 5
-	case r.Reason != nil && r.Reason.Code == codeSuspect:
+	case r.ReasonCode() == codeSuspect:
 		return 4
 	case isUnverified(r):
 		return 3
@@ -166,7 +166,7 @@ func overruleSteps(req ci.Request, o *ci.Outcome, results []ci.Result) {
 	overruled, byStep := map[string]ci.Minion{}, map[int][]ci.Minion{}
 	for i := range results {
 		r := &results[i]
-		if isUnverified(*r) && overrule(r, shownFailure(req, gjson.ParseBytes(r.Return), false)) {
+		if isUnverified(*r) && overrule(r, searchForFailure(req, gjson.ParseBytes(r.Return), false)) {
 			overruled[r.ID] = verdict.Worst(overruled[r.ID], r.Minion)
 			overruleStep(o, *r)
 		}

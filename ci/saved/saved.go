@@ -1,19 +1,20 @@
 // Package saved judges Salt output that was saved earlier, by the rules of a live run.
+//
+// split.go cuts the output into JSON or YAML documents, and shapes.go takes Salt's wrappers off each.
+// describe.go works out what was run. judge.go has ci/verdict judge the returns, and where one lacks its
+// exit code or its function's name, failuresearch.go looks inside it for a failure.
 package saved
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/mask"
-	"github.com/saltproof/saltproof/ci/verdict"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
@@ -21,7 +22,9 @@ import (
 // Of the request it uses Test, Expect and Allow; the run's own request also says what the output
 // shows to have run. Nothing is masked yet. An error means that there was nothing to judge.
 func Judge(data []byte, req ci.Request) (ci.Run, []ci.Result, error) {
-	run, results, err := judge(bytes.NewReader(data), math.MaxInt/2, req, func(ci.Request) func(*ci.Result) { return func(*ci.Result) {} })
+	const noLimit = math.MaxInt / 2 // the reader adds to its limit, which must not overflow
+	noMasking := func(ci.Request) func(*ci.Result) { return func(*ci.Result) {} }
+	run, results, err := judge(bytes.NewReader(data), noLimit, req, noMasking)
 	if err != nil {
 		return ci.Run{}, nil, err
 	}
@@ -73,20 +76,21 @@ func judge(file io.Reader, limit int, req ci.Request, maskFor func(ci.Request) f
 		answers = e.judgeAnswers(run.Request, maskResult)
 		run.Outcome, results = judgeFleet(run.Request, answers)
 	}
-	if line := in.unexplained(answers); line != "" && run.Status != ci.Failed {
+	if line := in.unexplainedComplaint(answers); line != "" && run.Status != ci.Failed {
 		run.End(ci.Failed, ci.CodeRetcode.Because("A Salt command failed, though no return here shows how. It printed").Quoting(line))
 	}
 	if len(e.runners) == 0 {
-		run.Warnings = append(run.Warnings, e.doubts(in, run)...)
+		run.Warnings = append(run.Warnings, e.warnings(in, run)...)
 	}
-	if run.Reason != nil && slices.ContainsFunc(results, func(r judged) bool { return r.Reason != nil && r.Reason.Code == ci.CodeNotApplied }) {
+	if run.Reason != nil && slices.ContainsFunc(results, func(r judged) bool { return r.ReasonCode() == ci.CodeNotApplied }) {
 		run.Warnings = append(run.Warnings, "If this was meant as a dry run, say so with --test.")
 	}
 	relabelSuspects(&run, results)
 	return run, resultsOf(results), nil
 }
 
-func (e *evidence) check(in input, req ci.Request) error {
+// check refuses output that cannot be given one verdict.
+func (e *evidence) check(in otherLines, req ci.Request) error {
 	returns := len(e.minions) + len(e.runners)
 	switch {
 	case len(e.runners) > 0 && returns > 1:
@@ -105,108 +109,21 @@ func (e *evidence) check(in input, req ci.Request) error {
 	return nil
 }
 
-// unexplained gives a line by which a Salt command said that it failed, unless failures among the
+// unexplainedComplaint gives a line by which a Salt command said that it failed, unless failures among the
 // answers account for all such lines. Those failures may be tolerated ones.
-func (in input) unexplained(answers []judged) string {
+func (in otherLines) unexplainedComplaint(answers []judged) string {
 	failures := len(slices.DeleteFunc(slices.Clone(answers), func(r judged) bool { return !r.explainsExit }))
-	for _, line := range in.complaints {
-		if failures--; failures < 0 || line != minionsFailed {
+	for i, line := range in.complaints {
+		// Each failure accounts for one line that says that minions failed, and for no other.
+		if line != minionsFailed || i >= failures {
 			return line
 		}
 	}
 	return ""
 }
 
-// fillCalls gives each return the function and arguments of its job, where it lacks its own.
-func (e *evidence) fillCalls() {
-	jobs := map[string]wire.Job{}
-	for _, job := range e.jobs {
-		if job.JID != "" && job.Function != "" {
-			jobs[job.JID] = job
-		}
-	}
-	for i := range e.minions {
-		ret := &e.minions[i]
-		if ret.Function == "" {
-			ret.Function = jobs[ret.JID].Function
-		}
-		if !ret.Args.Exists() {
-			ret.Args = jobs[ret.JID].Args
-		}
-	}
-}
-
-// endsInAState finds the one trace that a cut leaves in YAML. Salt sorts a state's keys, and gives
-// a start_time to each state that has a duration.
-func endsInAState(v wire.Value) bool {
-	if verdict.IsOrchestration(v) {
-		v = v.Get("data.*")
-	}
-	return verdict.IsStates(v) && slices.ContainsFunc(membersOf(v), func(m member) bool {
-		return m.value.Get("duration").Exists() && m.value.Get("start_time").String() == ""
-	})
-}
-
-// describe fills in the request from the output. The arguments are there so that masking learns their secrets.
-func (e *evidence) describe(req ci.Request) ci.Request {
-	req.Kind = ci.KindFunction
-	var args, functions []string
-	for _, job := range e.jobs {
-		functions, args = append(functions, job.Function), append(args, job.Args.Raw)
-	}
-	for _, ret := range e.returns() {
-		functions, args = append(functions, ret.Function), append(args, ret.Args.Raw)
-	}
-	if slices.ContainsFunc(e.minions, func(a answer) bool { return a.isStates }) || len(e.runners) > 0 && verdict.IsStates(e.runners[0].Value) {
-		req.Kind = ci.KindState // so a list or an empty map from another minion is a failure too
-	}
-	if functions = distinct(functions); len(functions) == 1 && req.Kind == ci.KindFunction {
-		req.Function = strings.TrimPrefix(functions[0], "runner.")
-	}
-	for _, raw := range distinct(args) {
-		var decoded []any
-		decoder := json.NewDecoder(strings.NewReader(raw))
-		decoder.UseNumber()
-		_ = decoder.Decode(&decoded) // what is not a list holds no arguments
-		req.Args = append(req.Args, decoded...)
-	}
-	switch {
-	case len(e.runners) == 0:
-	case verdict.IsOrchestration(e.runners[0].Value):
-		req.Kind, req.Function = ci.KindOrchestration, ""
-	default:
-		req.Kind = ci.KindRunner
-	}
-	return req
-}
-
-// returns gives the runners' returns, and the minions' without their values.
-func (e *evidence) returns() []wire.Return {
-	all := slices.Clone(e.runners)
-	for _, a := range e.minions {
-		all = append(all, a.Return)
-	}
-	return all
-}
-
-func (e *evidence) jids() []string {
-	jids := []string{}
-	for _, job := range e.jobs {
-		jids = append(jids, job.JID)
-	}
-	for _, ret := range e.returns() {
-		jids = append(jids, ret.JID)
-	}
-	return distinct(jids)
-}
-
-func distinct(texts []string) []string {
-	slices.Sort(texts)
-	return slices.DeleteFunc(slices.Compact(texts), func(text string) bool { return text == "" })
-}
-
-// doubts says what the output cannot show.
-func (e *evidence) doubts(in input, run ci.Run) (warnings []string) {
+// warnings gives the warnings about what the output cannot show.
+func (e *evidence) warnings(in otherLines, run ci.Run) (warnings []string) {
 	var ids []string
 	for _, ret := range e.minions {
 		ids = append(ids, ret.Minion)
@@ -225,7 +142,7 @@ func (e *evidence) doubts(in input, run ci.Run) (warnings []string) {
 	if in.isYAML {
 		warnings = append(warnings, "YAML has no end mark, so a file cut between two states looks whole: prefer --out=json.")
 	}
-	if len(in.complaints) > 0 && slices.ContainsFunc(run.Minions, func(m ci.Minion) bool { return m.Reason != nil && m.Reason.Code == ci.CodeUnverified }) {
+	if len(in.complaints) > 0 && slices.ContainsFunc(run.Minions, func(m ci.Minion) bool { return m.ReasonCode() == ci.CodeUnverified }) {
 		warnings = append(warnings, "Salt says that a minion failed. A tolerated minion accounts for that, but one whose exit code is missing may have failed too.")
 	}
 	return warnings

@@ -21,8 +21,8 @@ type evidence struct {
 	runners []wire.Return
 	jobs    []wire.Job // each says which minions should have answered
 	started bool       // salt-api's answer to an asynchronous call is among them
-	empty   bool       // so is the answer to a target that matches nothing
-	local   bool       // so is salt-call's, which has no other minions
+	empty   bool       // the answer to a target that matches nothing is among them
+	local   bool       // salt-call's answer, which has no other minions, is among them
 }
 
 type member struct {
@@ -41,8 +41,8 @@ func membersOf(object wire.Value) (members []member) {
 	return members
 }
 
-// only reports whether an object has no other keys than these, and none twice.
-func only(members []member, keys ...string) bool {
+// hasOnlyKeys reports whether an object has no other keys than these, and none twice.
+func hasOnlyKeys(members []member, keys ...string) bool {
 	for _, m := range members {
 		i := slices.Index(keys, m.key)
 		if i < 0 {
@@ -60,7 +60,7 @@ func isWrapper(members []member, payload ...string) bool {
 	return !slices.ContainsFunc(members, func(m member) bool {
 		twice := seen[m.key]
 		seen[m.key] = true
-		return twice || !slices.Contains(payload, m.key) && (verdict.IsStates(m.value) || isPlaceholder(m.value))
+		return twice || !slices.Contains(payload, m.key) && (verdict.IsStates(m.value) || saysNoReturn(m.value))
 	})
 }
 
@@ -71,7 +71,7 @@ var (
 
 func isJID(v wire.Value) bool { return jidPattern.MatchString(v.Str) }
 
-func isPlaceholder(v wire.Value) bool { return strings.HasPrefix(v.Str, "Minion did not return") }
+func saysNoReturn(v wire.Value) bool { return strings.HasPrefix(v.Str, "Minion did not return") }
 
 // read takes one document apart. A wrapper is known by the types of its fields, not by their names alone.
 func (e *evidence) read(v wire.Value, depth int) error {
@@ -88,12 +88,12 @@ func (e *evidence) read(v wire.Value, depth int) error {
 		e.empty = true
 	case verdict.IsStates(v) && !slices.ContainsFunc(members, func(m member) bool { return verdict.IsStates(m.value) }):
 		e.add(wire.Return{Minion: "local", Value: v})
-	case v.Get("return").IsArray() && only(members, "return", "info", "_links") && isWrapper(members):
+	case v.Get("return").IsArray() && hasOnlyKeys(members, "return", "info", "_links") && isWrapper(members):
 		if v.Get("info").Exists() { // /jobs repeats the returns under "return", without their retcodes
 			return e.readInfo(v.Get("info"))
 		}
 		return e.readEach(v.Get("return"), depth)
-	case strings.Contains(v.Get("tag").Str, "/") && v.Get("data").IsObject() && only(members, "tag", "data") && isWrapper(members):
+	case strings.Contains(v.Get("tag").Str, "/") && v.Get("data").IsObject() && hasOnlyKeys(members, "tag", "data") && isWrapper(members):
 		e.readEvent(wire.EventOf(v.Get("tag").Str), v.Get("data"))
 	case v.Get("Result").IsObject() && isJID(v.Get("jid")) && isWrapper(members):
 		return e.readInfo(v)
@@ -173,14 +173,18 @@ func (e *evidence) readEvent(event wire.Event, data wire.Value) {
 // With neither, it is a minion named data unless it holds state results or a failure.
 func isOutputter(v wire.Value) bool {
 	members, data := membersOf(v), v.Get("data")
-	if !data.IsObject() || verdict.IsStates(data) || !only(members, "data", "outputter", "retcode") || !isWrapper(members) {
+	if !data.IsObject() || verdict.IsStates(data) || !hasOnlyKeys(members, "data", "outputter", "retcode") || !isWrapper(members) {
 		return false
 	}
-	return v.Get("outputter").Type == gjson.String || !v.Get("outputter").Exists() && !isRow(data) &&
-		(!v.Get("retcode").Exists() || v.Get("retcode").Type == gjson.Number) &&
-		slices.ContainsFunc(membersOf(data), func(m member) bool {
-			return verdict.IsStates(m.value) || m.value.Type == gjson.False || shownFailure(ci.Request{}, m.value, false) != nil
-		})
+	if outputter := v.Get("outputter"); outputter.Exists() {
+		return outputter.Type == gjson.String
+	}
+	if retcode := v.Get("retcode"); isRow(data) || retcode.Exists() && retcode.Type != gjson.Number {
+		return false
+	}
+	return slices.ContainsFunc(membersOf(data), func(m member) bool {
+		return verdict.IsStates(m.value) || m.value.Type == gjson.False || searchForFailure(ci.Request{}, m.value, false) != nil
+	})
 }
 
 // unwrapOutputter gives the returns, and the retcode, which older releases put among them.
@@ -227,7 +231,8 @@ func (e *evidence) readMinions(members []member, shared wire.Return) error {
 			return errors.New("a batch's retcode does not stand beside one minion")
 		}
 		shared.JID, shared.Retcode = members[jid].value.Str, new(int(members[retcode].value.Int()))
-		members = members[3-jid-retcode:][:1]
+		minion := 0 + 1 + 2 - jid - retcode // the index that is left
+		members = []member{members[minion]}
 	}
 	for _, m := range members {
 		ret := shared
@@ -235,7 +240,7 @@ func (e *evidence) readMinions(members []member, shared wire.Return) error {
 		if isRow(m.value) {
 			ret = wire.ReturnOf(m.value)
 			ret.Retcode = worstRetcode(ret.Retcode, shared.Retcode)
-		} else if code := m.value.Get("retcode"); code.Exists() && only(membersOf(m.value), "pid", "retcode", "stdout", "stderr") {
+		} else if code := m.value.Get("retcode"); code.Exists() && hasOnlyKeys(membersOf(m.value), "pid", "retcode", "stdout", "stderr") {
 			ret.Retcode = cmp.Or(ret.Retcode, wire.ReturnOf(m.value).Retcode) // cmd.run_all
 		}
 		// salt-call calls itself "local", and gives its id only with --metadata.
@@ -251,7 +256,7 @@ func (e *evidence) readMinions(members []member, shared wire.Return) error {
 func isRow(v wire.Value) bool {
 	return v.IsObject() && (v.Get("ret").Exists() || v.Get("return").Exists()) && isWrapper(membersOf(v), "ret", "return") &&
 		(isJID(v.Get("jid")) || v.Get("out").Type == gjson.String || v.Get("retcode").Type == gjson.Number ||
-			only(membersOf(v), "return", "success")) && !verdict.IsStates(v)
+			hasOnlyKeys(membersOf(v), "return", "success")) && !verdict.IsStates(v)
 }
 
 const orchestrate = "runner.state.orchestrate"
@@ -301,4 +306,11 @@ func (e *evidence) add(ret wire.Return) {
 		ret.Function = orchestrate
 	}
 	e.runners = append(e.runners, ret)
+}
+
+// addJob keeps what judging needs of a job, and nothing else of its document.
+func (e *evidence) addJob(job wire.Job) {
+	e.jobs = append(e.jobs, wire.Job{
+		JID: strings.Clone(job.JID), Function: strings.Clone(job.Function), Args: copyOf(job.Args), Minions: job.Minions, Missing: job.Missing,
+	})
 }

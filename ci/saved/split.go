@@ -21,25 +21,25 @@ var (
 	yamlStart = regexp.MustCompile(`^(?:('[^']*'|"[^"]*"|[^\s'"#{\[+$>*&!%@|-]\S*):(\s|$)|\w[^:\n]*:\n(- |  \S.*_\|-))`)
 	// labelled is a message that only looks like a YAML key.
 	labelled = regexp.MustCompile(`^(ERROR|WARNING|WARN|INFO|DEBUG|Warning|Finished|[\w.]+(Error|Exception)|\S+\.py:\d+): +\S`)
-	// remains is what no log line has, but a document does that is cut or of another format.
-	remains = regexp.MustCompile(`(?m)_\|-\w+"?:|^\s*"[^"\n]*":\s|^\s*[,}\]]|"(result|retcode|return|ret|success)":|\{\s*"[^\n]*\}\s*$|` +
+	// documentFragment is text that no log line has. It shows a document that is cut, or in another format.
+	documentFragment = regexp.MustCompile(`(?m)_\|-\w+"?:|^\s*"[^"\n]*":\s|^\s*[,}\]]|"(result|retcode|return|ret|success)":|\{\s*"[^\n]*\}\s*$|` +
 		`^\s+(result|Result|retcode): |Minion did not return|^\S.*: (false|\{\}|\[\])\s*$|^\S+:\n- `)
-	// complaint is what salt and salt-call print, outside the data, before they exit non-zero.
-	complaint = regexp.MustCompile(`(` + minionsFailed + `)\s*$|^(ERROR: Authentication failed|Salt request timed out.*|Authentication error occurred.*|` +
+	// complaintLine is what salt and salt-call print, outside the data, before they exit non-zero.
+	complaintLine = regexp.MustCompile(`(` + minionsFailed + `)\s*$|^(ERROR: Authentication failed|Salt request timed out.*|Authentication error occurred.*|` +
 		`Error running '[\w.]+': .*|Command required for '[\w.]+' not found.*|'[\w.]+' is not available\..*|` +
 		`("\\n)?Passed invalid arguments: .*|"?Exception occurred in runner [\w.]+)`)
-	// noMatch is what they print for a target that matches nothing.
-	noMatch = regexp.MustCompile(`^(No minions matched the target|ERROR: No return received)`)
-	// forPeople is a mark of the highstate outputter in any state_output mode, or of the nested one.
-	forPeople = regexp.MustCompile(`\A(-{10}\s*\z|Summary for \S|Total states run:)|\A.*:\n(    -{10}\n| +Name: .* - Function: .* - Result: )`)
+	// noMatchLine is what they print for a target that matches nothing.
+	noMatchLine = regexp.MustCompile(`^(No minions matched the target|ERROR: No return received)`)
+	// outputForPeople is a mark of the highstate outputter in any state_output mode, or of the nested one.
+	outputForPeople = regexp.MustCompile(`\A(-{10}\s*\z|Summary for \S|Total states run:)|\A.*:\n(    -{10}\n| +Name: .* - Function: .* - Result: )`)
 	// nestedText is a return as the nested outputter prints it, beneath the minion's id, or as the txt one does.
 	nestedText = regexp.MustCompile(`\A(.*:\n    \S|\S+: [{\[]')`)
 )
 
 const minionsFailed = "ERROR: Minions returned with non-zero exit code"
 
-// input is what the lines around the documents say.
-type input struct {
+// otherLines is what the lines around the documents say.
+type otherLines struct {
 	silent     []string
 	isYAML     bool
 	complaints []string // lines by which a Salt command said that it failed
@@ -57,8 +57,8 @@ const blockCost = 64
 
 // split gives each document to read, in order. It holds one JSON document at a time, and all the other
 // text until the end, since only that shows whether it is YAML. Each may have limit bytes.
-func split(file io.Reader, limit int, read func(wire.Value) error) (input, error) {
-	in, w := input{isYAML: true}, &window{file: bufio.NewReader(document.TextReader(file)), limit: limit}
+func split(file io.Reader, limit int, read func(wire.Value) error) (otherLines, error) {
+	in, w := otherLines{isYAML: true}, &window{file: bufio.NewReader(document.TextReader(file)), limit: limit}
 	var blocks []block
 	for line, room := 1, limit; ; {
 		piece, isJSON, err := nextPiece(w)
@@ -112,8 +112,8 @@ func nextPiece(w *window) (piece []byte, isJSON bool, err error) {
 }
 
 // readBlocks reads the text that is not JSON.
-func (in *input) readBlocks(blocks []block, read func(wire.Value) error) error {
-	if slices.ContainsFunc(blocks, func(b block) bool { return forPeople.MatchString(opening(b.text)) }) {
+func (in *otherLines) readBlocks(blocks []block, read func(wire.Value) error) error {
+	if slices.ContainsFunc(blocks, func(b block) bool { return outputForPeople.MatchString(opening(b.text)) }) {
 		return errText
 	}
 	if in.isYAML {
@@ -172,14 +172,14 @@ func jsonLength(text []byte) int {
 }
 
 // skip passes over a block, unless that could hide a failure.
-func (in *input) skip(b block) error {
+func (in *otherLines) skip(b block) error {
 	b.text = plainSpaces(b.text)
-	if found := complaint.FindStringSubmatch(b.text); found != nil {
+	if found := complaintLine.FindStringSubmatch(b.text); found != nil {
 		in.complaints = append(in.complaints, strings.TrimSpace(found[0]))
 	}
-	in.noMatch = in.noMatch || noMatch.MatchString(b.text)
+	in.noMatch = in.noMatch || noMatchLine.MatchString(b.text)
 	switch {
-	case !remains.MatchString(b.text):
+	case !documentFragment.MatchString(b.text):
 		return nil
 	case strings.Contains(b.text, " Result: "):
 		return errText

@@ -2,16 +2,18 @@ package saved
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/saltproof/saltproof/ci/verdict"
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
 // readYAML gathers blocks into documents. The salt command puts no mark between two, so a key
 // that comes again starts the next.
-func (in *input) readYAML(blocks []block, read func(wire.Value) error) error {
+func (in *otherLines) readYAML(blocks []block, read func(wire.Value) error) error {
 	var documents []wire.Value
 	var members []string
 	keys := map[string]bool{}
@@ -61,4 +63,15 @@ func (in *input) readYAML(blocks []block, read func(wire.Value) error) error {
 		}
 	}
 	return nil
+}
+
+// endsInAState finds the one trace that a cut leaves in YAML. Salt sorts a state's keys, and gives
+// a start_time to each state that has a duration.
+func endsInAState(v wire.Value) bool {
+	if verdict.IsOrchestration(v) {
+		v = v.Get("data.*")
+	}
+	return verdict.IsStates(v) && slices.ContainsFunc(membersOf(v), func(m member) bool {
+		return m.value.Get("duration").Exists() && m.value.Get("start_time").String() == ""
+	})
 }

@@ -15,9 +15,9 @@ import (
 
 const (
 	// codeSuspect marks a return that may be a failure or may be healthy data. No allowance covers this code.
-	codeSuspect  = ci.CodeOutcomeUnknown
-	maxDataDepth = 32
-	notExcused   = "Only its exit code would tell, so --allow-unverified does not apply: save it with full_return (salt-api), " +
+	codeSuspect   = ci.CodeOutcomeUnknown
+	maxDataDepth  = 32
+	suspectAdvice = "Only its exit code would tell, so --allow-unverified does not apply: save it with full_return (salt-api), " +
 		"--metadata (salt-call), --batch (salt), or from jobs.list_job."
 )
 
@@ -35,9 +35,9 @@ var (
 	stateError = regexp.MustCompile(`\bSLS ['"]|^(Recursive requisite|No matching sls found|Pillar failed to render|The function "state\.|Cannot extend ID|Detected conflicting IDs)`)
 )
 
-// shownFailure looks into a return that the verdict could not check against its function: one that
+// searchForFailure looks into a return that the verdict could not check against its function: one that
 // came without its exit code, or without the function's name. It can only ever withhold a pass.
-func shownFailure(req ci.Request, v wire.Value, hasRetcode bool) *ci.Reason {
+func searchForFailure(req ci.Request, v wire.Value, hasRetcode bool) *ci.Reason {
 	if req.Expect.Returns != nil && req.Kind != ci.KindOrchestration {
 		return nil // the return has met the caller's own rule, which replaces these
 	}
@@ -49,7 +49,7 @@ func shownFailure(req ci.Request, v wire.Value, hasRetcode bool) *ci.Reason {
 
 type failureSearch struct {
 	req            ci.Request
-	hasRetcode     bool // Salt gave 0, so words, and flags deep in the data, are only data
+	hasRetcode     bool // Salt gave retcode 0, so an error's text, or a flag deep inside, is only data
 	failure, doubt *ci.Reason
 }
 
@@ -60,7 +60,7 @@ func (s *failureSearch) visit(v wire.Value, depth int) {
 		s.suspect("The return nests too deeply to be searched for failures", "")
 	case verdict.IsStates(v):
 		s.failure = failureInStates(s.req, v)
-	case isPlaceholder(v):
+	case saysNoReturn(v):
 		s.failure = ci.CodeBadReturn.Because("The return tells of a minion that did not answer: %s", v.Str)
 	case v.Type == gjson.String:
 		s.visitText(v.Str, depth)
@@ -103,7 +103,7 @@ func (s *failureSearch) visitList(v wire.Value, depth int) {
 }
 
 func (s *failureSearch) suspect(why, text string) {
-	s.doubt = cmp.Or(s.doubt, codeSuspect.Because("%s", strings.TrimSpace(why+". "+notExcused+"\n"+text)))
+	s.doubt = cmp.Or(s.doubt, codeSuspect.Because("%s", strings.TrimSpace(why+". "+suspectAdvice+"\n"+text)))
 }
 
 func failureInStates(req ci.Request, states wire.Value) *ci.Reason {
