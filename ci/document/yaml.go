@@ -26,7 +26,7 @@ func fromYAML(text []byte) ([]byte, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, errors.New("the document is empty")
 		case errors.Is(err, io.EOF):
-			c := converter{room: 4*len(text) + maxAliasBytes}
+			c := converter{bytesLeft: 4*len(text) + maxAliasBytes}
 			if err := c.value(root, 1); err != nil {
 				return nil, err
 			}
@@ -75,8 +75,8 @@ func problem(n *yaml.Node, format string, args ...any) error {
 
 // converter writes YAML nodes as JSON. It works on nodes because decoded values have lost their spelling.
 type converter struct {
-	out  []byte
-	room int
+	out       []byte
+	bytesLeft int
 }
 
 // enter counts a node against the size limit, so that a few nested aliases cannot fill the memory, and follows an alias.
@@ -85,9 +85,9 @@ func (c *converter) enter(n *yaml.Node, depth int) (*yaml.Node, error) {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
-	c.room -= len(n.Value) + 1
+	c.bytesLeft -= len(n.Value) + 1
 	switch {
-	case c.room < 0:
+	case c.bytesLeft < 0:
 		return nil, problem(used, "YAML aliases expand past the limit of 1 MiB")
 	case depth > maxDepth && n.Kind != yaml.ScalarNode:
 		return nil, problem(used, tooDeep, maxDepth)
@@ -189,7 +189,7 @@ func (c *converter) scalar(n *yaml.Node) error {
 		// Neither guess is safe: Salt's YAML reads no as false, and the text "no" is true to Jinja.
 		return problem(n, "yes, no, on and off are booleans to some YAML readers and text to others; write true or false, or quote it")
 	default:
-		if readsBack(n.Value) {
+		if printsAsTyped(n.Value) {
 			c.out = append(c.out, n.Value...)
 		} else {
 			c.quote(n.Value)
@@ -203,8 +203,8 @@ var (
 	decimal = regexp.MustCompile(`^-?\d+\.\d+$`)
 )
 
-// readsBack reports whether text is a number that prints again just as it was typed.
-func readsBack(text string) bool {
+// printsAsTyped reports whether text is a number that prints again just as it was typed.
+func printsAsTyped(text string) bool {
 	if integer.MatchString(text) {
 		_, err := strconv.ParseInt(text, 10, 64)
 		return err == nil

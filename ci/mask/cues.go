@@ -12,13 +12,16 @@ const (
 	cueSeparator                  // NAME=value, Name: value
 	cueDash                       // outside a word: an option, a private key
 	cueQuote                      // SQL
-	cueB                          // Bearer, Basic
+	cueCapitalB                   // Bearer, Basic
 	cueLongWord                   // a token
 )
 
 var cueOf = [256]cues{
-	'@': cueAt, '\n': cueLine, ansi.ESC: cueColour, '=': cueSeparator, ':': cueSeparator, '\'': cueQuote, '"': cueQuote, 'B': cueB,
+	'@': cueAt, '\n': cueLine, ansi.ESC: cueColour, '=': cueSeparator, ':': cueSeparator, '\'': cueQuote, '"': cueQuote, 'B': cueCapitalB,
 }
+
+// longWord is the least length of a word that may be a token. It must be a power of two: see cuesIn.
+const longWord = 16
 
 // wordMask has all bits set for the bytes that tokens are made of, so that cuesIn needs no branch.
 var wordMask = func() (mask [256]int8) {
@@ -31,7 +34,8 @@ var wordMask = func() (mask [256]int8) {
 }()
 
 func cuesIn(text string) (found cues) {
-	length, lengths := 0, 0
+	length := 0  // of the current word
+	lengths := 0 // the bits of all lengths so far, which reach longWord only if one length has
 	for i := range len(text) {
 		found |= cueOf[text[i]]
 		if text[i] == '-' && (i == 0 || !isAlphanumeric(text[i-1])) {
@@ -40,7 +44,7 @@ func cuesIn(text string) (found cues) {
 		length = (length + 1) & int(wordMask[text[i]])
 		lengths |= length
 	}
-	if lengths >= 16 {
+	if lengths >= longWord {
 		found |= cueLongWord
 	}
 	return found

@@ -48,7 +48,8 @@ func (f *fingerprinter) mark(masked *ci.State, original ci.State) {
 	if f.seen == nil {
 		f.seen = map[[4]string]int{}
 	}
-	// A minion that repeats a state, each time with a guess at another minion's diff, gets a match only for its first.
+	// The count goes into the hash. Otherwise a minion could repeat a state, each time with another guess at
+	// a hidden diff, and see which guess matches another minion's.
 	name := [4]string{masked.SLS, masked.ID, masked.Function, masked.Name}
 	f.seen[name]++
 	// The name is compared where it is shown. A path that holds the minion's id must not make equal diffs differ.

@@ -21,8 +21,8 @@ type harmless struct {
 // Each part of a state has rules of its own, and so a seed of its own.
 var nameSeed, commentSeed, changesSeed = maphash.MakeSeed(), maphash.MakeSeed(), maphash.MakeSeed()
 
-// holds calls check unless a text with this hash has passed it.
-func (h *harmless) holds(hash uint64, check func() bool) bool {
+// passes reports whether the text with this hash passes check, which it calls only if that is not remembered.
+func (h *harmless) passes(hash uint64, check func() bool) bool {
 	slot := &h.hashes[hash%uint64(len(h.hashes))]
 	if hash != 0 && slot.Load() == hash {
 		return true
@@ -45,15 +45,15 @@ func (m *Masker) suspectStates(states []ci.State) (suspect []*ci.State) {
 		m.harmless.Store(h)
 	}
 	name := func(text string) bool {
-		return text == "" || h.holds(maphash.String(nameSeed, text), func() bool {
+		return text == "" || h.passes(maphash.String(nameSeed, text), func() bool {
 			return secretsInCommands(nil, text, "") == nil && m.output(text, maxValue) == text
 		})
 	}
 	comment := func(text string) bool {
-		return h.holds(maphash.String(commentSeed, text), func() bool { return m.output(text, maxValue) == text })
+		return h.passes(maphash.String(commentSeed, text), func() bool { return m.output(text, maxValue) == text })
 	}
 	changes := func(raw []byte) bool {
-		return len(raw) == 0 || h.holds(maphash.Bytes(changesSeed, raw), func() bool {
+		return len(raw) == 0 || h.passes(maphash.Bytes(changesSeed, raw), func() bool {
 			return secretsInStateKeys(nil, raw) == nil && bytes.Equal(m.json(raw), raw)
 		})
 	}

@@ -13,7 +13,7 @@ const headLength = 4
 // index finds any number of secrets in one pass over a text.
 type index struct {
 	forms    []string      // sorted, so that many with one prefix cost only a binary search
-	maybe    [1 << 13]bool // by a head's hash; spares nearly every search
+	mayBegin [1 << 13]bool // by hashOfHead: a form may begin so. It spares nearly every search
 	hasShort bool
 }
 
@@ -27,7 +27,7 @@ func newIndex(forms []string) *index {
 	x := &index{forms: slices.Compact(forms)}
 	for _, form := range x.forms {
 		if len(form) >= headLength {
-			x.maybe[hashOfHead(form)] = true
+			x.mayBegin[hashOfHead(form)] = true
 		} else if form != "" {
 			x.hasShort = true
 		}
@@ -35,15 +35,16 @@ func newIndex(forms []string) *index {
 	return x
 }
 
+// hashOfHead gives an index into mayBegin: the top 13 bits of a multiplicative hash of the first four bytes.
 func hashOfHead(s string) uint32 {
-	_ = s[3]
+	_ = s[3] // one bounds check instead of four
 	return (uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24) * 2654435761 >> 19
 }
 
 // find appends the longest occurrence at every position, so that no part of any secret is left.
 func (x *index) find(spans []span, text string) []span {
 	for i := 0; i+headLength <= len(text); i++ {
-		if x.maybe[hashOfHead(text[i:i+headLength])] {
+		if x.mayBegin[hashOfHead(text[i:i+headLength])] {
 			if length := x.longestPrefix(text[i:]); length > 0 {
 				spans = append(spans, span{i, i + length})
 			}

@@ -64,6 +64,7 @@ func (m *Masker) json(raw json.RawMessage) json.RawMessage {
 	return append(out, text[copied:]...)
 }
 
+// coverFor gives what replaces every value beneath a key, or "" if they are masked one by one.
 func (m *Masker) coverFor(key string) string {
 	switch {
 	case key == "diff" && !m.showDiffs:
@@ -98,6 +99,7 @@ func stringAt(text string, start int) (value string, end int) {
 	return text[start+1:], len(text)
 }
 
+// isKeyEnd reports whether the string that ends at end is an object's key.
 func isKeyEnd(text string, end int) bool {
 	for end < len(text) && text[end] <= ' ' {
 		end++

@@ -10,23 +10,23 @@ var (
 	// secretParts make a key secret wherever they stand in a word, as in PGPASSWORD.
 	secretParts = []string{"password", "passwd", "passphrase", "secret", "credential", "apikey", "privatekey", "privkey", "accesskey", "webhook"}
 	// secretWords do so only as a whole word: passed, bypass and author are harmless.
-	secretWords = set("pass pwd pw psk pin auth authorization bearer cookie creds tokens jwt " +
+	secretWords = wordSet("pass pwd pw psk pin auth authorization bearer cookie creds tokens jwt " +
 		"dbpass rootpass adminpass storepass keypass requirepass rootpw adminpw bindpw authkey encryptionkey")
-	// openKinds are the sorts of "key" and "pass" that are not secret.
-	openKinds = set("public pub host primary foreign sort partition cache routing proxy fastcgi uwsgi grpc apt recv version")
+	// publicKinds are the sorts of "key" and "pass" that are not secret.
+	publicKinds = wordSet("public pub host primary foreign sort partition cache routing proxy fastcgi uwsgi grpc apt recv version")
 	// aboutWords, last in a key, say that the value describes a secret, as in token_ttl.
-	aboutWords = set("ttl file files path dir url uri endpoint name names id type kind method mode backend provider " +
+	aboutWords = wordSet("ttl file files path dir url uri endpoint name names id type kind method mode backend provider " +
 		"policy length len size bits count days age timeout lifetime expiry expire expires expiration interval " +
 		"enabled enable required user username owner host server port header version format algorithm")
 	// secretPairs end with one of those words, and are the secret itself all the same.
-	secretPairs = set("secret_id webhook_url auth_header authorization_header bearer_header cookie_header")
+	secretPairs = wordSet("secret_id webhook_url auth_header authorization_header bearer_header cookie_header")
 	// keyKinds are the sorts of "key" that are always secret.
-	keyKinds = set("api secret access private priv auth license master encryption signing account")
+	keyKinds = wordSet("api secret access private priv auth license master encryption signing account")
 	// actionWords, first in an option, make it a switch, as in --no-password and --ask-pass.
-	actionWords = set("no ask skip prompt with without use show reset generate enable disable allow require permit")
+	actionWords = wordSet("no ask skip prompt with without use show reset generate enable disable allow require permit")
 )
 
-func set(words string) map[string]bool {
+func wordSet(words string) map[string]bool {
 	members := map[string]bool{}
 	for word := range strings.FieldsSeq(words) {
 		members[word] = true
@@ -49,7 +49,7 @@ func isSecretKey(key string) bool {
 	}
 	for i, word := range words {
 		switch {
-		case i > 0 && openKinds[words[i-1]] && (word == "key" || word == "keys" || word == "pass" || word == "pin"):
+		case i > 0 && publicKinds[words[i-1]] && (word == "key" || word == "keys" || word == "pass" || word == "pin"):
 		case secretWords[word], strings.HasSuffix(word, "token"), i > 0 && (word == "key" || word == "keys"):
 			return true
 		case slices.ContainsFunc(secretParts, func(part string) bool { return strings.Contains(word, part) }):
@@ -59,15 +59,16 @@ func isSecretKey(key string) bool {
 	return false
 }
 
-// stems has the first three letters of every word that can make a key secret, and "pw".
+// stems has the first three letters of every word that can make a key secret, at five bits a letter.
+// "pw" is shorter, and hasSecretStem looks for it apart.
 var stems = func() (table [1 << 15]bool) {
-	for word := range set("pas sec cre key web psk pin aut bea coo tok jwt") {
+	for word := range wordSet("pas sec cre key web psk pin aut bea coo tok jwt") {
 		table[int(word[0]&31)<<10|int(word[1]&31)<<5|int(word[2]&31)] = true
 	}
 	return table
 }()
 
-// hasSecretStem spares nearly every key and name in a fleet's output the splitting into words.
+// hasSecretStem is a quick test that nearly every key and name fails, so that few have to be split into words.
 func hasSecretStem(key string) bool {
 	const pw = ('p'&31)<<5 | 'w'&31
 	last := 0

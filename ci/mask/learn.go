@@ -40,7 +40,7 @@ var unescape = strings.NewReplacer(`'"'"'`, `'`, `'\''`, `'`, `\"`, `"`, `\'`, `
 
 // secretsInText finds what a command line or an inline document says is secret: PASSWORD=x,
 // --token x, {"api_key": "x"}, a header, a token and the password of a URL.
-func secretsInText(found []string, text string, isSecret func(named, string) bool) []string {
+func secretsInText(found []string, text string, isSecret func(namedValue, string) bool) []string {
 	cued := cuesIn(text)
 	if !cued.has(cueSeparator | cueDash | cueQuote) {
 		return found // a token alone is found again by its shape

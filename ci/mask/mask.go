@@ -1,4 +1,9 @@
 // Package mask takes secrets out of requests and results, before they are stored or shown.
+//
+// A secret is found in one of three ways, which text.go puts together. It may be known, from a request
+// or a command (learn.go), and is then searched for in each of its spellings (forms.go, index.go). It may
+// follow a name such as password (named.go, keys.go, values.go). Or it may have the shape of a token
+// (shapes.go). cues.go and harmless.go only save time.
 package mask
 
 import (

@@ -16,30 +16,30 @@ const (
 	label                    // name: value, which is also how messages are written
 )
 
-// named is a value that stands after a secret-looking name.
-type named struct {
+// namedValue is a value that stands after a secret-looking name.
+type namedValue struct {
 	span
 	name       string
 	syntax     syntax
 	quoted     bool
 	afterKind  bool // it follows Bearer, Basic or the like
-	beginsLine bool // the name does
+	beginsLine bool // the name is the first word of its line
 }
 
-// maxOrdinary is the longest value that is examined. A longer one is a secret, so that no text is read over and over.
-const maxOrdinary = 256
+// maxExamined is the longest value that is examined. A longer one is a secret, so that no text is read over and over.
+const maxExamined = 256
 
 // namedSecrets appends the values after secret-looking names that isSecret accepts.
-func namedSecrets(spans []span, text string, isSecret func(n named, text string) bool) []span {
+func namedSecrets(spans []span, text string, isSecret func(n namedValue, text string) bool) []span {
 	for i := 0; i < len(text); i++ {
 		if c := text[i]; c != '=' && c != ':' && c != '-' {
 			continue
 		}
 		n, ok := nameAt(text, i)
-		if !ok || !n.readValue(text) || n.end-n.start <= maxOrdinary && !isSecret(n, text) {
+		if !ok || !n.readValue(text) || n.end-n.start <= maxExamined && !isSecret(n, text) {
 			continue
 		}
-		spans = append(spans, n.whole(text))
+		spans = append(spans, n.wholeValue(text))
 		i = spans[len(spans)-1].end - 1
 	}
 	return spans
@@ -55,22 +55,34 @@ var (
 
 // nameAt reads the name of the option that begins at i, or before the separator there.
 // It sets n.start to where the value would begin.
-func nameAt(text string, i int) (n named, ok bool) {
+func nameAt(text string, i int) (n namedValue, ok bool) {
 	if text[i] == '-' {
-		if i > 0 && (isNameByte(text[i-1]) || text[i-1] == '|') {
-			return n, false
-		}
-		end := i
-		for end < len(text) && isNameByte(text[end]) {
-			end++
-		}
-		if n.name = strings.TrimLeft(text[i:end], "-"); !isSecretKey(n.name) {
-			return n, false
-		}
-		n.syntax, n.start = option, end+len(optionGap.FindString(text[end:]))
-		return n, n.start > end && (!strings.HasPrefix(text[n.start:], "-") || !strings.HasPrefix(text[n.start:], "--") && beginsGenerated(text[n.start:]))
+		return optionNameAt(text, i)
 	}
+	return nameBeforeSeparator(text, i)
+}
 
+func optionNameAt(text string, i int) (n namedValue, ok bool) {
+	if i > 0 && (isNameByte(text[i-1]) || text[i-1] == '|') {
+		return n, false
+	}
+	end := i
+	for end < len(text) && isNameByte(text[end]) {
+		end++
+	}
+	if n.name = strings.TrimLeft(text[i:end], "-"); !isSecretKey(n.name) {
+		return n, false
+	}
+	n.syntax, n.start = option, end+len(optionGap.FindString(text[end:]))
+	return n, n.start > end && !beginsOption(text[n.start:])
+}
+
+// beginsOption tells the next option from a generated secret that begins with one dash.
+func beginsOption(text string) bool {
+	return strings.HasPrefix(text, "--") || strings.HasPrefix(text, "-") && !beginsGenerated(text)
+}
+
+func nameBeforeSeparator(text string, i int) (n namedValue, ok bool) {
 	end := i
 	for end > 0 && strings.IndexByte(" \t'\"\\]", text[end-1]) >= 0 {
 		end--
@@ -108,7 +120,7 @@ func nameAt(text string, i int) (n named, ok bool) {
 
 // beginsGenerated reports whether the unquoted value that a text begins with looks generated.
 func beginsGenerated(text string) bool {
-	return isGenerated(bareValue(text[:min(len(text), maxOrdinary)]))
+	return isGenerated(bareValue(text[:min(len(text), maxExamined)]))
 }
 
 func isHeader(name string) bool {
@@ -131,7 +143,7 @@ var (
 )
 
 // readValue narrows n to the value that begins at n.start, without its quotes.
-func (n *named) readValue(text string) bool {
+func (n *namedValue) readValue(text string) bool {
 	if at := quotedValue.FindStringSubmatchIndex(text[n.start:]); at != nil {
 		inside := lastGroup(at)
 		n.span, n.quoted = span{n.start + inside.start, n.start + inside.end}, true
@@ -177,8 +189,8 @@ func bareValue(text string) string {
 	return value
 }
 
-// whole gives all that is to be hidden, which for some values goes beyond their first word.
-func (n named) whole(text string) span {
+// wholeValue gives all that is to be hidden, which for some values goes beyond their first word.
+func (n namedValue) wholeValue(text string) span {
 	hasFields := n.syntax == label && (isCookie(n.name) || n.afterKind && strings.Contains(strings.TrimRight(n.in(text), "="), "="))
 	if n.quoted || !hasFields && !n.takesLine(text) {
 		return n.span
@@ -190,33 +202,33 @@ func (n named) whole(text string) span {
 	return span{n.start, n.end + len(rest.FindString(text[n.end:]))}
 }
 
-// Neither takes in a comment.
+// Both stop before a comment.
 var (
 	restOfLine     = regexp.MustCompile(`^(?:\S|[ \t]+[^\s#])*`)
 	restOfArgument = regexp.MustCompile(`^(?:[^\s"']|[ \t]+[^\s#"'])*`)
 )
 
 // takesLine reports whether it is a line of a configuration file, where a value with spaces needs no quotes.
-func (n named) takesLine(text string) bool {
+func (n namedValue) takesLine(text string) bool {
 	mayHaveSpaces := strings.HasSuffix(n.name, "password") || strings.HasSuffix(n.name, "passphrase")
 	// A capital begins a message about a state, as in "set_password: Command failed".
 	isMessage := strings.Contains(n.name, ".") || n.name != "password" && unicode.IsUpper(rune(text[n.start])) && !isNoWord(n.in(text))
 	return n.beginsLine && (n.syntax == setting || n.syntax == label && mayHaveSpaces && !isMessage)
 }
 
-// isSecretInRequest takes a caller's naming at its word.
-func isSecretInRequest(n named, text string) bool {
+// isSecretInRequest takes nearly any value for a secret, since the caller chose its name.
+func isSecretInRequest(n namedValue, text string) bool {
 	value := n.in(text)
 	return isValue(value) && (n.quoted || !strings.ContainsAny(value[:1], "[{") || isSecretInOutput(n, text))
 }
 
-var code = regexp.MustCompile(`^[A-Za-z_][\w.]*[(\[]`)
+var codeExpression = regexp.MustCompile(`^[A-Za-z_][\w.]*[(\[]`)
 
-// isSecretInOutput asks for more, since Salt's output is full of settings and messages about secrets.
-func isSecretInOutput(n named, text string) bool {
+// isSecretInOutput needs more signs than isSecretInRequest, since Salt's output is full of settings and messages about secrets.
+func isSecretInOutput(n namedValue, text string) bool {
 	value := n.in(text)
 	switch {
-	case !isValue(value) || isOrdinary(value) || n.syntax == setting && !n.quoted && code.MatchString(value):
+	case !isValue(value) || isOrdinary(value) || n.syntax == setting && !n.quoted && codeExpression.MatchString(value):
 		return false
 	case n.syntax == label && !n.quoted && (n.name == "PASS" || n.name == "pass" && !n.beginsLine || strings.HasSuffix(value, ":")):
 		return false // a test's result, "did not pass: web1", or the next label

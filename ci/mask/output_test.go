@@ -49,7 +49,7 @@ func TestNamedSecrets(t *testing.T) {
 		`run --password:«a1B2c3D4» /password:«a1B2c3D4» token:«a1B2c3D4»`,
 		`keytool -storepass «horse» -keypass «staple»`, `TS_AUTHKEY=«horse» ADMINPW=«staple» up --authkey «horse»`,
 		"\x1b[1mPASSWORD=«horse»\x1b[0m",
-		"PASSWORD=«" + strings.Repeat("x", 2*maxOrdinary) + "» run",
+		"PASSWORD=«" + strings.Repeat("x", 2*maxExamined) + "» run",
 	})
 }
 

@@ -45,8 +45,8 @@ var shapes = []shape{
 	token(`eyJ[\w-]{8,}\.\.[\w-]+(?:\.[\w-]+)*`),
 	token(`npm_[A-Za-z0-9]{36}`), token(`pypi-AgE[\w-]{40,}`), token(`AIza[\w-]{35}`), token(`sk_live_[A-Za-z0-9]{20,}`),
 
-	newShape(cueB, `Bearer +([\w.~+/-]{7,}[\w/]=*)`, isNoWord),
-	newShape(cueB, `Basic +([A-Za-z0-9+/]{8,}=*)`, isBasicCredentials),
+	newShape(cueCapitalB, `Bearer +([\w.~+/-]{7,}[\w/]=*)`, isNoWord),
+	newShape(cueCapitalB, `Basic +([A-Za-z0-9+/]{8,}=*)`, isBasicCredentials),
 
 	newShape(cueDash, `curl`+arguments+`(?:-[A-Za-z]*u`+gap+`?|--(?:proxy-)?user(?:=|`+gap+`))(?:'[^\s:']*:([^'\n]+)'|"[^\s:"]*:([^"\n]+)"|[^\s:'"]*:`+argument+`)`, isValue),
 	newShape(cueDash, `mysql(?:dump|admin)?`+arguments+`-p`+argument, isValue),
@@ -77,7 +77,7 @@ var shapesByByte = func() (table [4][256]uint64) {
 
 // shapedSecrets appends the secrets that have one of the shapes.
 func shapedSecrets(spans []span, text string, found cues) []span {
-	if !found.has(cueLongWord | cueB | cueDash | cueQuote) {
+	if !found.has(cueLongWord | cueCapitalB | cueDash | cueQuote) {
 		return spans
 	}
 	var candidates uint64

@@ -8,11 +8,11 @@ import (
 	"unicode"
 )
 
-// switches are settings, even under a secret-looking key. Hunting them would shred every report.
-var switches = set("true false yes no on off none null 0 1 " + Masked)
+// switches are settings, even under a secret-looking key. Masking every "true" or "1" would make a report unreadable.
+var switches = wordSet("true false yes no on off none null 0 1 " + Masked)
 
 // ordinaryWords follow a secret-looking name in settings and in messages, and say what went wrong there.
-var ordinaryWords = set("nil required optional enabled disabled auto default always never prompt ask stdin basic digest bearer " +
+var ordinaryWords = wordSet("nil required optional enabled disabled auto default always never prompt ask stdin basic digest bearer " +
 	"md5 trust peer ident ldap pam files compat changed unchanged updated present absent set unset empty missing " +
 	"invalid expired denied failed ok redacted hidden option flag argument is was or and to not must requires")
 
