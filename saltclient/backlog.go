@@ -81,6 +81,7 @@ func (b *backlog) justFull() bool {
 	return b.size > plainLimit && !b.overrun && !b.dropping
 }
 
+// put queues an event: as it is, or else compressed, or else as a Gap.
 func (b *backlog) put(event wire.Event, compressed func() queued) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -90,7 +91,8 @@ func (b *backlog) put(event wire.Event, compressed func() queued) {
 	q := queued{event: event}
 	if b.size > plainLimit {
 		q, b.overrun = compressed(), true
-		if b.cost+q.cost > compressedLimit-b.total.Load()-q.cost {
+		held, free := b.cost+q.cost, compressedLimit-b.total.Load()-q.cost // with this event
+		if held > free {
 			q, b.dropping = queued{event: wire.Event{Kind: wire.Gap}}, true
 		}
 	}

@@ -42,22 +42,22 @@ func (c *Client) job(ctx context.Context, jid string, json, yaml format) (wire.J
 func (c *Client) listJob(ctx context.Context, jid string, as format) (wire.Return, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	patience := callTimeout
+	idleLimit := callTimeout
 	if c.cacheWasSlow.Swap(false) {
-		patience = runnerTimeout + time.Second
+		idleLimit = runnerTimeout + time.Second
 	}
 	var gaveUp atomic.Bool
-	timer := time.AfterFunc(patience, func() {
+	timer := time.AfterFunc(idleLimit, func() {
 		gaveUp.Store(true)
 		cancel()
 	})
 	defer timer.Stop()
 	ret, err := c.run(ctx, format{as.accept, func(in io.Reader) (wire.Value, error) {
-		return as.read(timedReader{in, timer, patience})
+		return as.read(timedReader{in, timer, idleLimit})
 	}}, "jobs.list_job", map[string]any{"jid": jid})
 	if err != nil && gaveUp.Load() {
 		c.cacheWasSlow.Store(true)
-		return ret, fail(Unknown, "the master sent nothing of job %s from its job cache for %s", jid, patience)
+		return ret, fail(Unknown, "the master sent nothing of job %s from its job cache for %s", jid, idleLimit)
 	}
 	return ret, err
 }
@@ -65,12 +65,12 @@ func (c *Client) listJob(ctx context.Context, jid string, as format) (wire.Retur
 // timedReader runs a timer only while it waits for bytes.
 type timedReader struct {
 	io.Reader
-	timer    *time.Timer
-	patience time.Duration
+	timer     *time.Timer
+	idleLimit time.Duration
 }
 
 func (r timedReader) Read(p []byte) (int, error) {
-	r.timer.Reset(r.patience)
+	r.timer.Reset(r.idleLimit)
 	defer r.timer.Stop()
 	return r.Reader.Read(p)
 }

@@ -1,22 +1,16 @@
 package saltclient
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
-	"strings"
 	"time"
 
-	"github.com/saltproof/saltproof/saltclient/wire"
 	"github.com/tidwall/gjson"
+
+	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
 const (
-	asJSON = "application/json"
-	asYAML = "application/x-yaml"
 	// callTimeout outlasts the minute for which salt-api waits on a stalled master.
 	callTimeout = 90 * time.Second
 	// runnerTimeout outlasts the 300 s (rest_timeout) for which rest_cherrypy waits for a runner.
@@ -37,24 +31,6 @@ type lowstate struct {
 	Timeout    int            `json:"timeout,omitempty"`
 	StartEvent bool           `json:"start_event,omitempty"`
 	FullReturn bool           `json:"full_return,omitempty"`
-}
-
-// format is how an answer is asked for and read.
-type format struct {
-	accept string
-	read   func(io.Reader) (wire.Value, error)
-}
-
-var wholeJSON = format{asJSON, readWhole(wire.Parse)}
-
-func readWhole(parse func([]byte) (wire.Value, error)) func(io.Reader) (wire.Value, error) {
-	return func(in io.Reader) (wire.Value, error) {
-		body, err := io.ReadAll(in)
-		if err != nil {
-			return wire.Value{}, err
-		}
-		return parse(body)
-	}
 }
 
 // call sends one command and gives its answer.
@@ -108,58 +84,4 @@ func (low lowstate) metricLabel() string {
 		return "publish"
 	}
 	return "runner"
-}
-
-// tornadoRefusal explains the bare string that rest_tornado gives, with a 200, for every failure.
-func tornadoRefusal(said string) error {
-	if said == "Failed to authenticate" {
-		return fail(Denied, "%s", said)
-	}
-	said, _, _ = strings.Cut(said, "\n")
-	return fail(Unknown, "salt-api answered: %s", said)
-}
-
-// post gives the first item of the "return" list in which salt-api wraps every answer.
-func (c *Client) post(ctx context.Context, path, token string, as format, body any) (wire.Value, error) {
-	encoded, err := json.Marshal(body)
-	if err != nil {
-		return wire.Value{}, fail(Unknown, "the command cannot be written as JSON: %v", err)
-	}
-	request := c.http.R().SetDoNotParseResponse(true).SetBody(encoded).SetHeader("Content-Type", asJSON).SetHeader("Accept", as.accept)
-	if token != "" {
-		request.SetHeader("X-Auth-Token", token)
-	}
-	response, err := c.send(ctx, request, http.MethodPost, path)
-	if err != nil {
-		return wire.Value{}, err
-	}
-	defer func() { _ = response.RawBody().Close() }()
-	in := &answerBody{Reader: response.RawBody()}
-	if response.StatusCode() != http.StatusOK {
-		said, _ := io.ReadAll(io.LimitReader(in, 64<<10))
-		return wire.Value{}, refusal(response.StatusCode(), said)
-	}
-	reply, err := as.read(in)
-	if answer := reply.Get("return.0"); err == nil && answer.Exists() {
-		return answer, nil
-	}
-	if cause := cmp.Or(in.broke, ctx.Err()); cause != nil {
-		return wire.Value{}, connectionBroke(cause)
-	}
-	return wire.Value{}, fail(Unknown, "the answer (%.40s) is not salt-api's: is a proxy answering in its place?",
-		response.Header().Get("Content-Type"))
-}
-
-// answerBody tells an answer that broke off from one that cannot be read.
-type answerBody struct {
-	io.Reader
-	broke error
-}
-
-func (b *answerBody) Read(p []byte) (int, error) {
-	n, err := b.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		b.broke = err
-	}
-	return n, err
 }

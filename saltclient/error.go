@@ -73,3 +73,20 @@ func refusal(status int, body []byte) *Error {
 	}
 	return err
 }
+
+// tornadoRefusal explains the bare string that rest_tornado gives, with a 200, for every failure.
+func tornadoRefusal(said string) error {
+	if said == "Failed to authenticate" {
+		return fail(Denied, "%s", said)
+	}
+	said, _, _ = strings.Cut(said, "\n")
+	return fail(Unknown, "salt-api answered: %s", said)
+}
+
+func connectionBroke(cause error) *Error {
+	return fail(Unknown, "the connection to salt-api broke: %v", cause)
+}
+
+func (c *Client) unreachable(cause any) *Error {
+	return fail(Unreachable, "salt-api at %s cannot be reached (%v): check SALTPROOF_SALT_URL, and that salt-api runs", c.config.URL, cause)
+}

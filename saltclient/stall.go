@@ -87,6 +87,6 @@ func (s *stream) watchForBuffering(ctx context.Context) {
 	if _, err := s.client.login(ctx); err != nil || !unansweredFor(max(bufferingSign, 3*time.Since(began))) {
 		return
 	}
-	s.set(buffered, fail(Unreachable, "salt-api at %s answers a login, but its event stream does not open, "+
+	s.setState(buffered, fail(Unreachable, "salt-api at %s answers a login, but its event stream does not open, "+
 		"which means that a proxy in front of it buffers /events: %s", s.client.config.URL, unbufferAdvice))
 }

@@ -39,12 +39,12 @@ type stream struct {
 	retryNow chan struct{} // ends the wait before the next attempt
 	opened   prometheus.Counter
 
-	mu        sync.Mutex
-	state     streamState
-	err       error         // why the last attempt failed
-	changed   chan struct{} // closed when an attempt has an outcome
-	lastEvent time.Time
-	changes   uint64 // see MinionChanges
+	mu            sync.Mutex
+	state         streamState
+	err           error         // why the last attempt failed
+	attemptEnded  chan struct{} // closed when an attempt has an outcome
+	lastEvent     time.Time
+	minionChanges uint64 // see MinionChanges
 
 	// What watchForStall goes by.
 	eventDue bool          // a call has been answered, and no event has followed it
@@ -56,7 +56,7 @@ type stream struct {
 func newStream(c *Client) *stream {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &stream{
-		client: c, stop: stop, retryNow: make(chan struct{}, 1), changed: make(chan struct{}),
+		client: c, stop: stop, retryNow: make(chan struct{}, 1), attemptEnded: make(chan struct{}),
 		subscribers: newSubscribers(),
 	}
 	s.start = sync.OnceFunc(func() { s.done.Go(func() { s.keepOpen(ctx) }) })
@@ -75,7 +75,7 @@ func (s *stream) close() {
 func (c *Client) Connected(ctx context.Context) error {
 	s := c.stream
 	s.mu.Lock()
-	state, err, changed := s.state, s.err, s.changed
+	state, err, changed := s.state, s.err, s.attemptEnded
 	s.mu.Unlock()
 	if state != closed {
 		return err
@@ -92,7 +92,7 @@ func (c *Client) Connected(ctx context.Context) error {
 	return s.err
 }
 
-// HeardSince reports whether any event has arrived since then: whether silence means anything.
+// HeardSince reports whether any event has arrived since then. If none has, a silent minion may only mean a late stream.
 func (c *Client) HeardSince(then time.Time) bool {
 	c.stream.mu.Lock()
 	defer c.stream.mu.Unlock()
@@ -105,9 +105,9 @@ func (c *Client) MinionChanges() uint64 {
 	c.stream.mu.Lock()
 	defer c.stream.mu.Unlock()
 	if c.stream.state != open {
-		c.stream.changes++
+		c.stream.minionChanges++
 	}
-	return c.stream.changes
+	return c.stream.minionChanges
 }
 
 func changesMinions(tag string) bool {
@@ -115,6 +115,7 @@ func changesMinions(tag string) bool {
 		strings.HasSuffix(tag, "/start") && (strings.HasPrefix(tag, "salt/minion/") || strings.HasPrefix(tag, "salt/syndic/"))
 }
 
+// expectEventSince notes that a call which began then has fired an event, unless one has arrived since.
 func (s *stream) expectEventSince(began time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -163,7 +164,7 @@ func (s *stream) listen(ctx context.Context, stallLimit time.Duration) error {
 	defer func() { _ = body.Close() }()
 	s.opened.Inc()
 	s.deliver(ctx, wire.Event{Kind: wire.Gap})
-	s.set(open, nil)
+	s.setState(open, nil)
 	watcher.Go(func() { s.watchForStall(ctx, stallLimit, end) })
 	for reader := wire.NewReader(watchedBody{body, s}); ; {
 		event, err := reader.Next(s.noteEvent)
@@ -184,7 +185,7 @@ func (s *stream) failedToOpen(ctx context.Context, err error) error {
 		err = s.err
 	}
 	s.mu.Unlock()
-	s.set(closed, err)
+	s.setState(closed, err)
 	return err
 }
 
@@ -218,13 +219,14 @@ func (s *stream) connect(ctx context.Context) (body io.ReadCloser, err error) {
 	return body, err
 }
 
-func (s *stream) set(state streamState, err error) {
+// setState records the outcome of an attempt to open the stream, and wakes those who wait for it.
+func (s *stream) setState(state streamState, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state, s.err, s.changes = state, err, s.changes+1
+	s.state, s.err, s.minionChanges = state, err, s.minionChanges+1
 	s.eventDue, s.midLine, s.quiet = false, false, 0
-	close(s.changed)
-	s.changed = make(chan struct{})
+	close(s.attemptEnded)
+	s.attemptEnded = make(chan struct{})
 }
 
 // noteEvent sees every event's tag, and says whether anyone wants its data.
@@ -232,12 +234,13 @@ func (s *stream) noteEvent(event wire.Event) bool {
 	s.mu.Lock()
 	s.lastEvent, s.eventDue = time.Now(), false
 	if changesMinions(event.Tag) {
-		s.changes++
+		s.minionChanges++
 	}
 	s.mu.Unlock()
 	return s.wants(event)
 }
 
+// signal wakes whoever waits on a channel with room for one, and never blocks.
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:

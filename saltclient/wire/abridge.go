@@ -20,9 +20,9 @@ func (c *copier) runnerData(jid string) {
 	c.members(func(key string) {
 		switch {
 		case key == "fun":
-			function = c.kept().Str
+			function = c.keptValue().Str
 		case key == "jid":
-			named = c.kept().String()
+			named = c.keptValue().String()
 		case key == "return" && named == jid && strings.HasPrefix(function, "runner."):
 			c.orchestration()
 		default:
@@ -51,7 +51,7 @@ func (c *copier) stepChanges() {
 	c.members(func(key string) {
 		switch key {
 		case "ret":
-			c.members(func(string) { c.shown() })
+			c.members(func(string) { c.minionReturn() })
 		case "return":
 			c.orchestration()
 		default:
@@ -60,7 +60,8 @@ func (c *copier) stepChanges() {
 	})
 }
 
-func (c *copier) shown() {
+// minionReturn copies the return that a step shows for one minion, abridged if the copy is long already.
+func (c *copier) minionReturn() {
 	raw := c.read()
 	if len(c.out) > wholeLimit && len(raw) > shortValue {
 		raw = abridge(raw)

@@ -51,8 +51,8 @@ func (c *copier) write(raw ...byte) {
 // value copies the next value.
 func (c *copier) value() { c.write(c.read()...) }
 
-// kept copies the next value, and gives it.
-func (c *copier) kept() Value {
+// keptValue copies the next value, and gives it.
+func (c *copier) keptValue() Value {
 	raw := c.read()
 	c.write(raw...)
 	return gjson.Parse(string(raw))
@@ -65,10 +65,12 @@ func (c *copier) items(brackets string, each func()) {
 		return
 	}
 	_, c.err = c.in.ReadToken()
-	for c.write(brackets[0]); c.err == nil && c.in.PeekKind() != jsontext.Kind(brackets[1]); each() {
+	c.write(brackets[0])
+	for c.err == nil && c.in.PeekKind() != jsontext.Kind(brackets[1]) {
 		if c.out[len(c.out)-1] != brackets[0] {
 			c.write(',')
 		}
+		each()
 	}
 	if c.err == nil {
 		_, c.err = c.in.ReadToken()
@@ -79,7 +81,7 @@ func (c *copier) items(brackets string, each func()) {
 // members copies an object, and calls each to copy the value of every key.
 func (c *copier) members(each func(key string)) {
 	c.items("{}", func() {
-		key := c.kept().Str
+		key := c.keptValue().Str
 		c.write(':')
 		each(key)
 	})

@@ -1,67 +1,11 @@
 package wire
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
-
-// Return is one minion's, or a runner's, answer to a job.
-type Return struct {
-	Minion, JID, Function string
-	Args, Value           Value
-	Retcode               *int  // nil where Salt gave none
-	Success               *bool // likewise
-	Out                   string
-}
-
-// ReturnOf reads an event's data, a row of the job cache or a full_return row. A retcode or a
-// success of a strange type is read as an objection.
-func ReturnOf(v Value) (r Return) {
-	for key, field := range v.ForEach {
-		r.set(key.Str, field)
-	}
-	return r
-}
-
-func (r *Return) set(key string, field Value) {
-	switch key {
-	case "id":
-		r.Minion = strings.Clone(field.String())
-	case "jid":
-		r.JID = strings.Clone(field.String())
-	case "fun":
-		r.Function = strings.Clone(field.Str)
-	case "out":
-		r.Out = strings.Clone(field.Str)
-	case "fun_args":
-		r.Args = field
-	case "return":
-		r.Value = field
-	case "ret":
-		if !r.Value.Exists() { // beside "return", it names a returner
-			r.Value = field
-		}
-	case "retcode":
-		r.Retcode = retcodeOf(field)
-	case "success":
-		if field.Type != gjson.Null {
-			r.Success = new(field.Type == gjson.True)
-		}
-	}
-}
-
-func retcodeOf(v Value) *int {
-	switch {
-	case v.Type == gjson.Null:
-		return nil
-	case v.Type == gjson.Number && v.Num == float64(int32(v.Num)):
-		return new(int(v.Num))
-	}
-	return new(1)
-}
 
 // Job is a published job, with whatever returns are known.
 type Job struct {
@@ -111,7 +55,7 @@ func JobOf(info Value) (Job, bool) {
 }
 
 // ListTrimmed reports whether Salt has put its placeholder for the list of minions, as it does from
-// about 13,000 ids on in an event over max_event_size. Whoever does not ask awaits that placeholder in vain.
+// about 13,000 ids on in an event over max_event_size. A caller that does not check would await a minion of that name.
 func (j Job) ListTrimmed() bool { return len(j.Minions) == 1 && j.Minions[0] == Trimmed }
 
 // NotReturned reads the answer of jobs.lookup_jid with missing=True: the ids of those that the master
@@ -158,20 +102,10 @@ func TargetOf(target Value, targetType string) string {
 	return strings.Join(Strings(target), ",")
 }
 
-// Keyword finds a keyword argument in a job's arguments, however it was passed.
-func Keyword(args Value, name string) Value {
-	var found Value
-	for _, arg := range args.Array() {
-		if text, ok := strings.CutPrefix(arg.Str, name+"="); ok {
-			found = gjson.Parse(strings.ToLower(text))
-		} else if value := arg.Get(name); arg.IsObject() && value.Exists() {
-			found = value
-		}
+// listedIDs reads a list target. Only one that is given as a string is split at its commas.
+func listedIDs(target Value) []string {
+	if target.IsArray() {
+		return Strings(target)
 	}
-	return found
+	return strings.Split(strings.Clone(target.String()), ",")
 }
-
-var keyword = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*=([^=\n].*)?\n?$`)
-
-// LooksLikeKeyword reports whether Salt would take this positional argument for a keyword.
-func LooksLikeKeyword(arg string) bool { return keyword.MatchString(arg) }

@@ -35,21 +35,3 @@ func ListingOf(ret Return) (Listing, bool) {
 	slices.SortFunc(l.Jobs, func(a, b Job) int { return strings.Compare(a.JID, b.JID) })
 	return l, true
 }
-
-// listedIDs reads a list target. Only one that is given as a string is split at its commas.
-func listedIDs(target Value) []string {
-	if target.IsArray() {
-		return Strings(target)
-	}
-	return strings.Split(strings.Clone(target.String()), ",")
-}
-
-// TimeOfJID gives the time at which a jid was made, which Salt writes in UTC.
-func TimeOfJID(jid string) (time.Time, bool) {
-	digits, _, _ := strings.Cut(jid, "_") // unique_jid adds the process id
-	if len(digits) != 20 {
-		return time.Time{}, false
-	}
-	at, err := time.Parse("20060102150405.000000", digits[:14]+"."+digits[14:])
-	return at, err == nil
-}

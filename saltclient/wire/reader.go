@@ -106,7 +106,7 @@ func (r *Reader) data(event Event, l *line) (raw []byte, tooBig bool) {
 	return nil, true
 }
 
-// runnerReturn reads a long one, which is abridged if it is an orchestration's.
+// runnerReturn reads a runner's long return, which is abridged if it is an orchestration's.
 func (r *Reader) runnerReturn(jid string, l *line) (raw []byte, tooBig bool) {
 	limit := r.limit
 	// Each look at the job cache also passes here, with the whole job. Should it be a run's own work,

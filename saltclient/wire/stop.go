@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // stopFunctions end a job early, or make it leave states out.
@@ -68,10 +67,4 @@ func (j Job) Stop() (Stop, bool) {
 		jid = j.Args.Get("0")
 	}
 	return Stop{JID: strings.Trim(jid.Raw, `"`), Function: strings.Clone(j.Function), User: strings.Clone(j.User)}, jid.Exists()
-}
-
-// TimeOf reads the _stamp of an event, which is the master's time in UTC.
-func TimeOf(stamp string) (time.Time, bool) {
-	at, err := time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(stamp, "+00:00"))
-	return at, err == nil
 }

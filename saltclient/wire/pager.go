@@ -22,13 +22,13 @@ type Pager struct {
 	Take func([]Return) error
 }
 
-// head is what is read of a job before its returns. They cannot be judged without it, so they are
+// jobCall is what is read of a job before its returns. They cannot be judged without it, so they are
 // all held if it comes after them.
-type head struct{ function, arguments Value }
+type jobCall struct{ function, arguments Value }
 
-func (h head) known() bool { return h.function.Exists() && h.arguments.Exists() }
+func (h jobCall) known() bool { return h.function.Exists() && h.arguments.Exists() }
 
-func (p Pager) give(h head, rows string) error {
+func (p Pager) givePage(h jobCall, rows string) error {
 	job, _ := JobOf(gjson.Parse(fmt.Sprintf(`{"jid":%q,"Function":%s,"Arguments":%s,"Result":%s}`, p.JID, h.function.Raw, h.arguments.Raw, rows)))
 	return p.Take(job.Returns)
 }
@@ -47,15 +47,15 @@ func (p Pager) copyAnswer(c *copier) {
 		c.items("[]", func() { p.copyAnswer(c) })
 		return
 	}
-	var h head
+	var h jobCall
 	c.members(func(key string) {
 		switch key {
 		case "return", "data":
 			p.copyAnswer(c)
 		case "Function":
-			h.function = c.kept()
+			h.function = c.keptValue()
 		case "Arguments":
-			h.arguments = c.kept()
+			h.arguments = c.keptValue()
 		case "Result":
 			p.copyRows(c, h)
 		default:
@@ -64,12 +64,12 @@ func (p Pager) copyAnswer(c *copier) {
 	})
 }
 
-func (p Pager) copyRows(c *copier, h head) {
+func (p Pager) copyRows(c *copier, h jobCall) {
 	start := len(c.out)
 	c.items("{}", func() {
 		if c.err == nil && h.known() && len(c.out)-start > pageSize {
 			rows := bytes.TrimSuffix(c.out[start:], []byte(","))
-			c.err, c.out = p.give(h, string(rows)+"}"), c.out[:start+len("{")]
+			c.err, c.out = p.givePage(h, string(rows)+"}"), c.out[:start+len("{")]
 		}
 		c.value()
 		c.write(':')
@@ -81,8 +81,10 @@ func (p Pager) copyRows(c *copier, h head) {
 // that is indented by two spaces more than the job's own keys.
 func (p Pager) YAML(in io.Reader) (Value, error) {
 	var text []byte
-	var h head
-	indent, job, rows := -1, 0, 0 // the last two are places in text; rows is 0 outside the returns
+	var h jobCall
+	indent := -1 // of the job's own keys
+	job := 0     // where those keys begin in text
+	rows := 0    // where the returns begin in text; 0 outside the returns
 	for lines := bufio.NewReader(in); ; {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
@@ -96,13 +98,13 @@ func (p Pager) YAML(in io.Reader) (Value, error) {
 		case depth == indent && string(content) == "Result:\n":
 			var before Value
 			before, err = FromYAML(text[job:])
-			h, rows = head{before.Get("Function"), before.Get("Arguments")}, len(text)+len(line)
+			h, rows = jobCall{before.Get("Function"), before.Get("Arguments")}, len(text)+len(line)
 		case depth <= indent:
 			rows = 0
 		case rows > 0 && depth == indent+2 && !bytes.HasPrefix(content, []byte(": ")) && h.known() && len(text)-rows > pageSize:
 			var page Value
 			if page, err = FromYAML(text[rows:]); err == nil {
-				text, err = text[:rows], p.give(h, page.Raw)
+				text, err = text[:rows], p.givePage(h, page.Raw)
 			}
 		}
 		if err != nil {
