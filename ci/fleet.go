@@ -84,7 +84,7 @@ type FleetCause struct {
 // FleetChange is what one notification says of the fleet. One of the two lists may be empty.
 type FleetChange struct {
 	Failing   []FleetCause `json:"failing"`   // causes that are new, or on other minions than was last told
-	Recovered []FleetCause `json:"recovered"` // causes that no minion has any more, as they were last told
+	Recovered []FleetCause `json:"recovered"` // causes that no minion has any more, less the minions that still fail the SLS
 }
 
 // FleetCauses groups failures by what failed: the SLS, the state and the reason's code. The keys stay

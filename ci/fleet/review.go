@@ -99,14 +99,30 @@ func compare(known map[string]told, causes ci.FleetCauses, now time.Time) (chang
 	}
 	gone := ci.FleetCauses{}
 	for key, last := range known {
-		if causes[key] == nil {
-			gone[key] = &last.FleetCause
+		if causes[key] != nil {
+			continue
+		}
+		if c := withoutStillFailing(last.FleetCause, causes); len(c.Minions) > 0 {
+			gone[key] = &c
 		}
 	}
 	for _, key := range gone.Keys() {
 		change.Recovered = append(change.Recovered, *gone[key])
 	}
 	return change, next
+}
+
+// withoutStillFailing leaves out of a cause that is gone the minions that now fail its SLS in another way.
+func withoutStillFailing(gone ci.FleetCause, causes ci.FleetCauses) ci.FleetCause {
+	gone.Minions = slices.Clone(gone.Minions)
+	for _, c := range causes {
+		if c.SLS == gone.SLS {
+			before := len(gone.Minions)
+			gone.Minions = slices.DeleteFunc(gone.Minions, func(id string) bool { return slices.Contains(c.Minions, id) })
+			gone.Count -= before - len(gone.Minions)
+		}
+	}
+	return gone
 }
 
 func (t *teller) isDue(change ci.FleetChange, causes ci.FleetCauses, now time.Time) bool {

@@ -106,3 +106,31 @@ func TestWhatWasToldOutlivesTheProcess(t *testing.T) {
 		t.Errorf("told %+v", told)
 	}
 }
+
+func TestAMinionThatFailsTheSameSLSInAnotherWayHasNotRecovered(t *testing.T) {
+	in := func(n int, sls, state string) []ci.FleetMinion {
+		return failingMinions(n, sls, func(string) string { return state })
+	}
+	causesOf := func(minions []ci.FleetMinion) ci.FleetCauses {
+		causes := ci.FleetCauses{}
+		for _, m := range minions {
+			causes.Add(m)
+		}
+		return causes
+	}
+	_, known := compare(nil, causesOf(in(3, "app", "install")), time.Now())
+	for want, after := range map[string][]ci.FleetMinion{
+		"":                     in(3, "app", "start"),
+		"1 [web2.example.com]": in(2, "app", "start"),
+		"3 [web0.example.com web1.example.com web2.example.com]": in(3, "db", "start"),
+	} {
+		change, _ := compare(known, causesOf(after), time.Now())
+		var got string
+		for _, c := range change.Recovered {
+			got += fmt.Sprint(c.Count, " ", c.Minions)
+		}
+		if got != want {
+			t.Errorf("recovered: %q, want %q", got, want)
+		}
+	}
+}
