@@ -49,6 +49,11 @@ type approvalView struct {
 	SignIn            string // the page's address without its signature, if it was opened by one
 }
 
+// FailedSoFar gives the minions whose failure was tolerated, or the run would not be waiting. They are a reason to turn it down.
+func (p *runPage) FailedSoFar() []string {
+	return p.Main.minionsWhere(func(m ci.Minion) bool { return isFailure(ci.Result{Minion: m}) })
+}
+
 // approvalViewOf gives nil unless the run is waiting for an approval.
 func approvalViewOf(run ci.Run, options PageOptions) *approvalView {
 	awaited, waits := run.Awaited()

@@ -60,3 +60,12 @@ func TestTheTopOfThePageSaysWhatAFailedRolloutLeft(t *testing.T) {
 	_, afterStanding, _ := strings.Cut(f.as(t, page), "(never touched)")
 	wantAll(t, afterStanding, "where it did not pass or was rolled back", "--retry-of "+f.run.ID)
 }
+
+func TestTheApproverIsToldOfFailuresBeforeTheButton(t *testing.T) {
+	f := tolerant()
+	f.run.End(ci.Running, nil)
+	f.run.AwaitingApproval, f.run.Approvals = true, []ci.Approval{{Point: ci.ApproveCanary}}
+	_, card, _ := strings.Cut(f.as(t, approversPage), "asks to go on")
+	card, _, _ = strings.Cut(card, "<button>Approve")
+	wantAll(t, card, "did not pass on 2", "laptop7", "web2", `href="#cause-1"`)
+}
