@@ -160,6 +160,22 @@ func (p *runPage) RequestText() (string, error) {
 // AfterNote says what became of the rollback and of finally.
 func (p *runPage) AfterNote() string { return afterNote(p.Run) }
 
+type laterCause struct{ Field, Title, Anchor string }
+
+// LaterCauses gives the first cause of the rollback and of finally, whose sections are below the work's whole fleet.
+func (p *runPage) LaterCauses() (causes []laterCause) {
+	for _, part := range p.After {
+		c := part.Own
+		if len(part.Causes.List) > 0 {
+			c = part.Causes.List[0]
+		}
+		if c != nil {
+			causes = append(causes, laterCause{part.Field, c.Title, part.causeAnchor(c)})
+		}
+	}
+	return causes
+}
+
 // Drained links the minions that a finished run has left out of service, or is nil.
 func (p *runPage) Drained() *chips {
 	ids := p.Main.minionsWhere(func(m ci.Minion) bool { return m.Drained })

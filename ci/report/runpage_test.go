@@ -102,3 +102,10 @@ func TestPagesOfTenThousandLongIDsStayInBounds(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureInFinallyIsNamedAboveTheFleetOfTheWork(t *testing.T) {
+	page := failedFinally().as(t, approversPage)
+	top, _, _ := strings.Cut(page, `<section id="fleet">`)
+	wantAll(t, top, "Finally did not pass", `href="#finally-cause-1"`, "undrain (cmd.run), exit 7")
+	wantAll(t, page, `id="finally-cause-1"`)
+}
