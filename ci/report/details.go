@@ -309,6 +309,10 @@ func (v *minionView) add(p *part, r ci.Result, room *int) {
 		at--
 	}
 	v.Results = slices.Insert(v.Results, at, view)
+	// Without a heading of its own, the work would seem to belong to the result above it.
+	for i := 1; i < len(v.Results); i++ {
+		v.Results[i].Heading = cmp.Or(v.Results[i].Heading, "The work")
+	}
 }
 
 func resultHeading(p *part, r ci.Result) string {

@@ -109,3 +109,10 @@ func TestAFailureInFinallyIsNamedAboveTheFleetOfTheWork(t *testing.T) {
 	wantAll(t, top, "Finally did not pass", `href="#finally-cause-1"`, "undrain (cmd.run), exit 7")
 	wantAll(t, page, `id="finally-cause-1"`)
 }
+
+func TestTheWorkIsNotShownUnderTheHeadingOfFinally(t *testing.T) {
+	f := failedFinally()
+	f.results[1].ID = "web1"
+	_, below, _ := strings.Cut(f.minionPage(t, "web1"), "<h3>Finally</h3>")
+	wantAll(t, below, "<h3>The work</h3>")
+}
