@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -112,9 +113,11 @@ func readSecret(path string) (string, error) {
 	if data, err = document.Text(data); err != nil {
 		return "", err
 	}
-	text := strings.Trim(string(data), "\r\n")
+	// Blanks on the value's own line are kept: they may be part of a password.
+	lines := slices.DeleteFunc(strings.Split(string(data), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	text := strings.Trim(strings.Join(lines, "\n"), "\r")
 	switch {
-	case strings.TrimSpace(text) == "":
+	case text == "":
 		return "", errors.New("the file is empty")
 	case strings.ContainsAny(text, "\n\x00"):
 		return "", errors.New("the file must hold the value alone, as one line of text")
