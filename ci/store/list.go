@@ -30,8 +30,8 @@ type Filter struct {
 
 	// No index serves the rest. With one of them, a page may be short or empty and still have a next.
 
-	NameGlob string // the name is this text, or fits it as a glob
-	SLS      string // the same, for one of the work's SLS
+	NameGlob string // the name is this text or, if no run of Caller has that name, fits it as a glob
+	SLS      string // one of the work's SLS is this text, or fits it as a glob
 	// Search is words, in any letter case. Each must be part of the name, kind, SLS, function or
 	// target, or one of the jids, or the start of the id or the commit.
 	Search string
@@ -54,8 +54,8 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 			return nil, "", ErrBadCursor
 		}
 	}
-	if filter.Name == "" && !strings.ContainsAny(filter.NameGlob, "*?[") {
-		filter.Name, filter.NameGlob = filter.NameGlob, "" // which the index finds
+	if filter, err = s.withExactName(ctx, filter); err != nil {
+		return nil, "", wrapError("list runs", err)
 	}
 	if filter.needsSearch() {
 		runs, next, err = s.search(ctx, filter, within.before, limit)
@@ -102,6 +102,25 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 		runs = append(runs, run)
 	}
 	return runs, "", nil
+}
+
+// withExactName takes NameGlob for a name if it has no glob character, or if a run has just that name.
+// A program that asks for its own run "deploy web*" must not be given "deploy web3".
+func (s *Store) withExactName(ctx context.Context, filter Filter) (Filter, error) {
+	if filter.Name != "" {
+		return filter, nil
+	}
+	isName := !strings.ContainsAny(filter.NameGlob, "*?[")
+	if !isName {
+		query, args := s.listQuery("seq", Filter{Caller: filter.Caller, Name: filter.NameGlob}, seqRange{}, 1)
+		if err := s.row(ctx, `SELECT EXISTS (`+query+`)`, args, &isName); err != nil {
+			return filter, err
+		}
+	}
+	if isName {
+		filter.Name, filter.NameGlob = filter.NameGlob, ""
+	}
+	return filter, nil
 }
 
 // seqRange is a range of runs in the order of their arrival. An end that is zero is open.

@@ -40,7 +40,8 @@ func testSearch(t *testing.T, d *site) {
 	second := noon.Add(time.Hour)
 	wantFound(t, s, map[Filter]string{
 		{NameGlob: "deploy*"}:                          "bbbb-1 aaaa-0",
-		{NameGlob: "deploy [prod]"}:                    "bbbb-1 aaaa-0", // as a glob, and as itself
+		{NameGlob: "deploy [prod]"}:                    "aaaa-0", // a run has just that name
+		{NameGlob: "deploy [prod]", Caller: "bob"}:     "bbbb-1",
 		{NameGlob: "deploy ["}:                         "",
 		{NameGlob: "deploy"}:                           "",
 		{NameGlob: "deploy p"}:                         "bbbb-1",
