@@ -76,7 +76,7 @@ paths:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
         - name: name
           in: query
-          description: The run's name is this text, or fits it as a glob.
+          description: A glob on the run's name. If a run that the caller can see has exactly this name, only that name is found.
           schema: &filterText {type: string, maxLength: 1024}
         - name: sls
           in: query

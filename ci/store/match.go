@@ -89,7 +89,7 @@ func (m matcher) matches(run searchFields) bool {
 	case m.Status != "" && run.Status != m.Status, // it may have ended since the query
 		!m.Since.IsZero() && run.CreatedAt.Before(m.Since),
 		!m.Until.IsZero() && !run.CreatedAt.Before(m.Until),
-		m.NameGlob != "" && run.Request.Name != m.NameGlob && !m.names.Match(run.Request.Name),
+		m.NameGlob != "" && !m.names.Match(run.Request.Name),
 		m.SLS != "" && !slices.Contains(run.Request.SLS, m.SLS) && !slices.ContainsFunc(run.Request.SLS, m.states.Match):
 		return false
 	}
