@@ -24,7 +24,7 @@ type Config struct {
 // Authority recognises callers. It is safe for concurrent use.
 type Authority struct {
 	key     []byte
-	callers atomic.Pointer[[]*known]
+	callers atomic.Pointer[[]*compiledCaller]
 	issuers sync.Map // by URL; it outlives a reload, so that one does not need every issuer up
 }
 
@@ -64,8 +64,8 @@ func (a *Authority) Authenticate(ctx context.Context, token string) (Identity, e
 	if caller, _ := a.callerWithToken(token); caller != nil {
 		return caller.identity(ViaToken), nil
 	}
-	if sealed, ok := strings.CutPrefix(token, runTokenPrefix); ok {
-		return a.openRunToken(sealed)
+	if signed, ok := strings.CutPrefix(token, runTokenPrefix); ok {
+		return a.openRunToken(signed)
 	}
 	if issuer, ok := claimedIssuer(token); ok {
 		return a.verifyIDToken(ctx, issuer, token)
@@ -76,16 +76,16 @@ func (a *Authority) Authenticate(ctx context.Context, token string) (Identity, e
 var errUnknownToken = errors.New("the token belongs to no caller; check it against token_sha256 in the service's configuration")
 
 // callerWithToken compares with every hash, so that the time taken tells nothing.
-func (a *Authority) callerWithToken(token string) (callerWithToken *known, sum digest) {
+func (a *Authority) callerWithToken(token string) (holder *compiledCaller, sum digest) {
 	sum = sha256.Sum256([]byte(token))
 	for _, caller := range *a.callers.Load() {
 		for _, own := range caller.digests {
 			if subtle.ConstantTimeCompare(own[:], sum[:]) == 1 {
-				callerWithToken = caller
+				holder = caller
 			}
 		}
 	}
-	return callerWithToken, sum
+	return holder, sum
 }
 
 // ForHook gives the identity of the caller that a push hook names, once its signature has been checked.
@@ -96,7 +96,7 @@ func (a *Authority) ForHook(caller string) (Identity, error) {
 	return Identity{}, &Refusal{Rule: "caller", Message: fmt.Sprintf("there is no caller %q", caller)}
 }
 
-func (a *Authority) named(name string) *known {
+func (a *Authority) named(name string) *compiledCaller {
 	for _, caller := range *a.callers.Load() {
 		if caller.Name == name {
 			return caller

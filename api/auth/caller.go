@@ -68,8 +68,8 @@ func scalar(value json.RawMessage) (text string, ok bool) {
 
 type digest = [sha256.Size]byte
 
-// known is a caller that has been checked.
-type known struct {
+// compiledCaller is a caller that has been checked.
+type compiledCaller struct {
 	Caller
 	digests []digest
 	minions ci.Globs
@@ -78,12 +78,12 @@ type known struct {
 var callerName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
 
 // compile checks the whole configuration before any of it takes effect.
-func compile(token string, callers []Caller) ([]*known, error) {
-	var all []*known
+func compile(token string, callers []Caller) ([]*compiledCaller, error) {
+	var all []*compiledCaller
 	names, holders := map[string]bool{}, map[digest]string{}
 	if token != "" {
 		sum := sha256.Sum256([]byte(token))
-		all, holders[sum] = append(all, &known{Caller: Caller{Name: Admin}, digests: []digest{sum}}), Admin
+		all, holders[sum] = append(all, &compiledCaller{Caller: Caller{Name: Admin}, digests: []digest{sum}}), Admin
 	}
 	for i, caller := range callers {
 		if !callerName.MatchString(caller.Name) {
@@ -98,8 +98,8 @@ func compile(token string, callers []Caller) ([]*known, error) {
 		}
 		names[caller.Name] = true
 		for _, sum := range k.digests {
-			if callerWithToken, taken := holders[sum]; taken {
-				return nil, fmt.Errorf("caller %q: one of its tokens already belongs to %q; make another with `saltproof token`", caller.Name, callerWithToken)
+			if holder, taken := holders[sum]; taken {
+				return nil, fmt.Errorf("caller %q: one of its tokens already belongs to %q; make another with `saltproof token`", caller.Name, holder)
 			}
 			holders[sum] = caller.Name
 		}
@@ -111,14 +111,14 @@ func compile(token string, callers []Caller) ([]*known, error) {
 	return all, nil
 }
 
-func (c Caller) compile() (*known, error) {
+func (c Caller) compile() (*compiledCaller, error) {
 	if strings.EqualFold(c.Name, Admin) {
 		return nil, errors.New("that name is kept for the holder of SALTPROOF_TOKEN; choose another")
 	}
 	if len(c.TokenSHA256) == 0 && c.OIDC == nil {
 		return nil, errors.New("it needs token_sha256 or oidc")
 	}
-	k := &known{Caller: c, minions: ci.CompileGlobs(c.Allow.Minions)}
+	k := &compiledCaller{Caller: c, minions: ci.CompileGlobs(c.Allow.Minions)}
 	for _, text := range c.TokenSHA256 {
 		// The value is not quoted back: it may be a token pasted in place of its hash.
 		sum, err := hex.DecodeString(text)

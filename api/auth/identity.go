@@ -30,7 +30,7 @@ type Identity struct {
 	minions ci.Globs // allow.Minions, compiled: a whole fleet is checked against them
 }
 
-func (k *known) identity(via string) Identity {
+func (k *compiledCaller) identity(via string) Identity {
 	return Identity{Caller: k.Name, Via: via, admin: k.Name == Admin, allow: k.Allow, minions: k.minions}
 }
 

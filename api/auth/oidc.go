@@ -106,7 +106,7 @@ func claimedIssuer(token string) (issuer string, isJWT bool) {
 
 // verifyIDToken gives the first caller, in the configuration's order, whose rule the token fits.
 func (a *Authority) verifyIDToken(ctx context.Context, issuerURL, raw string) (Identity, error) {
-	candidates := slices.DeleteFunc(slices.Clone(*a.callers.Load()), func(k *known) bool {
+	candidates := slices.DeleteFunc(slices.Clone(*a.callers.Load()), func(k *compiledCaller) bool {
 		return k.OIDC == nil || k.OIDC.Issuer != issuerURL
 	})
 	if len(candidates) == 0 {

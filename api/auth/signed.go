@@ -67,8 +67,8 @@ func (a *Authority) RunToken(id Identity, runID string) string {
 	return runTokenPrefix + body + "." + a.sign(time.Now().Add(runTokenLife), ViaRunToken, body)
 }
 
-func (a *Authority) openRunToken(sealed string) (Identity, error) {
-	body, signature, _ := strings.Cut(sealed, ".")
+func (a *Authority) openRunToken(signed string) (Identity, error) {
+	body, signature, _ := strings.Cut(signed, ".")
 	data, err := urlSafe.DecodeString(body)
 	var grant runGrant
 	if err != nil || !a.validSignature(signature, ViaRunToken, body) || json.Unmarshal(data, &grant) != nil {

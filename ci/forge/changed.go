@@ -52,12 +52,12 @@ func (c *comparison) compare(ctx context.Context, was, is entry) error {
 		return nil
 	}
 	for _, e := range []entry{was, is} {
-		if name, inside := strings.CutPrefix(e.path, c.prefix); inside && e != (entry{}) && !e.is(modeDirectory) {
+		if name, inside := strings.CutPrefix(e.path, c.prefix); inside && e != (entry{}) && !e.hasType(modeDirectory) {
 			c.paths = append(c.paths, name)
 			break
 		}
 	}
-	if !was.is(modeDirectory) && !is.is(modeDirectory) {
+	if !was.hasType(modeDirectory) && !is.hasType(modeDirectory) {
 		return nil
 	}
 	if c.directories++; c.directories > maxChangedDirectories {
@@ -86,7 +86,7 @@ func (c *comparison) compare(ctx context.Context, was, is entry) error {
 }
 
 func (c *comparison) children(ctx context.Context, commit string, e entry) (map[string]entry, error) {
-	if !e.is(modeDirectory) {
+	if !e.hasType(modeDirectory) {
 		return nil, nil
 	}
 	return c.project.list(ctx, commit, e)

@@ -40,10 +40,10 @@ func (p *Project) findFile(ctx context.Context, commit, file string) (_ entry, f
 	}
 	at := topDirectory(commit)
 	for name := range strings.SplitSeq(file, "/") {
-		if at.is(modeFile) {
+		if at.hasType(modeFile) {
 			return entry{}, false, nil
 		}
-		if !at.is(modeDirectory) {
+		if !at.hasType(modeDirectory) {
 			return entry{}, false, fmt.Errorf("%w: %s is a symlink or a submodule", ErrNotAFile, at.path)
 		}
 		listing, err := p.list(ctx, commit, at)
@@ -54,7 +54,7 @@ func (p *Project) findFile(ctx context.Context, commit, file string) (_ entry, f
 			return entry{}, false, nil
 		}
 	}
-	if !at.is(modeFile) {
+	if !at.hasType(modeFile) {
 		return entry{}, false, ErrNotAFile
 	}
 	return at, true, nil

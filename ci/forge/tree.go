@@ -24,7 +24,7 @@ const (
 
 func topDirectory(commit string) entry { return entry{id: commit, mode: "040000"} }
 
-func (e entry) is(kind uint64) bool {
+func (e entry) hasType(kind uint64) bool {
 	mode, _ := strconv.ParseUint(e.mode, 8, 32)
 	return mode&modeType == kind
 }

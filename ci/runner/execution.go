@@ -32,12 +32,12 @@ type execution struct {
 
 // passOn gives the run what callers have asked of it.
 func (x *execution) passOn(cancel *ci.Cancel, approval *ci.Approval) {
-	if canceled, approved := update(&x.cancel, cancel), update(&x.approval, approval); canceled || approved {
+	if canceled, approved := storeIfChanged(&x.cancel, cancel), storeIfChanged(&x.approval, approval); canceled || approved {
 		wake(x.interrupt)
 	}
 }
 
-func update[T comparable](held *atomic.Pointer[T], value *T) (changed bool) {
+func storeIfChanged[T comparable](held *atomic.Pointer[T], value *T) (changed bool) {
 	if known := held.Load(); value == nil || known != nil && *known == *value {
 		return false
 	}

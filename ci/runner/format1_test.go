@@ -123,7 +123,7 @@ func TestARunThatCannotBeReadEndsAndFreesItsLock(t *testing.T) {
 	must(t, err)
 	rewrite := func(old, changed string) func(*simRow) {
 		return func(row *simRow) {
-			plain, err := open(sealer, row.run.ID, row.checkpoint, func(plain []byte) (string, error) { return string(plain), nil })
+			plain, err := unsealAndDecode(sealer, row.run.ID, row.checkpoint, func(plain []byte) (string, error) { return string(plain), nil })
 			if must(t, err); !strings.Contains(plain, old) {
 				t.Fatalf("%s lacks %s", plain, old)
 			}

@@ -42,7 +42,7 @@ func (r *Runner) renewAndClaim(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, max(r.store.LeaseTime(), 10*time.Second))
 	defer cancel()
 	began := time.Now()
-	owned, leases := r.holdings()
+	owned, leases := r.ownedRuns()
 	held, err := r.store.Renew(ctx, leases)
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (r *Runner) renewAndClaim(ctx context.Context) error {
 	return err
 }
 
-func (r *Runner) holdings() (map[string]*execution, []store.Lease) {
+func (r *Runner) ownedRuns() (map[string]*execution, []store.Lease) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	leases := make([]store.Lease, 0, len(r.owned))
@@ -116,7 +116,7 @@ func (r *Runner) handOver(ctx context.Context) {
 	r.mu.Lock()
 	r.closing = true
 	r.mu.Unlock()
-	owned, leases := r.holdings()
+	owned, leases := r.ownedRuns()
 	for _, x := range owned {
 		x.leave()
 	}

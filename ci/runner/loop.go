@@ -25,7 +25,7 @@ type loop struct {
 	mu      sync.Mutex
 	answers []*answered
 	pages   []page // handed in since the last round began
-	shown   []page // given to the last round
+	inRound []page // given to the last round
 }
 
 // performer makes one call. A LookUp gives its pages to take.
@@ -78,7 +78,7 @@ func (l *loop) close() {
 func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error) {
 	l.mu.Lock()
 	answers := l.answers
-	l.answers, l.shown, l.pages = nil, l.pages, nil
+	l.answers, l.inRound, l.pages = nil, l.pages, nil
 	l.mu.Unlock()
 	if err := ctx.Err(); err != nil { // an answer that was cut off says nothing
 		return nil, nil, err
@@ -89,7 +89,7 @@ func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error)
 		}
 		done.call.Answer = &done.answer
 	}
-	for _, p := range l.shown {
+	for _, p := range l.inRound {
 		p.call.Page = p.returns
 	}
 	events := l.sub.Take()
@@ -99,10 +99,10 @@ func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error)
 // send makes a round's calls, having subscribed to the events that they will cause.
 func (l *loop) send(ctx context.Context, r *exchange.Round) {
 	l.sub.Follow(r.AllJobs, r.JIDs...)
-	for _, p := range l.shown {
+	for _, p := range l.inRound {
 		p.taken <- p.call.TakePage() == nil
 	}
-	l.shown = nil
+	l.inRound = nil
 	for _, call := range r.Calls {
 		l.calls.Go(func() {
 			done := answered{call: call}

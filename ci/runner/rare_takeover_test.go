@@ -79,7 +79,7 @@ func TestWhatALaterReleaseStoredIsNotResumed(t *testing.T) {
 			p.in(9*time.Second, func() {
 				row := p.rows[0]
 				for _, sealed := range []*[]byte{&row.sealed, &row.checkpoint} {
-					plain, _ := open(p.runner.sealer, row.run.ID, *sealed, func(b []byte) (string, error) { return string(b), nil })
+					plain, _ := unsealAndDecode(p.runner.sealer, row.run.ID, *sealed, func(b []byte) (string, error) { return string(b), nil })
 					*sealed = p.runner.sealer.seal(row.run.ID, []byte(strings.Replace(plain, c.old, c.later, 1)))
 				}
 			})

@@ -58,7 +58,7 @@ func (s *runRows) load(ctx context.Context, config machine.Config, claimed store
 	if claimed.Unreadable != nil {
 		return nil, claimed.Unreadable
 	}
-	order, err := open(s.sealer, s.lease.RunID, claimed.Sealed, checkpoint.DecodeOrder)
+	order, err := unsealAndDecode(s.sealer, s.lease.RunID, claimed.Sealed, checkpoint.DecodeOrder)
 	if err != nil {
 		return nil, unreadable(err)
 	}
@@ -99,7 +99,7 @@ func (s *runRows) loadCheckpoint(ctx context.Context, sealed []byte) (state chec
 		records[i], err = s.sealer.unseal(s.lease.RunID, records[i])
 	}
 	if err == nil {
-		state, err = open(s.sealer, s.lease.RunID, sealed, checkpoint.Decode)
+		state, err = unsealAndDecode(s.sealer, s.lease.RunID, sealed, checkpoint.Decode)
 	}
 	if err = cmp.Or(err, state.Amend(records)); err != nil {
 		return state, unreadable(err)
@@ -184,7 +184,7 @@ func (s *runRows) replay(ctx context.Context, m *machine.Machine) error {
 			if read++; read <= replayed {
 				continue
 			}
-			evidence, err := open(s.sealer, s.lease.RunID, record, checkpoint.DecodeEvidence)
+			evidence, err := unsealAndDecode(s.sealer, s.lease.RunID, record, checkpoint.DecodeEvidence)
 			if err != nil {
 				return unreadable(err)
 			}

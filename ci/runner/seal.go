@@ -54,8 +54,8 @@ func (s sealer) unseal(runID string, sealed []byte) ([]byte, error) {
 	return plain, nil
 }
 
-// open unseals data, and decodes it.
-func open[T any](s sealer, runID string, sealed []byte, decode func([]byte) (T, error)) (value T, err error) {
+// unsealAndDecode unseals data, and decodes it.
+func unsealAndDecode[T any](s sealer, runID string, sealed []byte, decode func([]byte) (T, error)) (value T, err error) {
 	plain, err := s.unseal(runID, sealed)
 	if err != nil {
 		return value, err

@@ -47,11 +47,11 @@ func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joi
 type creation struct {
 	New
 	stored storedRun
-	admission
+	creationResult
 }
 
-// admission is what became of a creation.
-type admission struct {
+// creationResult is what became of a creation.
+type creationResult struct {
 	found   storedRun // the new run, or the one that it joins
 	lease   Lease     // zero if it joins one
 	refusal error
@@ -65,7 +65,7 @@ func (s *Store) commitCreations(ctx context.Context, creations []*creation) erro
 			return err
 		}
 		for _, c := range creations {
-			if c.admission, err = s.admit(ctx, tx, c.New, c.stored); err != nil {
+			if c.creationResult, err = s.createOrJoin(ctx, tx, c.New, c.stored); err != nil {
 				return err
 			}
 		}
@@ -73,8 +73,8 @@ func (s *Store) commitCreations(ctx context.Context, creations []*creation) erro
 	})
 }
 
-// admit changes nothing if it refuses.
-func (s *Store) admit(ctx context.Context, tx *sql.Tx, n New, stored storedRun) (admission, error) {
+// createOrJoin changes nothing if it refuses.
+func (s *Store) createOrJoin(ctx context.Context, tx *sql.Tx, n New, stored storedRun) (creationResult, error) {
 	lease := Lease{RunID: n.Run.ID, Fence: 1}
 	var id string
 	var fingerprint []byte
@@ -86,20 +86,20 @@ func (s *Store) admit(ctx context.Context, tx *sql.Tx, n New, stored storedRun) 
 		n.Run.ID, key(n.Run.Caller), keyOrNull(n.Key)).Scan(&id, &fingerprint, &found.head, &found.fleet, &found.lockHolder)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		if err = s.add(ctx, tx, n, stored); errors.Is(err, ErrTooMany) {
-			return admission{refusal: err}, nil
+		if err = s.insertRun(ctx, tx, n, stored); errors.Is(err, ErrTooMany) {
+			return creationResult{refusal: err}, nil
 		}
-		return admission{found: stored, lease: lease}, err
+		return creationResult{found: stored, lease: lease}, err
 	case err != nil:
-		return admission{}, err
+		return creationResult{}, err
 	case !bytes.Equal(fingerprint, key(n.Fingerprint)):
-		return admission{refusal: ErrKeyReused}, nil
+		return creationResult{refusal: ErrKeyReused}, nil
 	case id == n.Run.ID:
 		if held, err := s.lockLeases(ctx, tx, lease); err != nil || len(held) > 0 {
-			return admission{found: found, lease: lease}, err
+			return creationResult{found: found, lease: lease}, err
 		}
 	}
-	return admission{found: found}, nil
+	return creationResult{found: found}, nil
 }
 
 // HasKey reports whether one of the caller's runs holds this idempotency key.
@@ -109,7 +109,7 @@ func (s *Store) HasKey(ctx context.Context, caller, idempotencyKey string) (foun
 	return found, wrapError("look up an idempotency key", err)
 }
 
-func (s *Store) add(ctx context.Context, tx *sql.Tx, n New, stored storedRun) error {
+func (s *Store) insertRun(ctx context.Context, tx *sql.Tx, n New, stored storedRun) error {
 	var unfinished int
 	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM leases`).Scan(&unfinished); err != nil {
 		return err

@@ -46,8 +46,9 @@ type storedRun struct {
 	lockHolder sql.NullString // not stored, but found as the run is read
 }
 
-// fleet is the part of a run that grows with the number of minions.
-type fleet struct {
+// runLists is the part of a run that grows with the number of minions. Its column is named fleet,
+// and has nothing to do with the type Fleet.
+type runLists struct {
 	Minions        []ci.Minion `json:"minions"`
 	Steps          []ci.Step   `json:"steps"`
 	FinallyMinions []ci.Minion `json:"finally_minions"`
@@ -58,8 +59,8 @@ type fleet struct {
 	PassedEarlier   []string    `json:"passed_earlier,omitempty"`
 }
 
-func fleetOf(run ci.Run) fleet {
-	f := fleet{Minions: run.Minions, Steps: run.Steps, PassedEarlier: run.PassedEarlier}
+func listsOf(run ci.Run) runLists {
+	f := runLists{Minions: run.Minions, Steps: run.Steps, PassedEarlier: run.PassedEarlier}
 	if run.Rollback != nil {
 		f.RollbackMinions, f.RollbackSteps = run.Rollback.Minions, run.Rollback.Steps
 	}
@@ -70,9 +71,9 @@ func fleetOf(run ci.Run) fleet {
 }
 
 func encodeRun(run ci.Run) (stored storedRun, err error) {
-	f := fleetOf(run)
+	f := listsOf(run)
 	run.Minions, run.Steps, run.PassedEarlier, run.Links = nil, nil, nil, nil
-	run.Rollback, run.Finally = withLists(run.Rollback, nil, nil), withLists(run.Finally, nil, nil)
+	run.Rollback, run.Finally = outcomeWithLists(run.Rollback, nil, nil), outcomeWithLists(run.Finally, nil, nil)
 	if !run.Status.Finished() {
 		stored.minionIDs = minionIDs(f)
 	}
@@ -90,14 +91,14 @@ func (stored storedRun) decode() (ci.Run, error) {
 	if err != nil {
 		return ci.Run{}, err
 	}
-	f, err := decodeFleet(stored.fleet)
+	f, err := decodeLists(stored.fleet)
 	if err != nil {
 		return ci.Run{}, err
 	}
-	return withFleet(run, f), nil
+	return withLists(run, f), nil
 }
 
-func decodeFleet(stored []byte) (f fleet, err error) {
+func decodeLists(stored []byte) (f runLists, err error) {
 	text, err := decompressor.DecodeAll(stored, nil)
 	if err == nil {
 		err = fastjson.Unmarshal(text, &f, lenient)
@@ -119,28 +120,19 @@ func (stored storedRun) decodeHead() (run ci.Run, err error) {
 	if run.Status == ci.Queued { // its owner does not save it each time the lock passes on
 		run.WaitingFor = stored.lockHolder.String
 	}
-	return withFleet(run, fleet{}), nil
+	return withLists(run, runLists{}), nil
 }
 
-// addFormat1Kinds is for format 1, which stored the kind of a stage around the work as its name.
-func addFormat1Kinds(stages []ci.Stage) {
-	for i, s := range stages {
-		if s.Kind == "" && (s.Name == ci.StageRequireUp || s.Name == ci.StageRefresh || s.Name == ci.StageIdempotent) {
-			stages[i].Kind = s.Name
-		}
-	}
-}
-
-// withFleet puts the minions and steps back. It leaves no list nil, so that none is served as null.
-func withFleet(run ci.Run, f fleet) ci.Run {
+// withLists puts the minions and steps back. It leaves no list nil, so that none is served as null.
+func withLists(run ci.Run, f runLists) ci.Run {
 	run.Minions, run.Steps, run.Warnings, run.JIDs = orEmpty(f.Minions), orEmpty(f.Steps), orEmpty(run.Warnings), orEmpty(run.JIDs)
-	run.Rollback, run.Finally = withLists(run.Rollback, f.RollbackMinions, f.RollbackSteps), withLists(run.Finally, f.FinallyMinions, f.FinallySteps)
+	run.Rollback, run.Finally = outcomeWithLists(run.Rollback, f.RollbackMinions, f.RollbackSteps), outcomeWithLists(run.Finally, f.FinallyMinions, f.FinallySteps)
 	run.PassedEarlier = f.PassedEarlier
 	return run
 }
 
-// withLists gives a copy of an outcome, which may be nil, with other minions and steps.
-func withLists(o *ci.Outcome, minions []ci.Minion, steps []ci.Step) *ci.Outcome {
+// outcomeWithLists gives a copy of an outcome, which may be nil, with other minions and steps.
+func outcomeWithLists(o *ci.Outcome, minions []ci.Minion, steps []ci.Step) *ci.Outcome {
 	if o == nil {
 		return nil
 	}

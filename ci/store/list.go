@@ -95,7 +95,7 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 		if i == limit || r.seq == 0 {
 			return runs, strconv.FormatInt(rows[i-1].seq, 10), nil
 		}
-		run, err := s.runWithoutFleet(ctx, r.id, r.storedRun)
+		run, err := s.runWithoutLists(ctx, r.id, r.storedRun)
 		if err != nil {
 			return nil, "", wrapError("list runs", err)
 		}

@@ -111,7 +111,7 @@ func (m matcher) matchesWords(run searchFields) bool {
 	return true
 }
 
-func (m matcher) matchesMinions(f fleet) bool {
+func (m matcher) matchesMinions(f runLists) bool {
 	found := map[string]bool{}
 	minions := slices.Concat(f.Minions, f.FinallyMinions)
 	for _, minion := range minions {

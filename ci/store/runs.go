@@ -35,13 +35,13 @@ func (s *Store) Previous(ctx context.Context, id string) (run ci.Run, err error)
 			ORDER BY finished_at DESC, seq DESC LIMIT 1)
 		FROM runs AS ours WHERE id = $1)`, []any{validText(id)}, &previous, &stored.head)
 	if err == nil {
-		run, err = s.runWithoutFleet(ctx, previous, stored)
+		run, err = s.runWithoutLists(ctx, previous, stored)
 	}
 	return run, wrapError("read a run", err)
 }
 
-// runWithoutFleet gives a run without its minions and steps, even if its head is damaged.
-func (s *Store) runWithoutFleet(ctx context.Context, id string, stored storedRun) (ci.Run, error) {
+// runWithoutLists gives a run without its minions and steps, even if its head is damaged.
+func (s *Store) runWithoutLists(ctx context.Context, id string, stored storedRun) (ci.Run, error) {
 	run, err := stored.decodeHead()
 	if err != nil {
 		s.log.Warn("a stored run cannot be read", "run", id, "error", err)

@@ -63,7 +63,7 @@ func newSave(lease Lease, update Update) (v *save, err error) {
 			return nil, err
 		}
 		if v.finishes() {
-			v.minions = minionRows(fleetOf(*run))
+			v.minions = minionRows(listsOf(*run))
 		}
 	}
 	if v.results, err = resultRows(update.Results); err != nil {

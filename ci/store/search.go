@@ -119,13 +119,13 @@ func (p *searchPage) addIfMatching(ctx context.Context, id string) error {
 	if err := p.store.row(ctx, `SELECT `+columns+` FROM runs WHERE id = $1`, []any{id}, into...); err != nil {
 		return err
 	}
-	run, err := p.store.runWithoutFleet(ctx, id, stored)
+	run, err := p.store.runWithoutLists(ctx, id, stored)
 	if err != nil || !p.matcher.matches(searchFieldsOf(run)) {
 		return err
 	}
 	if p.matcher.MinionStatus != "" {
 		// A run whose minions are damaged is listed: it cannot be ruled out.
-		if f, err := decodeFleet(stored.fleet); err == nil && !p.matcher.matchesMinions(f) {
+		if f, err := decodeLists(stored.fleet); err == nil && !p.matcher.matchesMinions(f) {
 			return nil
 		}
 	}

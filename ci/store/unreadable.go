@@ -41,7 +41,7 @@ func (s *Store) rebuildRun(ctx context.Context, id string) (ci.Run, error) {
 		run.Request, run.JIDs, run.CreatedAt, run.StartedAt = head.Request, head.JIDs, head.CreatedAt, head.StartedAt
 	}
 	run.Warnings = []string{"the stored run is damaged in the database, so only a part of it is shown"}
-	return withFleet(run, fleet{}), nil
+	return withLists(run, runLists{}), nil
 }
 
 // damagedResult is served in place of a finished run's result that cannot be decoded. The

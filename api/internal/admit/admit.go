@@ -80,8 +80,8 @@ func (g Gate) checkWork(ctx context.Context, id auth.Identity, req ci.Request, k
 		return s, err
 	}
 	// The minions are recorded, so that a grain which changes after the check changes nothing.
-	fleetOf := func(field string, req ci.Request) ([]string, error) { return g.fleet(ctx, id, field, req) }
-	known, err := g.knows(ctx, s)
+	fleetOf := func(field string, req ci.Request) ([]string, error) { return g.resolveWithinLimit(ctx, id, field, req) }
+	known, err := g.keyIsUsed(ctx, s)
 	switch {
 	case err != nil:
 	case known:
@@ -89,7 +89,7 @@ func (g Gate) checkWork(ctx context.Context, id auth.Identity, req ci.Request, k
 		// matches other minions. Were that run pruned just now, this one would reach nobody.
 		s.Fleet, fleetOf = []string{}, func(string, ci.Request) ([]string, error) { return []string{}, nil }
 	case req.RetryOf != "":
-		s.Fleet, s.PassedEarlier, err = g.retry(ctx, id, req)
+		s.Fleet, s.PassedEarlier, err = g.minionsOfRetry(ctx, id, req)
 	default:
 		s.Fleet, err = fleetOf("target", req)
 	}
@@ -106,7 +106,7 @@ func (g Gate) checkWork(ctx context.Context, id auth.Identity, req ci.Request, k
 	return s, nil
 }
 
-func (g Gate) knows(ctx context.Context, s runner.Submission) (bool, error) {
+func (g Gate) keyIsUsed(ctx context.Context, s runner.Submission) (bool, error) {
 	if s.IdempotencyKey == "" {
 		return false, nil
 	}
@@ -117,8 +117,8 @@ func (g Gate) knows(ctx context.Context, s runner.Submission) (bool, error) {
 	return known, nil
 }
 
-// fleet gives nil where there is nothing to limit.
-func (g Gate) fleet(ctx context.Context, id auth.Identity, field string, req ci.Request) ([]string, error) {
+// resolveWithinLimit gives nil where there is nothing to limit.
+func (g Gate) resolveWithinLimit(ctx context.Context, id auth.Identity, field string, req ci.Request) ([]string, error) {
 	if !id.Limited() || !req.Kind.Targeted() || req.TakesMinions() {
 		return nil, nil
 	}

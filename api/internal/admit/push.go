@@ -118,7 +118,7 @@ func (g Gate) tryPush(ctx context.Context, id auth.Identity, d Delivery) (run ci
 	if err != nil {
 		return run, false, err
 	}
-	d.complete(&s)
+	d.addPushTo(&s)
 	if s.Request.Expect.Files, s.Warnings, err = d.files(ctx, earlier); err != nil {
 		return run, false, err
 	}
@@ -141,8 +141,8 @@ func (g Gate) pushRuns(ctx context.Context, caller, hook string) ([]ci.Run, erro
 	return runs, nil
 }
 
-// complete adds what the caller's rules need not grant, since no caller chooses it.
-func (d Delivery) complete(s *runner.Submission) {
+// addPushTo adds what the caller's rules need not grant, since no caller chooses it.
+func (d Delivery) addPushTo(s *runner.Submission) {
 	req := &s.Request
 	s.Push, req.Source = &d.push, d.source
 	req.Name, req.Lock = cmp.Or(req.Name, d.hook.Name), cmp.Or(req.Lock, "hook:"+d.hook.Name)

@@ -54,7 +54,7 @@ func (d Delivery) files(ctx context.Context, earlier []ci.Run) (files ci.Files, 
 	if d.hook.Repository == nil || !d.hook.Request.Kind.AppliesStates() {
 		return nil, nil, nil
 	}
-	names, whole, err := d.choose(ctx, earlier)
+	names, whole, err := d.chooseFiles(ctx, earlier)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -64,9 +64,9 @@ func (d Delivery) files(ctx context.Context, earlier []ci.Run) (files ci.Files, 
 	return files, warnings, err
 }
 
-// choose gives the files that have changed since the hook's last run or its last pass, and those of its runs
+// chooseFiles gives the files that have changed since the hook's last run or its last pass, and those of its runs
 // since that pass: the master may have stopped fetching at any of them. If that is none, it gives some of all the files.
-func (d Delivery) choose(ctx context.Context, earlier []ci.Run) (names []string, whole bool, err error) {
+func (d Delivery) chooseFiles(ctx context.Context, earlier []ci.Run) (names []string, whole bool, err error) {
 	since := func(commit string) ([]string, error) {
 		return askForge(ctx, func() ([]string, error) {
 			return d.hook.Repository.Changed(ctx, commit, d.push.After, d.hook.StatesDir)

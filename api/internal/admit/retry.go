@@ -17,8 +17,8 @@ func cannotRetry(format string, args ...any) error {
 	return &ci.FieldError{Field: "retry_of", Message: fmt.Sprintf(format, args...)}
 }
 
-// retry gives the minions on which a retry runs, and those that it counts as passed.
-func (g Gate) retry(ctx context.Context, id auth.Identity, req ci.Request) (fleet, passed []string, err error) {
+// minionsOfRetry gives the minions on which a retry runs, and those that it counts as passed.
+func (g Gate) minionsOfRetry(ctx context.Context, id auth.Identity, req ci.Request) (fleet, passed []string, err error) {
 	earlier, err := g.Store.Get(ctx, req.RetryOf)
 	switch {
 	case errors.Is(err, store.ErrNotFound) || err == nil && earlier.Caller != id.Caller:
@@ -29,7 +29,7 @@ func (g Gate) retry(ctx context.Context, id auth.Identity, req ci.Request) (flee
 		return nil, nil, cannotRetry("that run is still %s; wait for its end", earlier.Status)
 	}
 	masked := mask.New(g.Patterns, req).Request(req)
-	if field := otherWork(earlier.Request, masked); field != "" {
+	if field := fieldOfOtherWork(earlier.Request, masked); field != "" {
 		return nil, nil, cannotRetry("that run did other work: its %s differs. Send the same request again, with retry_of added", field)
 	}
 	passed = slices.Clone(earlier.PassedEarlier)
@@ -45,7 +45,7 @@ func (g Gate) retry(ctx context.Context, id auth.Identity, req ci.Request) (flee
 	} else if undone {
 		fleet, passed = slices.Sorted(slices.Values(append(fleet, passed...))), nil
 	}
-	if field := newCheck(earlier.Request, masked); field != "" && len(passed) > 0 {
+	if field := fieldOfNewCheck(earlier.Request, masked); field != "" && len(passed) > 0 {
 		return nil, nil, cannotRetry("the minions that passed in that run were not held to this request's %s; "+
 			"send the same request again, or leave retry_of out", field)
 	}
@@ -74,7 +74,7 @@ func (g Gate) rolledBackSince(ctx context.Context, earlier ci.Run) (bool, error)
 	undoes := func(run ci.Run) bool {
 		back := run.Request.Rollback
 		return run.Rollback != nil && back != nil && !back.DryRun() && (run.Request.RetryOf == "" || !back.TakesMinions()) &&
-			otherWork(earlier.Request, run.Request) == ""
+			fieldOfOtherWork(earlier.Request, run.Request) == ""
 	}
 	if undoes(earlier) {
 		return true, nil

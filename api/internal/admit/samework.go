@@ -11,9 +11,9 @@ import (
 // Both requests are masked. Secrets are not kept, and often differ from one CI job to the next, so
 // they are not compared.
 
-// otherWork names a field in which two requests ask for different work.
-func otherWork(a, b ci.Request) string {
-	return firstField([]finding{
+// fieldOfOtherWork names a field in which two requests ask for different work.
+func fieldOfOtherWork(a, b ci.Request) string {
+	return firstField([]fieldCheck{
 		{"kind", a.Kind != b.Kind},
 		{"target", a.Target != b.Target || a.TargetType != b.TargetType},
 		{"subset", a.Subset != b.Subset},
@@ -31,13 +31,13 @@ func otherWork(a, b ci.Request) string {
 	})
 }
 
-// newCheck names a field by which a request asks something of each minion that the earlier one did not.
-func newCheck(earlier, req ci.Request) string {
+// fieldOfNewCheck names a field by which a request asks something of each minion that the earlier one did not.
+func fieldOfNewCheck(earlier, req ci.Request) string {
 	newHook := func(was, is *ci.Request) bool {
-		return is != nil && (was == nil || otherWork(*was, *is) != "" || newCheck(*was, *is) != "")
+		return is != nil && (was == nil || fieldOfOtherWork(*was, *is) != "" || fieldOfNewCheck(*was, *is) != "")
 	}
 	noLongerIgnored := func(glob string) bool { return !slices.Contains(req.Expect.IgnoreChanges, glob) }
-	return firstField([]finding{
+	return firstField([]fieldCheck{
 		{"expect.returns", req.Expect.Returns != nil && differ(earlier.Expect.Returns, req.Expect.Returns)},
 		{"expect.no_changes", req.Expect.NoChanges && !earlier.Expect.NoChanges},
 		{"expect.ignore_changes", (req.Expect.NoChanges || req.CheckIdempotent) && slices.ContainsFunc(earlier.Expect.IgnoreChanges, noLongerIgnored)},
@@ -49,14 +49,14 @@ func newCheck(earlier, req ci.Request) string {
 	})
 }
 
-type finding struct {
+type fieldCheck struct {
 	field string
 	holds bool
 }
 
-func firstField(findings []finding) string {
-	if i := slices.IndexFunc(findings, func(f finding) bool { return f.holds }); i >= 0 {
-		return findings[i].field
+func firstField(checks []fieldCheck) string {
+	if i := slices.IndexFunc(checks, func(f fieldCheck) bool { return f.holds }); i >= 0 {
+		return checks[i].field
 	}
 	return ""
 }

@@ -56,6 +56,6 @@ func (g Gate) Submit(ctx context.Context, s runner.Submission) (run ci.Run, join
 func (g Gate) surelyAbsent(ctx context.Context, s runner.Submission) bool {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	known, err := g.knows(ctx, s)
+	known, err := g.keyIsUsed(ctx, s)
 	return err == nil && !known
 }

@@ -12,23 +12,23 @@ import (
 // amendment is a stage that has changed since the checkpoint was stored whole. A rollout has a stage
 // for each wave, so storing them all for each would take the square of its length.
 type amendment struct {
-	part
+	planID
 	Index int    `json:"index"`
 	Stage *Stage `json:"stage"`
 }
 
-// part names one of a run's plans.
-type part struct {
+// planID names one of a run's plans.
+type planID struct {
 	Rollback bool `json:"rollback,omitzero"`
 	Finally  bool `json:"finally"`
 }
 
-var parts = []part{{}, {Rollback: true}, {Finally: true}}
+var planIDs = []planID{{}, {Rollback: true}, {Finally: true}}
 
 // number tells the amendments of one Writer apart. A new Writer stores the checkpoint whole first.
-func (a amendment) number() int { return len(parts)*a.Index + slices.Index(parts, a.part) }
+func (a amendment) number() int { return len(planIDs)*a.Index + slices.Index(planIDs, a.planID) }
 
-func (r *Run) plan(which part) *Plan {
+func (r *Run) plan(which planID) *Plan {
 	switch {
 	case which.Rollback:
 		return &r.Rollback
@@ -45,7 +45,7 @@ func (r *Run) Amend(records [][]byte) error {
 		if err := decodeStrictly(record, &a); err != nil {
 			return fmt.Errorf("its checkpoint cannot be read: %w", err)
 		}
-		stages := r.plan(a.part).Stages
+		stages := r.plan(a.planID).Stages
 		if a.Index < 0 || a.Index >= len(stages) {
 			return fmt.Errorf("its checkpoint cannot be read: it has no stage %d", a.Index+1)
 		}
@@ -60,8 +60,8 @@ func (r *Run) Amend(records [][]byte) error {
 // Writer says what must be stored of a checkpoint that changes. It relies on the order of a plan:
 // the fleet is fixed with the stages, stages begin one after the other, and one that has ended changes no more.
 type Writer struct {
-	head   []byte       // all but the fleets and the stages
-	ended  map[part]int // for each plan, how many stages were stored as ended
+	head   []byte         // all but the fleets and the stages
+	ended  map[planID]int // for each plan, how many stages were stored as ended
 	stored map[int][]byte
 }
 
@@ -69,7 +69,7 @@ type Writer struct {
 // before it is called again.
 func (w *Writer) Changes(r *Run) (whole []byte, amendments map[int][]byte, err error) {
 	heads := []any{r.Secrets}
-	for _, which := range parts {
+	for _, which := range planIDs {
 		heads = append(heads, r.plan(which).head(), len(r.plan(which).Stages))
 	}
 	head, err := json.Marshal(heads)
@@ -78,10 +78,10 @@ func (w *Writer) Changes(r *Run) (whole []byte, amendments map[int][]byte, err e
 	}
 	isWhole := !bytes.Equal(head, w.head)
 	if isWhole {
-		*w = Writer{head: head, ended: map[part]int{}}
+		*w = Writer{head: head, ended: map[planID]int{}}
 	}
 	amendments, current := map[int][]byte{}, map[int][]byte{}
-	for _, which := range parts {
+	for _, which := range planIDs {
 		stages := r.plan(which).Stages
 		for i := w.ended[which]; i < len(stages) && stages[i].Status != ci.Pending; i++ {
 			a := amendment{which, i, stages[i]}

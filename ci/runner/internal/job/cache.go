@@ -33,26 +33,26 @@ type cacheReading struct {
 
 	gaps, gapsRead, gapsReading int
 	failedLooks                 int
-	lookedWhenWhole             bool // the last look began when every minion had its verdict
+	lookedAfterLastVerdict      bool // the last look began when every minion had its verdict
 	lossy                       bool // events have been lost or overtaken at some time
 	cacheWorks                  bool // the cache has held a return of this job
 	cacheFailure                *ci.Reason
 
 	returnedBytes     int
-	readWhole         bool // the next look is to read the returns
+	mustReadReturns   bool // the next look is to read the returns
 	partlyRead        bool // a look has given some returns, and not yet the rest
 	cachedListTrimmed bool
-	noListMissing     bool // the master does not let us ask who is missing
+	listMissingDenied bool // the master does not let us ask who is missing
 }
 
 func (j *Job) noteGap(now time.Time) {
-	if j.lookedWhenWhole && len(j.awaited) == 0 {
+	if j.lookedAfterLastVerdict && len(j.awaited) == 0 {
 		return // nothing is left to lose, and the look itself may be what breaks the stream
 	}
 	j.gaps++
 	j.failedLooks = 0
 	j.noteLoss()
-	j.discountProbes()
+	j.closeProbes()
 	j.lookAgain(now)
 }
 
@@ -81,7 +81,7 @@ func (j *Job) sendLookUp(r *exchange.Round) {
 	if j.connect = nil; j.lookUp == nil && j.publish == nil && !j.lookDue.IsZero() && r.Reached(j.lookDue) {
 		j.lookUp = r.Send(exchange.Call{Kind: j.kindOfLook(), JID: j.record.JID})
 		j.lookBegan, j.lookDue, j.gapsReading = r.Now, time.Time{}, j.gaps
-		j.lookedWhenWhole = j.lossy && j.listsKnown && len(j.awaited) == 0 && !j.needsSyndicCheck()
+		j.lookedAfterLastVerdict = j.lossy && j.listsKnown && len(j.awaited) == 0 && !j.needsSyndicCheck()
 		j.lookPause = min(max(2*j.lookPause, time.Second), maxLookPause)
 	}
 }
@@ -89,7 +89,7 @@ func (j *Job) sendLookUp(r *exchange.Round) {
 // kindOfLook asks first who is missing, where the returns are large and all that is wanted is to be
 // sure that the awaited minions have none.
 func (j *Job) kindOfLook() exchange.Kind {
-	if j.returnedBytes < largeJob || j.readWhole || j.noListMissing || !j.record.Confirmed || j.gapUnread() || !j.returnsAreWhole() {
+	if j.returnedBytes < largeJob || j.mustReadReturns || j.listMissingDenied || !j.record.Confirmed || j.gapUnread() || !j.noReturnIsLost() {
 		return exchange.LookUp
 	}
 	return exchange.ListMissing
@@ -126,12 +126,12 @@ func (j *Job) checkCacheWasEnough() {
 }
 
 func (j *Job) readMissing(r *exchange.Round, a *exchange.Answer) {
-	j.noListMissing, j.readWhole = a.Forbidden(), a.Failure != nil
+	j.listMissingDenied, j.mustReadReturns = a.Forbidden(), a.Failure != nil
 	for id := range j.awaited {
 		_, missing := slices.BinarySearch(a.Minions, id)
-		j.readWhole = j.readWhole || !missing
+		j.mustReadReturns = j.mustReadReturns || !missing
 	}
-	if j.readWhole {
+	if j.mustReadReturns {
 		j.lookBy(r.Now)
 	} else {
 		j.lookedAt, j.cacheFailure = j.lookBegan, nil
@@ -139,7 +139,7 @@ func (j *Job) readMissing(r *exchange.Round, a *exchange.Answer) {
 }
 
 func (j *Job) readLookUp(r *exchange.Round, a *exchange.Answer) {
-	if j.readWhole = false; !a.Unreachable() {
+	if j.mustReadReturns = false; !a.Unreachable() {
 		j.lookedAt, j.cacheFailure = j.lookBegan, a.Failure
 	}
 	switch {

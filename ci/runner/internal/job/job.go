@@ -79,13 +79,13 @@ func New(config Config, record *checkpoint.Publish, recorded map[string]ci.Minio
 			j.settled[id] = m
 		}
 	}
-	j.expect(now, record.Expected...)
+	j.startWaiting(now, record.Expected...)
 	for _, id := range record.Began {
 		if s := j.awaited[id]; s != nil {
 			s.hadJob = true
 		}
 	}
-	j.doubtPublish(now, "saltproof was interrupted while it published")
+	j.noteUnconfirmed(now, "saltproof was interrupted while it published")
 	j.noteGap(now)
 	j.connect = exchange.NewRetry(exchange.Call{Kind: exchange.Connect}, 0)
 	return j

@@ -13,12 +13,12 @@ import (
 // lists is what is known of who takes part. Every list counts: the master's, each syndic's, the
 // job cache's, and whoever shows the job.
 type lists struct {
-	missing    []string // ids of a list target that the master has no key for
-	survey     *Survey
-	surveyed   bool
-	unlisted   Unlisted
-	listsKnown bool   // the master's list is in, and it is known whether there can be others
-	publishAt  string // the master's own time of the publish
+	missing      []string // ids of a list target that the master has no key for
+	survey       *Survey
+	surveyed     bool
+	unlisted     Unlisted
+	listsKnown   bool   // the master's list is in, and it is known whether there can be others
+	publishStamp string // the master's own time of the publish
 
 	unlistedReturn bool // an id that is on no list has returned
 }
@@ -32,12 +32,12 @@ func (j *Job) observeList(r *exchange.Round, event wire.Event) {
 	listed := wire.NewJobOf(data)
 	switch {
 	case event.Kind != wire.SyndicJobNew:
-		j.publishAt = data.Get("_stamp").String()
+		j.publishStamp = data.Get("_stamp").String()
 		j.confirmFrom(r, listed)
 	case listed.ListTrimmed():
 		j.failure = listTrimmed()
 	default:
-		j.list(r, listed.Minions)
+		j.awaitListed(r, listed.Minions)
 	}
 }
 
@@ -65,12 +65,12 @@ func (j *Job) confirm(r *exchange.Round, minions []string) {
 	if !j.record.Confirmed {
 		j.record.Confirmed, r.Changed = true, true
 	}
-	j.list(r, minions)
+	j.awaitListed(r, minions)
 	j.dropSyndics(r)
 }
 
-// list awaits those on a list that have not been shown to take no part.
-func (j *Job) list(r *exchange.Round, ids []string) {
+// awaitListed awaits those on a list that have not been shown to take no part.
+func (j *Job) awaitListed(r *exchange.Round, ids []string) {
 	j.await(r, slices.DeleteFunc(j.unaccounted(ids), func(id string) bool {
 		_, dropped := slices.BinarySearch(j.record.Dropped, id)
 		return dropped
@@ -80,12 +80,12 @@ func (j *Job) list(r *exchange.Round, ids []string) {
 // await awaits minions, and records that for the next owner.
 func (j *Job) await(r *exchange.Round, ids ...string) {
 	if ids = j.unaccounted(ids); len(ids) > 0 {
-		j.expect(r.Now, ids...)
+		j.startWaiting(r.Now, ids...)
 		j.record.Expected, r.Changed = append(j.record.Expected, ids...), true
 	}
 }
 
-func (j *Job) expect(now time.Time, ids ...string) {
+func (j *Job) startWaiting(now time.Time, ids ...string) {
 	for _, id := range j.unaccounted(ids) {
 		j.awaited[id] = &signs{last: now}
 	}
@@ -125,11 +125,11 @@ func (j *Job) advanceLists(r *exchange.Round) {
 
 func (j *Job) advanceSurvey(r *exchange.Round) bool {
 	if j.survey == nil && j.needsSurvey() {
-		if j.publishAt == "" && !r.Reached(j.record.At.Add(time.Second)) {
+		if j.publishStamp == "" && !r.Reached(j.record.At.Add(time.Second)) {
 			return false // once the job's own event has come, an earlier survey's answer may do
 		}
 		j.survey = NewSurvey([]exchange.Target{j.target}, j.config.Patience)
-		j.survey.caughtUp = j.publishAt != ""
+		j.survey.caughtUp = j.publishStamp != ""
 	}
 	if j.survey != nil {
 		found, done := j.survey.Advance(r)
@@ -138,7 +138,7 @@ func (j *Job) advanceSurvey(r *exchange.Round) bool {
 		}
 		found.Syndics = found.Syndics || j.unlisted.Syndics
 		j.unlisted = found
-		j.list(r, found.OtherCase)
+		j.awaitListed(r, found.OtherCase)
 	}
 	j.surveyed, j.missing = true, sorted(slices.Concat(j.target.List, j.missing))
 	return true

@@ -45,14 +45,14 @@ type signs struct {
 // the marker of those before it: once an event of it has come, so has every answer that reached the
 // master before it was sent.
 type probing struct {
-	probes     []*probe
-	nextProbe  time.Time
-	confirmAt  time.Time // when those who deny the job are to be asked again, if no probe is due before; or zero
-	lastReturn time.Time
-	heard      time.Time   // every event from before this time has come, or a gap has been reported
-	waitedOut  []time.Time // when the latest probes were sent whose answers would have come by now
-	queue      *Question   // do those who deny having the job run other states?
-	reviewDue  time.Time   // when something may settle a minion; zero if nothing has changed
+	probes        []*probe
+	nextProbe     time.Time
+	confirmAt     time.Time // when those who deny the job are to be asked again, if no probe is due before; or zero
+	lastReturn    time.Time
+	caughtUpTo    time.Time   // every event from before this time has come, or a gap has been reported
+	expiredProbes []time.Time // when the latest probes were sent whose answers would have come by now
+	queue         *Question   // do those who deny having the job run other states?
+	reviewDue     time.Time   // when something may settle a minion; zero if nothing has changed
 }
 
 type probe struct {
@@ -111,7 +111,7 @@ func (j *Job) observeProbe(r *exchange.Round, event wire.Event) {
 	if i < 0 {
 		return
 	}
-	j.hear(i)
+	j.noteCaughtUp(i)
 	ret, ok := event.Return()
 	switch s := j.awaited[ret.Minion]; {
 	case !ok:
@@ -131,23 +131,23 @@ func (j *Job) observeProbe(r *exchange.Round, event wire.Event) {
 	}
 }
 
-// hear notes that the stream has caught up with probe i.
-func (j *Job) hear(i int) {
-	if !j.probes[i].at.After(j.heard) {
+// noteCaughtUp notes that the stream has caught up with probe i.
+func (j *Job) noteCaughtUp(i int) {
+	if !j.probes[i].at.After(j.caughtUpTo) {
 		return
 	}
-	j.heard = j.probes[i].at
-	j.reviewBy(j.heard)
+	j.caughtUpTo = j.probes[i].at
+	j.reviewBy(j.caughtUpTo)
 	for _, p := range j.probes[:i] {
 		if !p.closed {
-			p.closed, j.waitedOut = true, append(j.waitedOut, p.at)
+			p.closed, j.expiredProbes = true, append(j.expiredProbes, p.at)
 		}
 	}
-	j.waitedOut = j.waitedOut[max(len(j.waitedOut)-ProbesMissed, 0):]
+	j.expiredProbes = j.expiredProbes[max(len(j.expiredProbes)-ProbesMissed, 0):]
 }
 
-// discountProbes keeps the probes whose answers may have been lost from counting as missed.
-func (j *Job) discountProbes() {
+// closeProbes keeps the probes whose answers may have been lost from counting as missed.
+func (j *Job) closeProbes() {
 	for _, p := range j.probes {
 		p.closed = true
 	}
@@ -171,7 +171,7 @@ func (j *Job) advanceProbes(r *exchange.Round) {
 	// While returns keep coming, a probe would only add to the master's load.
 	due := exchange.Later(exchange.Sooner(j.confirmAt, j.nextProbe), j.lastReturn.Add(time.Second))
 	if len(j.awaited) > 0 && !j.nextProbe.IsZero() && r.Reached(due) {
-		if last != nil && last.at.After(exchange.Later(j.heard, j.lastReturn)) {
+		if last != nil && last.at.After(exchange.Later(j.caughtUpTo, j.lastReturn)) {
 			j.lookAgain(r.Now) // the stream is late or dead, and the returns may be in the cache
 		}
 		j.sendProbe(r)
@@ -193,7 +193,7 @@ func (j *Job) sendProbe(r *exchange.Round) {
 func (j *Job) probeAnswered(r *exchange.Round, p *probe) {
 	switch a := p.call.Answer; {
 	case a.NoMatch: // their keys are gone. That fires no event, and no answer can come
-		j.hear(len(j.probes) - 1)
+		j.noteCaughtUp(len(j.probes) - 1)
 	case a.Failure != nil: // the master is away, and minions will need time to find it again
 		p.closed = true
 		for _, s := range j.awaited {
@@ -211,10 +211,10 @@ func (j *Job) reviewBy(at time.Time) { j.reviewDue = exchange.Sooner(j.reviewDue
 // their return and they themselves whether the target matches them.
 func (j *Job) reviewSilence(r *exchange.Round) {
 	var toAsk, queued []string
-	cacheMayProveItself := j.cacheMayProveItself()
+	cacheMayYetShowAReturn := j.cacheMayYetShowAReturn()
 	for _, id := range slices.Sorted(maps.Keys(j.awaited)) {
 		s := j.awaited[id]
-		if s.overdue.IsZero() && len(j.waitedOut) == ProbesMissed && j.waitedOut[0].After(s.last) && j.heard.Sub(s.last) >= j.silenceOf(id) {
+		if s.overdue.IsZero() && len(j.expiredProbes) == ProbesMissed && j.expiredProbes[0].After(s.last) && j.caughtUpTo.Sub(s.last) >= j.silenceOf(id) {
 			s.overdue = r.Now
 		}
 		since := exchange.Later(s.denied, s.overdue)
@@ -226,9 +226,9 @@ func (j *Job) reviewSilence(r *exchange.Round) {
 			if j.lookUp == nil {
 				j.lookAgain(r.Now)
 			}
-		case !s.denied.IsZero() && j.returnsAreWhole() && s.asked.Before(since) && j.mayBeStranger(id):
+		case !s.denied.IsZero() && j.noReturnIsLost() && s.asked.Before(since) && j.mayBeStranger(id):
 			toAsk = append(toAsk, id)
-		case !s.denied.IsZero() && cacheMayProveItself && j.mayBeStranger(id):
+		case !s.denied.IsZero() && cacheMayYetShowAReturn && j.mayBeStranger(id):
 		case s.overdue.IsZero() || j.match.Asks(id):
 		case j.mayBeQueued(s):
 			queued = append(queued, id)
@@ -262,7 +262,7 @@ func (j *Job) giveUpOn(r *exchange.Round, id string, s *signs) {
 		why = ci.CodeSilent.Because("No return, and no sign of work for %s. Its state is unknown, and it may still run the job: "+
 			"check that its salt-minion runs, reaches the master and is not at its process_count_max.", j.silenceOf(id))
 	}
-	j.noteDoubt(id, s)
+	j.noteIfDoubtful(id, s)
 	result := verdict.Absent(id, why)
 	if s.hadJob {
 		result.Effect, result.MayBeWorking = ci.EffectPartial, s.denied.IsZero()

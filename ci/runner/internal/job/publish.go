@@ -9,10 +9,10 @@ import (
 
 // publishing is what is known of whether Salt has the job.
 type publishing struct {
-	publish *exchange.Retry // nil once it has its answer, and for a job that was taken over
-	doubt   string          // why it is not known whether Salt has the job
-	giveUp  time.Time       // when to stop looking for a job that is in doubt
-	noMatch bool            // the master sent the job to nobody
+	publish        *exchange.Retry // nil once it has its answer, and for a job that was taken over
+	whyUnconfirmed string          // why it is not known whether Salt has the job
+	giveUpAt       time.Time       // when to stop looking for a job that is in doubt
+	noMatch        bool            // the master sent the job to nobody
 }
 
 func (j *Job) advancePublish(r *exchange.Round) {
@@ -31,24 +31,24 @@ func (j *Job) advancePublish(r *exchange.Round) {
 		case a.NeverSent() || !j.config.Call.Work:
 			j.failure, j.refused = a.Failure, true
 		default:
-			j.doubtPublish(r.Now, a.Failure.Message)
+			j.noteUnconfirmed(r.Now, a.Failure.Message)
 		}
 	}
 	if j.record.Confirmed || j.failure != nil {
 		return
 	}
-	if !j.lookedAt.Before(j.giveUp) || r.Reached(j.giveUp.Add(maxLookPause)) {
-		j.failure = PublishUnknown(j.doubt, "salt-run jobs.list_job "+j.record.JID)
+	if !j.lookedAt.Before(j.giveUpAt) || r.Reached(j.giveUpAt.Add(maxLookPause)) {
+		j.failure = PublishUnknown(j.whyUnconfirmed, "salt-run jobs.list_job "+j.record.JID)
 	} else if j.lookUp == nil {
 		j.lookAgain(r.Now)
-		if j.lookBegan.Before(j.giveUp) {
-			j.lookBy(j.giveUp)
+		if j.lookBegan.Before(j.giveUpAt) {
+			j.lookBy(j.giveUpAt)
 		}
 	}
 }
 
-func (j *Job) doubtPublish(now time.Time, cause string) {
-	j.doubt, j.giveUp = cause, now.Add(j.config.UncertainWait)
+func (j *Job) noteUnconfirmed(now time.Time, cause string) {
+	j.whyUnconfirmed, j.giveUpAt = cause, now.Add(j.config.UncertainWait)
 }
 
 // Withdraw gives up a publish that has not reached Salt, and reports whether that was so.

@@ -114,7 +114,7 @@ func (j *Job) receive(r *exchange.Round, ret wire.Return, stamp string) {
 // took gives no less than the time that a minion needed. The master's times are not made longer by
 // a late event stream.
 func (j *Job) took(now time.Time, stamp string) time.Duration {
-	published, ok := wire.TimeOf(j.publishAt)
+	published, ok := wire.TimeOf(j.publishStamp)
 	if returned, alsoOK := wire.TimeOf(stamp); ok && alsoOK {
 		return returned.Sub(published)
 	}

@@ -57,12 +57,12 @@ func (j *Job) mayBeStranger(id string) bool {
 	return j.mayDrop(id) && (j.target.Guessed() && j.target.Type != "nodegroup" || j.inOtherCase(id))
 }
 
-// returnsAreWhole reports whether a minion for which there is no return has sent none.
-func (j *Job) returnsAreWhole() bool { return !j.lossy || j.cacheWorks }
+// noReturnIsLost reports whether a minion for which there is no return has sent none.
+func (j *Job) noReturnIsLost() bool { return !j.lossy || j.cacheWorks }
 
-// cacheMayProveItself reports whether another minion's return may yet show that the job cache works.
-func (j *Job) cacheMayProveItself() bool {
-	if j.returnsAreWhole() || j.cacheFailure != nil || !j.mayListStrangers() {
+// cacheMayYetShowAReturn reports whether another minion's return may yet show that the job cache works.
+func (j *Job) cacheMayYetShowAReturn() bool {
+	if j.noReturnIsLost() || j.cacheFailure != nil || !j.mayListStrangers() {
 		return false
 	}
 	if stored := j.lastReturn.Add(cacheDelay); !j.lastReturn.IsZero() && j.lookedAt.Before(stored) {
@@ -154,9 +154,9 @@ func (j *Job) dropStrangers(r *exchange.Round, ids ...string) {
 	}
 }
 
-// noteDoubt is called for a minion that gave no return. For one that is down the master's guess
+// noteIfDoubtful is called for a minion that gave no return. For one that is down the master's guess
 // stands, but for an id in another letter case the master has made none.
-func (j *Job) noteDoubt(id string, s *signs) {
+func (j *Job) noteIfDoubtful(id string, s *signs) {
 	if j.mayDrop(id) && !s.matches && (j.inOtherCase(id) || j.target.Guessed() && !s.denied.IsZero()) {
 		j.doubtful = append(j.doubtful, id)
 	}

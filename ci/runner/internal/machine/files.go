@@ -14,8 +14,8 @@ type fileCheck struct {
 	scope
 	stage *checkpoint.Stage
 
-	served *servedFiles
-	relist *runnerCall
+	served     *servedFiles
+	clearLists *runnerCall
 }
 
 func (a *fileCheck) observe(*exchange.Round, wire.Event) {}
@@ -38,11 +38,11 @@ func (a *fileCheck) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	}
 	failure := a.served.failure
 	if failure == nil && len(a.served.wrong) == 0 && !a.plan.WorkSent() {
-		a.relist = cmp.Or(a.relist, newRelisting(a.scope))
-		if !a.relist.advance(r) {
+		a.clearLists = cmp.Or(a.clearLists, newListCacheClearing(a.scope))
+		if !a.clearLists.advance(r) {
 			return false
 		}
-		failure = a.relist.failure
+		failure = a.clearLists.failure
 	}
 	switch {
 	case len(a.served.wrong) > 0:
@@ -55,9 +55,9 @@ func (a *fileCheck) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	return true
 }
 
-// newRelisting has the master forget its lists of files. It keeps them for 20 s, during which it serves a new
+// newListCacheClearing has the master forget its lists of files. It keeps them for 20 s, during which it serves a new
 // file by name but leaves it out of an SLS lookup and of file.recurse. It is not told the saltenv, as it
 // cannot find the list of one whose name has a slash.
-func newRelisting(in scope) *runnerCall {
+func newListCacheClearing(in scope) *runnerCall {
 	return newRunnerCall(in, "fileserver.clear_file_list_cache", nil, nil)
 }

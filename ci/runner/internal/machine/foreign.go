@@ -22,7 +22,7 @@ type foreignJob struct {
 	stage *checkpoint.Stage
 
 	running, lookUp *exchange.Call
-	next, giveUp    time.Time
+	next, giveUpAt  time.Time
 	found           activity
 }
 
@@ -70,8 +70,8 @@ func (a *foreignJob) giveUpOnAwaited() {
 
 func (a *foreignJob) find(r *exchange.Round) {
 	jid := a.plan.Request.JID
-	if a.giveUp.IsZero() {
-		a.giveUp = r.Now.Add(a.plan.Request.SilenceLimit())
+	if a.giveUpAt.IsZero() {
+		a.giveUpAt = r.Now.Add(a.plan.Request.SilenceLimit())
 		a.recorder.noteJIDs(jid)
 	}
 	if a.running == nil && r.Reached(a.next) {
@@ -89,7 +89,7 @@ func (a *foreignJob) find(r *exchange.Round) {
 		a.lookUp = r.Send(exchange.Call{Kind: exchange.LookUp, JID: jid})
 	}
 	a.lookUp.TakePage() // the returns are read again, once it is known how to judge them
-	switch answer, late := a.lookUp.Answer, r.Now.After(a.giveUp); {
+	switch answer, late := a.lookUp.Answer, r.Now.After(a.giveUpAt); {
 	case answer == nil:
 	case answer.Found && answer.Job.IsRunner():
 		a.followRunner(r, answer.Job.Args)

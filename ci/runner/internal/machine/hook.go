@@ -23,9 +23,9 @@ type hook struct {
 	scope
 	stage *checkpoint.Stage
 
-	try       *part
-	described bool
-	nextTry   time.Time // zero while a try is running
+	try      *part
+	prepared bool
+	nextTry  time.Time // zero while a try is running
 }
 
 func (a *hook) observe(r *exchange.Round, event wire.Event) { a.try.observe(r, event) }
@@ -37,7 +37,7 @@ func (a *hook) show(r *exchange.Round) {
 
 func (a *hook) newTry(now time.Time) *part {
 	in := a.scope
-	in.plan, in.unshown = a.plan.Try(a.stage, now), &ci.Outcome{}
+	in.plan, in.tryOutcome = a.plan.Try(a.stage, now), &ci.Outcome{}
 	return &part{scope: in}
 }
 
@@ -70,17 +70,17 @@ func (a *hook) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 
 func (a *hook) beginTry(r *exchange.Round) {
 	a.plan.BeginTry(a.stage, r.Now)
-	a.try, a.described, a.nextTry = a.newTry(r.Now), false, time.Time{}
+	a.try, a.prepared, a.nextTry = a.newTry(r.Now), false, time.Time{}
 }
 
 // advanceTry reports whether the try is over. On the wave's minions, it is only for those that have not passed yet.
 func (a *hook) advanceTry(r *exchange.Round, cancel *ci.Cancel) bool {
 	takesMinions := a.plan.HookTakesMinions(a.stage.Kind)
-	if !a.described {
-		a.described = true
-		a.plan.Describe(a.stage, a.try.plan, a.recorder.run.ID)
+	if !a.prepared {
+		a.prepared = true
+		a.plan.AddWaveFacts(a.stage, a.try.plan, a.recorder.run.ID)
 		if a.try.pinned = a.fleets[a.stage.Kind]; takesMinions {
-			a.try.pinned = a.plan.Unproved(a.stage)
+			a.try.pinned = a.plan.NotPassed(a.stage)
 		}
 	}
 	endedBefore := a.stage.Try.Status != "" // under an earlier owner, who has noted its end

@@ -26,7 +26,7 @@ type Listing struct {
 // NewListing prepares a listing. With waitForAll it also finds out who is up where the master's list is certain.
 func NewListing(config Config, req ci.Request, waitForAll bool) *Listing {
 	patience := min(exchange.BriefPatience, config.UncertainWait)
-	return &Listing{connect: connecting(patience), up: map[string]bool{}, config: job.Config{
+	return &Listing{connect: newConnect(patience), up: map[string]bool{}, config: job.Config{
 		Request: plan.Ping, Call: exchange.Call{Target: exchange.TargetOf(req, nil), Function: plan.Ping.Function}, Send: true,
 		Silence: req.SilenceLimit(), Patience: patience, Required: req.Expect.Minions, MayBeMissing: req.Allow.Missing,
 		Syndics: config.Syndics, ListOnly: !waitForAll,

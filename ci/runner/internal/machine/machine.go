@@ -65,7 +65,7 @@ func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run
 		if order.Fleet == nil {
 			return nil, errors.New("it is a retry, and its minions are missing")
 		}
-		req = plan.Retrying(req, order.Fleet, order.PassedEarlier)
+		req = plan.RetryRules(req, order.Fleet, order.PassedEarlier)
 	}
 	m.work = newPart(&req, plan.Place{}, &state.Work)
 	m.rollback = newPart(req.Rollback, plan.Place{Rollback: true}, &state.Rollback)
@@ -152,15 +152,15 @@ func (m *Machine) advanceParts(r *exchange.Round, cancel *ci.Cancel) {
 	run, work := &m.recorder.run, m.work.plan
 	if m.current == m.work || m.current == m.rollback {
 		// A cancel keeps a rollback from beginning, and never cuts it short.
-		if m.current == m.rollback || m.runs(work.RunsRollback(run.Minions, cancel != nil && run.Rollback == nil)) {
-			if !m.advanceFollowing(r, m.rollback, &run.Rollback) {
+		if m.current == m.rollback || m.willRun(work.RunsRollback(run.Minions, cancel != nil && run.Rollback == nil)) {
+			if !m.advanceAfterWork(r, m.rollback, &run.Rollback) {
 				return
 			}
 		}
 	}
 	var finally *plan.Plan
-	if m.current == m.finally || m.runs(work.RunsFinally()) {
-		if finally = m.finally.plan; !m.advanceFollowing(r, m.finally, &run.Finally) {
+	if m.current == m.finally || m.willRun(work.RunsFinally()) {
+		if finally = m.finally.plan; !m.advanceAfterWork(r, m.finally, &run.Finally) {
 			return
 		}
 	}
@@ -168,17 +168,17 @@ func (m *Machine) advanceParts(r *exchange.Round, cancel *ci.Cancel) {
 	m.recorder.finish(r, status, reason)
 }
 
-func (m *Machine) runs(runs bool, warning string) bool {
+func (m *Machine) willRun(willRun bool, warning string) bool {
 	if warning != "" {
 		m.recorder.warn(&m.recorder.run.Outcome, warning)
 	}
-	return runs
+	return willRun
 }
 
-// advanceFollowing reports whether the rollback, or finally, has its verdict.
-func (m *Machine) advanceFollowing(r *exchange.Round, p *part, shown **ci.Outcome) bool {
+// advanceAfterWork reports whether the rollback, or finally, has its verdict.
+func (m *Machine) advanceAfterWork(r *exchange.Round, p *part, shown **ci.Outcome) bool {
 	if run := m.recorder.run; m.current != p {
-		m.current, p.plan.Request = p, m.work.plan.Following(p.plan.Place.Field(), run)
+		m.current, p.plan.Request = p, m.work.plan.RequestAfterWork(p.plan.Place.Field(), run)
 		*shown = cmp.Or(*shown, &ci.Outcome{Status: ci.Running, Minions: []ci.Minion{}, Steps: []ci.Step{}, Warnings: []string{}})
 		if p.plan.Request.TakesMinions() {
 			p.pinned = plan.MinionsWhere(run.Minions, plan.MayRollBack)
@@ -205,7 +205,7 @@ func (m *Machine) unsaved(r *exchange.Round) Update {
 		run.Stages = nil
 		for _, p := range []*part{m.work, m.rollback, m.finally} {
 			if p != nil {
-				run.Stages = append(run.Stages, p.plan.Listing()...)
+				run.Stages = append(run.Stages, p.plan.ShownStages()...)
 			}
 		}
 	} else {

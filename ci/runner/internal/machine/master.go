@@ -67,7 +67,7 @@ func (a *onMaster) begin(r *exchange.Round, cancel *ci.Cancel) bool {
 			return false
 		}
 		if a.connect == nil {
-			a.connect = connecting(patience)
+			a.connect = newConnect(patience)
 		}
 		connected := a.connect.Advance(r)
 		if connected == nil {
@@ -107,7 +107,7 @@ func (a *onMaster) conclude(r *exchange.Round, outcome ci.Outcome) {
 		a.recorder.warn(a.outcome(), fmt.Sprintf("Steps that began before saltproof took the run over are not shown. The last was step %d: %s",
 			len(before), before[len(before)-1].Title()))
 	}
-	outcome.Reason = a.adopt(outcome)
+	outcome.Reason = a.showOutcome(outcome)
 	a.tellSteps(r, before, false)
 	switch failure, _ := a.work.Failure(); {
 	case a.supervisor.halt != nil && (s.Sent.Abandoned == nil || failure == nil):
@@ -126,7 +126,7 @@ func (a *onMaster) show(r *exchange.Round) {
 	if outcome, known := a.work.SoFar(r); known {
 		a.collect(r)
 		before := a.outcome().Steps
-		a.adopt(outcome)
+		a.showOutcome(outcome)
 		a.tellSteps(r, before, true)
 	}
 }

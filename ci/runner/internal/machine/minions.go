@@ -169,7 +169,7 @@ func (a *onMinions) collect(r *exchange.Round) {
 func (a *onMinions) settle(r *exchange.Round, result ci.Result) {
 	m := a.keep(a.stage.Kind, result)
 	var done, total int
-	if a.job != nil && !WaitsForTurn(m) && a.unshown == nil {
+	if a.job != nil && !WaitsForTurn(m) && a.tryOutcome == nil {
 		done = len(a.plan.Recorded(a.stage.Kind))
 		total = max(done+a.job.Pending(), len(a.plan.State.Fleet))
 	}

@@ -129,7 +129,7 @@ func (p *part) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 		p.keep(plan.Work, result)
 	}
 	if outcome != nil {
-		p.adopt(*outcome)
+		p.showOutcome(*outcome)
 	}
 	// The results of those that had no turn must not be stored without the end that they come from.
 	p.over, r.Commit = true, true

@@ -23,12 +23,12 @@ type preparation struct {
 	processes *job.Processes // nil unless the work may restart its minions
 }
 
-func connecting(patience time.Duration) *exchange.Retry {
+func newConnect(patience time.Duration) *exchange.Retry {
 	return exchange.NewRetry(exchange.Call{Kind: exchange.Connect}, patience)
 }
 
 func newPreparation(call exchange.Call, patience, silence time.Duration) *preparation {
-	p := &preparation{call: call, connect: connecting(patience)}
+	p := &preparation{call: call, connect: newConnect(patience)}
 	p.first = slices.IndexFunc(call.Args, func(arg any) bool {
 		text, _ := arg.(string)
 		return wire.LooksLikeKeyword(text)

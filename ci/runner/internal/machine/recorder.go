@@ -113,7 +113,7 @@ func (c *recorder) discard(rows []row) {
 	gone := map[row]bool{}
 	for _, r := range rows {
 		gone[r] = true
-		c.unsaved.Discard = append(c.unsaved.Discard, r.place.Mark(ci.Result{Minion: ci.Minion{ID: r.minion}, Step: r.step}, plan.Work))
+		c.unsaved.Discard = append(c.unsaved.Discard, r.place.Label(ci.Result{Minion: ci.Minion{ID: r.minion}, Step: r.step}, plan.Work))
 	}
 	c.unsaved.Results = slices.DeleteFunc(c.unsaved.Results, func(r ci.Result) bool { return gone[rowOf(r)] })
 }
@@ -181,7 +181,7 @@ func (c *recorder) finish(r *exchange.Round, status ci.Status, reason *ci.Reason
 func (c *recorder) closeOutcome(o *ci.Outcome, place plan.Place) {
 	for i, m := range o.Minions {
 		if m.Status == ci.Pending && o.Reason != nil {
-			o.Minions[i] = c.keep(place.Mark(unfinishedResult(m.ID, o.Reason.Code), plan.Work))
+			o.Minions[i] = c.keep(place.Label(unfinishedResult(m.ID, o.Reason.Code), plan.Work))
 		}
 	}
 	for i, step := range o.Steps {

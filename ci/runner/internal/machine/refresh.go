@@ -32,8 +32,8 @@ type masterRefresh struct {
 
 // fetch is one update of the master's files, with a look at what it serves afterwards.
 type fetch struct {
-	update, relist, list *runnerCall
-	served               *servedFiles
+	update, clearLists, list *runnerCall
+	served                   *servedFiles
 }
 
 func (a *masterRefresh) observe(r *exchange.Round, event wire.Event) {
@@ -81,7 +81,7 @@ func (a *masterRefresh) advanceFiles(r *exchange.Round) bool {
 func (a *masterRefresh) advanceFetch(r *exchange.Round) (over bool, lacking *ci.Reason) {
 	f, saltenv, files := &a.fetch, a.plan.Request.Saltenv, a.plan.Request.Expect.Files
 	if f.update == nil {
-		f.update, f.relist, f.served = newRunnerCall(a.scope, "fileserver.update", nil, nil), newRelisting(a.scope), newServedFiles(a.scope)
+		f.update, f.clearLists, f.served = newRunnerCall(a.scope, "fileserver.update", nil, nil), newListCacheClearing(a.scope), newServedFiles(a.scope)
 		f.list = newRunnerCall(a.scope, "fileserver.file_list", map[string]any{"saltenv": saltenv}, nil)
 	}
 	switch {
@@ -98,7 +98,7 @@ func (a *masterRefresh) advanceFetch(r *exchange.Round) (over bool, lacking *ci.
 	switch {
 	case slices.ContainsFunc(slices.Collect(maps.Values(files)), func(hash *string) bool { return hash != nil }): // so the saltenv exists
 		return true, nil
-	case !a.advanceOptional(r, f.relist):
+	case !a.advanceOptional(r, f.clearLists):
 		return false, nil
 	case saltenv == "" || saltenv == "base":
 		return true, nil

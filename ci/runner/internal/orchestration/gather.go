@@ -18,19 +18,19 @@ type gathering struct {
 	gathered bool
 	lateGap  bool // events were lost after the orchestration had returned
 
-	stopSearch *job.StopSearch
-	retry      *exchange.Retry
-	asked      exchange.Call
-	failures   int
-	wanted     []string
-	unread     map[string]bool // the jobs that may have returns which are neither known nor missed
-	survey     *job.Survey
-	passing    []wire.Job
-	unlisted   job.Unlisted
-	syndics    job.SyndicCheck
-	questions  []*job.Question
-	subjects   []string // the jid that each question is about
-	sweeps     int
+	stopSearch   *job.StopSearch
+	retry        *exchange.Retry
+	asked        exchange.Call
+	failures     int
+	wanted       []string
+	unread       map[string]bool // the jobs that may have returns which are neither known nor missed
+	survey       *job.Survey
+	passing      []wire.Job
+	unlisted     job.Unlisted
+	syndics      job.SyndicCheck
+	questions    []*job.Question
+	questionJIDs []string // the jid that each question is about
+	sweeps       int
 }
 
 func (o *Orchestration) advanceGather(r *exchange.Round) {
@@ -142,7 +142,7 @@ func (o *Orchestration) askUnconfirmed(r *exchange.Round) bool {
 	if o.questions == nil {
 		for _, step := range o.trace.Unconfirmed(*o.ret) {
 			target := exchange.Target{Pattern: step.Target, Type: step.TargetType}
-			o.questions, o.subjects = append(o.questions, job.NewMatch(target, step.Minions, 10*time.Second)), append(o.subjects, step.JID)
+			o.questions, o.questionJIDs = append(o.questions, job.NewMatch(target, step.Minions, 10*time.Second)), append(o.questionJIDs, step.JID)
 		}
 	}
 	if !o.allAnswered(r) {
@@ -150,10 +150,10 @@ func (o *Orchestration) askUnconfirmed(r *exchange.Round) bool {
 	}
 	for i, q := range o.questions {
 		for _, id := range job.Unmatched(q) {
-			o.trace.Unmatched(o.subjects[i], id)
+			o.trace.Unmatched(o.questionJIDs[i], id)
 		}
 	}
-	o.questions, o.subjects = nil, nil
+	o.questions, o.questionJIDs = nil, nil
 	return true
 }
 

@@ -24,27 +24,27 @@ const cachedPrefix = "cached:"
 // returns that the job cache adds in the end. It is replayed twice at most: by a new owner, to know what the last one knew; and for the verdict, to
 // give the results their states, which are not held in memory meanwhile.
 type journal struct {
-	recall    recallState
-	announced map[string]bool         // the steps that have begun, by the time of their event
-	failed    map[resultKey]ci.Detail // of failed returns that have not been shown yet
+	takeoverReplay replayState
+	announced      map[string]bool         // the steps that have begun, by the time of their event
+	failed         map[resultKey]ci.Detail // of failed returns that have not been shown yet
 
-	outcome *ci.Outcome
-	bare    map[resultKey][]ci.Result // the outcome's results that still lack their states
+	outcome    *ci.Outcome
+	lackStates map[resultKey][]ci.Result // the outcome's results that still lack their states
 }
 
-type recallState int
+type replayState int
 
 const (
-	recalled recallState = iota
-	recallDue
-	recallAsked
+	replayDone replayState = iota
+	replayDue
+	replayAsked
 )
 
 type resultKey struct{ jid, minion string }
 
-// keep gives an event to the trace, and to the journal if it may concern the orchestration.
-func (o *Orchestration) keep(r *exchange.Round, event wire.Event) {
-	if !o.trail(event) {
+// keepEvent gives an event to the trace, and to the journal if it may concern the orchestration.
+func (o *Orchestration) keepEvent(r *exchange.Round, event wire.Event) {
+	if !o.addToTrace(event) {
 		return
 	}
 	data, _ := event.Data() // the trace has read it
@@ -68,7 +68,7 @@ func dataOf(ret wire.Return) string {
 	return `{"return":` + cmp.Or(ret.Value.Raw, "null") + `,"fun_args":` + cmp.Or(ret.Args.Raw, "null") + "," + string(data[1:])
 }
 
-func (o *Orchestration) trail(event wire.Event) bool {
+func (o *Orchestration) addToTrace(event wire.Event) bool {
 	if event.Kind == wire.StepStart && event.JID == o.record.JID {
 		data, _ := event.Data()
 		key := data.Get("_stamp").String() + " " + data.Get("name").String()
@@ -89,14 +89,14 @@ func (o *Orchestration) trail(event wire.Event) bool {
 	return true
 }
 
-// advanceRecall has the journal replayed for a new owner, and reports whether that is over.
-func (o *Orchestration) advanceRecall(r *exchange.Round) bool {
-	switch o.recall {
-	case recallDue:
-		o.recall, r.ReplayNext = recallAsked, true
+// advanceTakeoverReplay has the journal replayed for a new owner, and reports whether that is over.
+func (o *Orchestration) advanceTakeoverReplay(r *exchange.Round) bool {
+	switch o.takeoverReplay {
+	case replayDue:
+		o.takeoverReplay, r.ReplayNext = replayAsked, true
 		return false
-	case recallAsked:
-		o.recall = recalled
+	case replayAsked:
+		o.takeoverReplay = replayDone
 		o.Observe(r, wire.Event{Kind: wire.Gap})
 	}
 	return true
@@ -113,24 +113,24 @@ func (o *Orchestration) Replay(r *exchange.Round, evidence checkpoint.Evidence) 
 		event = wire.NewEvent(tag, fmt.Appendf(nil, `{"data":%s}`, evidence.Data))
 	}
 	if o.outcome == nil {
-		o.trail(event)
-	} else if len(o.bare[resultKey{event.JID, event.Minion}]) > 0 {
-		o.complete(r, event)
+		o.addToTrace(event)
+	} else if len(o.lackStates[resultKey{event.JID, event.Minion}]) > 0 {
+		o.giveResults(r, event)
 	}
 }
 
-// complete gives out the results of a return, with its states.
-func (o *Orchestration) complete(r *exchange.Round, event wire.Event) {
+// giveResults gives out the results of a return, with its states.
+func (o *Orchestration) giveResults(r *exchange.Round, event wire.Event) {
 	ret, ok := event.Return()
 	if !ok {
 		return
 	}
 	key := resultKey{ret.JID, ret.Minion}
 	if detail, judged := o.trace.Detail(ret); judged {
-		for _, result := range o.bare[key] {
+		for _, result := range o.lackStates[key] {
 			result.Detail = detail
 			r.Results = append(r.Results, result)
 		}
-		delete(o.bare, key)
+		delete(o.lackStates, key)
 	}
 }

@@ -51,13 +51,13 @@ func New(config Config, record *checkpoint.Publish, now time.Time) *Orchestratio
 	o.syndics = job.SyndicCheck{JID: record.JID, Silence: config.Request.SilenceLimit(), MayBeMissing: config.Request.Allow.Missing}
 	o.lastSign, o.pause = now, time.Second
 	if record.RunnerJID != "" {
-		o.copies = []string{record.RunnerJID}
+		o.runnerJIDs = []string{record.RunnerJID}
 	}
 	if config.Send {
 		o.start = exchange.NewRetry(o.startCall(), config.Patience)
 	} else {
-		o.recall = recallDue
-		o.doubtStart(now, "saltproof was interrupted while it started the work")
+		o.takeoverReplay = replayDue
+		o.noteUnconfirmed(now, "saltproof was interrupted while it started the work")
 	}
 	return o
 }
@@ -72,13 +72,13 @@ func (o *Orchestration) Observe(r *exchange.Round, event wire.Event) {
 		q.Observe(r, event)
 	}
 	switch {
-	case o.recall != recalled || o.outcome != nil:
+	case o.takeoverReplay != replayDone || o.outcome != nil:
 	case o.ret == nil:
-		o.keep(r, event)
+		o.keepEvent(r, event)
 		o.observeStop(r, event)
 		o.observeMaster(r, event)
 	case event.Kind == wire.JobReturn || event.Kind == wire.SyndicJobNew: // they can come after the end
-		o.keep(r, event)
+		o.keepEvent(r, event)
 	case event.Kind == wire.Gap:
 		o.lateGap = true
 	}
@@ -86,7 +86,7 @@ func (o *Orchestration) Observe(r *exchange.Round, event wire.Event) {
 
 // Advance takes in the answers that have come, and asks for what is needed next.
 func (o *Orchestration) Advance(r *exchange.Round) {
-	if !o.advanceRecall(r) {
+	if !o.advanceTakeoverReplay(r) {
 		return
 	}
 	r.AllJobs = true // a step's jobs do not name their parent
@@ -114,4 +114,4 @@ func (o *Orchestration) Returned() bool { return o.ret != nil }
 func (o *Orchestration) Failure() (why *ci.Reason, nothingSent bool) { return o.failure, o.refused }
 
 // JIDs gives the jids under which Salt runs the work. There should be only one.
-func (o *Orchestration) JIDs() []string { return slices.Clone(o.copies) }
+func (o *Orchestration) JIDs() []string { return slices.Clone(o.runnerJIDs) }

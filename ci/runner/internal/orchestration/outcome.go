@@ -13,7 +13,7 @@ import (
 // SoFar shows an orchestration that has not been judged. Its step numbers are a guess. It gives
 // out each failure once, so that the cause shows at once.
 func (o *Orchestration) SoFar(r *exchange.Round) (outcome ci.Outcome, known bool) {
-	if o.recall != recalled || o.outcome != nil {
+	if o.takeoverReplay != replayDone || o.outcome != nil {
 		return ci.Outcome{}, false
 	}
 	r.Secrets = append(r.Secrets, o.trace.Arguments()...)
@@ -37,22 +37,22 @@ func (o *Orchestration) SoFar(r *exchange.Round) (outcome ci.Outcome, known bool
 // the results. It is nil in the first round, and is to be called again after the journal's replay.
 func (o *Orchestration) Judge(r *exchange.Round) *ci.Outcome {
 	if o.outcome != nil {
-		for _, key := range slices.SortedFunc(maps.Keys(o.bare), compareKeys) {
-			r.Results = append(r.Results, o.bare[key]...)
+		for _, key := range slices.SortedFunc(maps.Keys(o.lackStates), compareKeys) {
+			r.Results = append(r.Results, o.lackStates[key]...)
 		}
 		return o.outcome
 	}
 	r.Secrets = append(r.Secrets, o.trace.Arguments()...)
 	outcome, results := o.verdict(r)
-	o.outcome, o.bare = &outcome, map[resultKey][]ci.Result{}
+	o.outcome, o.lackStates = &outcome, map[resultKey][]ci.Result{}
 	for _, result := range results {
 		if key := (resultKey{result.JID, result.ID}); key.jid != "" && key.minion != "" {
-			o.bare[key] = append(o.bare[key], result)
+			o.lackStates[key] = append(o.lackStates[key], result)
 		} else {
 			r.Results = append(r.Results, result)
 		}
 	}
-	if r.ReplayNext = len(o.bare) > 0; r.ReplayNext {
+	if r.ReplayNext = len(o.lackStates) > 0; r.ReplayNext {
 		return nil
 	}
 	return o.outcome

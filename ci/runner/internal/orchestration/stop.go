@@ -12,11 +12,11 @@ import (
 // stopping is what is known of anyone telling the orchestration to stop. Salt leaves out the steps
 // that a stop cut off, and calls the rest a success.
 type stopping struct {
-	ownStop  bool
-	undone   bool // a step has begun since we told it to stop
-	nests    bool // it has started another orchestration, which uses a stop up
-	softKill *exchange.Retry
-	stopper  *job.Stopper // of the current step's job
+	ownStop    bool
+	stopUndone bool // a step has begun since we told it to stop
+	nests      bool // it has started another orchestration, which uses a stop up
+	softKill   *exchange.Retry
+	stopper    *job.Stopper // of the current step's job
 }
 
 // Stop tells the orchestration to stop before its next step, and with force kills the current
@@ -27,7 +27,7 @@ func (o *Orchestration) Stop(r *exchange.Round, _ ci.Code, force bool) (done boo
 		return true, ci.CodeSaltError.Because("it has no way to stop the runner %s", o.config.Request.Function)
 	}
 	o.ownStop = true
-	if o.recall != recalled {
+	if o.takeoverReplay != replayDone {
 		return false, nil // the current step is not known yet
 	}
 	if o.stopper == nil {
@@ -49,11 +49,11 @@ func (o *Orchestration) Stop(r *exchange.Round, _ ci.Code, force bool) (done boo
 
 // StopUndone reports whether Salt may have forgotten our stop: a nested orchestration uses one up,
 // and the outer one then goes on.
-func (o *Orchestration) StopUndone() bool { return o.undone }
+func (o *Orchestration) StopUndone() bool { return o.stopUndone }
 
 func (o *Orchestration) advanceSoftKill(r *exchange.Round) (done bool, failure *ci.Reason) {
 	if o.softKill == nil {
-		o.undone = false
+		o.stopUndone = false
 		o.softKill = exchange.NewRetry(exchange.Call{
 			Kind: exchange.RunRunner, Work: true, Function: "state.soft_kill", Kwargs: map[string]any{"jid": o.record.JID},
 		}, exchange.BriefPatience)
@@ -84,7 +84,7 @@ func (o *Orchestration) advanceAbandon(r *exchange.Round) {
 
 func (o *Orchestration) observeStop(r *exchange.Round, event wire.Event) {
 	if event.Kind == wire.StepStart && event.JID == o.record.JID {
-		o.undone = o.ownStop
+		o.stopUndone = o.ownStop
 	}
 	if stop, ok := wire.StopOf(event); ok && (stop.JID == o.record.JID || stop.JID == o.record.RunnerJID) {
 		o.noteStop(r, stop)

@@ -27,7 +27,7 @@ type watching struct {
 	heardJID string // the latest runner whose event has come; jids are in order of time
 
 	candidates []string // finished orchestrations that may be ours
-	ruledOut   []string
+	notOurs    []string
 }
 
 // ListRunning is the call that asks the master which runners it is running.
@@ -55,10 +55,10 @@ func (o *Orchestration) advanceWatch(r *exchange.Round) {
 	unknown := o.record.RunnerJID == ""
 	switch {
 	case o.call != nil || o.ret != nil || o.record.Abandoned != nil:
-	case unknown && (!o.orchestrates() || len(o.announced) == 0 && !o.lookedAt.Before(o.giveUp)):
+	case unknown && (!o.orchestrates() || len(o.announced) == 0 && !o.lookedAt.Before(o.giveUpAt)):
 		o.giveUpOnStart(r)
 	case o.misses >= job.ProbesMissed && o.heardJID >= o.missJID: // or its return may still be in the stream
-		o.vanished()
+		o.failAsVanished()
 	case !r.Reached(o.nextLook()):
 	case unknown:
 		o.call = r.Send(ListRunning)
@@ -84,10 +84,10 @@ func (o *Orchestration) nextCall(r *exchange.Round, call *exchange.Call) *exchan
 	case call.JID == o.record.RunnerJID:
 		return o.readCached(r, a)
 	case o.isOurs(a.Job.Args) && len(a.Job.Returns) > 0:
-		o.identify(r, call.JID)
+		o.noteRunnerJID(r, call.JID)
 		return o.readCached(r, a)
 	case a.Failure == nil:
-		o.ruledOut = append(o.ruledOut, call.JID)
+		o.notOurs = append(o.notOurs, call.JID)
 	}
 	if len(o.candidates) == 0 || o.record.RunnerJID != "" {
 		return nil
@@ -120,7 +120,7 @@ func (o *Orchestration) readRunning(r *exchange.Round, a *exchange.Answer) *exch
 	running, known := Running(a)
 	for _, jid := range slices.Sorted(maps.Keys(running)) {
 		if o.orchestrates() && o.isOurs(running[jid]) {
-			o.identify(r, jid)
+			o.noteRunnerJID(r, jid)
 		}
 	}
 	switch _, alive := running[o.record.RunnerJID]; {
@@ -143,10 +143,10 @@ func (o *Orchestration) listCandidates(a *exchange.Answer) {
 	finished := slices.Sorted(maps.Keys(a.Return.Value.Map()))
 	near, _ := slices.BinarySearch(finished, o.record.JID)
 	o.candidates = slices.DeleteFunc(slices.Concat(finished[near:min(near+10, len(finished))], finished[max(near-3, 0):near]),
-		func(jid string) bool { return slices.Contains(o.ruledOut, jid) })
+		func(jid string) bool { return slices.Contains(o.notOurs, jid) })
 }
 
-func (o *Orchestration) vanished() {
+func (o *Orchestration) failAsVanished() {
 	o.failure = ci.CodeOutcomeUnknown.Because("The master is no longer running job %s, and its job cache has no result: "+
 		"its process died, the master restarted, or job_cache is off. Steps may have run; see the master's log.", o.record.RunnerJID)
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// lateLook is the time that a new owner gets to look a job up, even past the deadline: the job may
+// lookTimeAfterTakeover is the time that a new owner gets to look a job up, even past the deadline: the job may
 // have ended in good time while nobody was watching.
-const lateLook = 20 * time.Second
+const lookTimeAfterTakeover = 20 * time.Second
 
 // Halt is a cancel or a timeout.
 type Halt struct {
@@ -32,7 +32,7 @@ func (p *Plan) Deadline(following bool) time.Time {
 }
 
 // LookUntil gives the time until which a new owner may look for what a halted job had done.
-func (p *Plan) LookUntil() time.Time { return p.resumed.Add(lateLook) }
+func (p *Plan) LookUntil() time.Time { return p.resumed.Add(lookTimeAfterTakeover) }
 
 // Halt says why the plan must end now, or is nil. A cancel never cuts a rollback or finally short.
 func (p *Plan) Halt(late bool, cancel *ci.Cancel) *Halt {
@@ -46,7 +46,7 @@ func (p *Plan) Halt(late bool, cancel *ci.Cancel) *Halt {
 		}
 	case late:
 		return &Halt{
-			Status: ci.Error, Code: ci.CodeTimeout, What: p.timeout + " passed",
+			Status: ci.Error, Code: ci.CodeTimeout, What: p.timeoutText + " passed",
 			Stop: ours && p.Request.OnTimeout == "stop",
 		}
 	}

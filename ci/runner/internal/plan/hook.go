@@ -31,11 +31,11 @@ func (p *Plan) BeginTry(s *checkpoint.Stage, now time.Time) {
 
 // Try gives the plan of a hook's latest try.
 func (p *Plan) Try(s *checkpoint.Stage, now time.Time) *Plan {
-	hook := inheriting(p.hook(s.Kind), p.Request)
+	hook := inheritWaits(p.hook(s.Kind), p.Request)
 	hook.OnTimeout = cmp.Or(hook.OnTimeout, p.Request.OnTimeout)
 	try := New(hook, Place{Stage: s.Kind, Wave: s.Wave}, s.Try, now)
 	if !p.hasOwnTimeout(s) {
-		try.timeout = p.timeout
+		try.timeoutText = p.timeoutText
 	}
 	return try
 }
@@ -44,8 +44,8 @@ func (p *Plan) hasOwnTimeout(s *checkpoint.Stage) bool {
 	return s.Try.Deadline.Before(p.State.Deadline)
 }
 
-// Unproved gives the minions of a stage that have not passed it.
-func (p *Plan) Unproved(s *checkpoint.Stage) []string {
+// NotPassed gives the minions of a stage that have not passed it.
+func (p *Plan) NotPassed(s *checkpoint.Stage) []string {
 	return only(s.Minions, func(id string) bool { return !p.passed(s.Kind, id) })
 }
 
@@ -82,7 +82,7 @@ func (p *Plan) tryFailed(s *checkpoint.Stage) bool {
 func (p *Plan) EndHook(s *checkpoint.Stage) {
 	switch failed := p.tryFailed(s); {
 	case !failed && s.Try.Status != ci.Passed:
-		s.Status, s.Reason = s.Try.Status, introduce(s.Try.Reason, s.Try.Reason.Code, "In the %s of %s:", s.Kind, s.Wave)
+		s.Status, s.Reason = s.Try.Status, prefixReason(s.Try.Reason, s.Try.Reason.Code, "In the %s of %s:", s.Kind, s.Wave)
 	case p.HookTakesMinions(s.Kind):
 	case failed:
 		s.Status, s.Reason = ci.Failed, hookFailed(s, s.Try.Reason)
@@ -97,35 +97,7 @@ func hookFailed(s *checkpoint.Stage, why *ci.Reason) *ci.Reason {
 		code = ci.CodeAfterWaveFailed
 	}
 	if s.Retries > 0 {
-		return introduce(why, code, "The %s of %s did not pass in %d tries.", s.Kind, s.Wave, s.Retries+1)
+		return prefixReason(why, code, "The %s of %s did not pass in %d tries.", s.Kind, s.Wave, s.Retries+1)
 	}
-	return introduce(why, code, "The %s of %s did not pass.", s.Kind, s.Wave)
-}
-
-// Describe gives the request of a try its pillar key, once the wave's results are known.
-func (p *Plan) Describe(s *checkpoint.Stage, try *Plan, runID string) {
-	try.Request = withFacts(try.Request, p.waveFacts(s, runID))
-}
-
-func (p *Plan) waveFacts(s *checkpoint.Stage, runID string) facts {
-	f := facts{"run": runID, "wave": s.Wave}
-	wave := s.Minions
-	for _, earlier := range slices.Backward(p.State.Stages[:p.next]) {
-		if waveOf(earlier) != s.Wave || earlier.Kind == ci.StageFiles {
-			break
-		}
-		wave = earlier.Minions
-	}
-	if f.setList("minions", wave); s.Kind == ci.StageBeforeWave {
-		return f
-	}
-	// The stage's own minions are those that had passed when it began, whatever its tries have brought since.
-	failed := without(wave, s.Minions)
-	if f["status"] = ci.Passed; len(failed) > 0 {
-		f["status"] = ci.Failed
-	}
-	f.setList("passed", s.Minions)
-	f.setList("failed", failed)
-	f.setList("changed", only(wave, func(id string) bool { return p.minions[Work][id].Counts.Changed > 0 || p.restarts[id] }))
-	return f
+	return prefixReason(why, code, "The %s of %s did not pass.", s.Kind, s.Wave)
 }

@@ -81,15 +81,13 @@ func (p *Plan) ids(awaited []string) []string {
 	return append([]string{}, sorted(slices.AppendSeq(slices.Concat(p.State.Fleet, awaited), maps.Keys(p.minions[Work])))...)
 }
 
-// only gives nil only for nil, which stands for the whole target.
-func only(ids []string, wanted func(string) bool) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !wanted(id) })
-}
-
-func without(ids, unwanted []string) []string {
-	unwanted = sorted(unwanted)
-	return only(ids, func(id string) bool {
-		_, found := slices.BinarySearch(unwanted, id)
-		return !found
-	})
+// MinionsWhere gives the ids of those of a run's minions that fit, once they are assessed. It never gives nil.
+func MinionsWhere(minions []ci.Minion, fits func(ci.Minion) bool) []string {
+	ids := []string{}
+	for _, m := range minions {
+		if fits(m.Assessed()) {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
 }

@@ -22,14 +22,14 @@ type Plan struct {
 	Place   Place
 	State   *checkpoint.Plan
 
-	minions  map[string]map[string]ci.Minion // by kind of stage, then by id
-	pending  map[string]map[string]bool      // likewise, those that are recorded as Pending
-	restarts map[string]bool                 // the minions whose work calls for a restart
-	margin   margin
-	next     int               // no stage before this one is unfinished
-	failed   *checkpoint.Stage // the first that failed, while the rest of its wave goes on
-	timeout  string            // whose timeout the deadline is, in words
-	resumed  time.Time         // when this owner took over a plan that was under way
+	minions     map[string]map[string]ci.Minion // by kind of stage, then by id
+	pending     map[string]map[string]bool      // likewise, those that are recorded as Pending
+	restarts    map[string]bool                 // the minions whose work calls for a restart
+	margin      margin
+	next        int               // no stage before this one is unfinished
+	failed      *checkpoint.Stage // the first that failed, while the rest of its wave goes on
+	timeoutText string            // whose timeout the deadline is, in words
+	resumed     time.Time         // when this owner took over a plan that was under way
 }
 
 // Place is where in a run the results of a plan belong.
@@ -46,8 +46,8 @@ func PlaceOf(r ci.Result) Place {
 	return Place{Rollback: r.Rollback, Finally: r.Finally}
 }
 
-// Mark makes a result one of this place, from a kind of stage.
-func (p Place) Mark(r ci.Result, kind string) ci.Result {
+// Label makes a result one of this place, from a kind of stage.
+func (p Place) Label(r ci.Result, kind string) ci.Result {
 	r.Rollback, r.Finally, r.Stage, r.Wave = p.Rollback, p.Finally, cmp.Or(p.Stage, kind), p.Wave
 	return r
 }
@@ -66,7 +66,7 @@ func (p Place) Field() string {
 // New gives the plan of a request, as far as state says that it has got.
 func New(req ci.Request, place Place, state *checkpoint.Plan, now time.Time) *Plan {
 	p := &Plan{
-		Request: req, Place: place, State: state, timeout: "The " + cmp.Or(place.Field(), "run") + "'s timeout of " + req.TimeLimit().String(),
+		Request: req, Place: place, State: state, timeoutText: "The " + cmp.Or(place.Field(), "run") + "'s timeout of " + req.TimeLimit().String(),
 		minions: map[string]map[string]ci.Minion{}, pending: map[string]map[string]bool{}, restarts: map[string]bool{},
 	}
 	if p.LaidOut() {
@@ -195,8 +195,8 @@ func sentHook(s *checkpoint.Stage) bool {
 	return s.Retries > 0 || s.Try != nil && slices.ContainsFunc(s.Try.Stages, sentWork)
 }
 
-// Listing shows the stages of a plan that is more than a single job.
-func (p *Plan) Listing() []ci.Stage {
+// ShownStages shows the stages of a plan that is more than a single job.
+func (p *Plan) ShownStages() []ci.Stage {
 	if len(p.State.Stages) == 1 && !NeedsFleet(p.Request) {
 		return nil
 	}
@@ -208,5 +208,3 @@ func (p *Plan) Listing() []ci.Stage {
 	}
 	return list
 }
-
-func sorted(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }

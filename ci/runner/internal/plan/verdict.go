@@ -37,19 +37,19 @@ func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
 	switch {
 	case o.Status != ci.Failed:
 	case s.Kind == ci.StageRequireUp:
-		o.Reason = introduce(o.Reason, ci.CodeMinionsDown, "Nothing was changed, as not every minion is up.")
+		o.Reason = prefixReason(o.Reason, ci.CodeMinionsDown, "Nothing was changed, as not every minion is up.")
 	case s.Kind == ci.StageRefresh:
-		o.Reason = introduce(o.Reason, ci.CodeRefreshFailed, "Nothing was changed, as the pillar was not refreshed everywhere.")
+		o.Reason = prefixReason(o.Reason, ci.CodeRefreshFailed, "Nothing was changed, as the pillar was not refreshed everywhere.")
 	case s.Kind == ci.StageIdempotent:
-		o.Reason = introduce(o.Reason, ci.CodeNotIdempotent, "The states applied, but a dry run afterwards did not come out clean.")
+		o.Reason = prefixReason(o.Reason, ci.CodeNotIdempotent, "The states applied, but a dry run afterwards did not come out clean.")
 	case s.Kind == ci.StageStillUp || s.Kind == ci.StageUpAtEnd:
-		o.Reason = introduce(o.Reason, ci.CodeMinionsDown, "Not every minion still answers after the work.")
+		o.Reason = prefixReason(o.Reason, ci.CodeMinionsDown, "Not every minion still answers after the work.")
 	case IsHook(s.Kind):
 		o.Reason = hookFailed(s, o.Reason)
 	case s.Kind == ci.StageRestart && slices.ContainsFunc(s.Minions, p.isNotBack):
-		o.Reason = introduce(o.Reason, ci.CodeNotBack, "Not every minion came back after %s.", s.Wave)
+		o.Reason = prefixReason(o.Reason, ci.CodeNotBack, "Not every minion came back after %s.", s.Wave)
 	case wavesLeft:
-		o.Reason = introduce(o.Reason, ci.CodeRolloutStopped, "The rollout stopped after %s.", waveOf(s))
+		o.Reason = prefixReason(o.Reason, ci.CodeRolloutStopped, "The rollout stopped after %s.", waveOf(s))
 	}
 	return o.Status, o.Reason
 }
@@ -63,8 +63,8 @@ func (p *Plan) rulesOf(s *checkpoint.Stage) ci.Request {
 	return rules
 }
 
-// introduce gives a reason another code, and puts words before its message.
-func introduce(why *ci.Reason, code ci.Code, format string, args ...any) *ci.Reason {
+// prefixReason gives a reason another code, and puts words before its message.
+func prefixReason(why *ci.Reason, code ci.Code, format string, args ...any) *ci.Reason {
 	return &ci.Reason{Code: code, Message: fmt.Sprintf(format, args...) + " " + why.Message, SumsUp: why.SumsUp}
 }
 
@@ -131,4 +131,14 @@ func Verdict(work, finally *Plan) (ci.Status, *ci.Reason) {
 		return ci.Failed, ci.CodeFinallyFailed.Because("The work passed, but finally did not. %s", finally.State.Reason.Message)
 	}
 	return work.State.Status, work.State.Reason
+}
+
+// RetryRules gives the rules by which a retry's own minions are judged, so that those which passed
+// earlier count towards expect and towards the base of allow.failures.
+func RetryRules(req ci.Request, fleet, passed []string) ci.Request {
+	req.Target, req.TargetType, req.Subset = "", "", ci.Amount{}
+	req.Allow.Failures = ci.Amount{N: req.Allow.Failures.Of(len(fleet) + len(passed))}
+	req.Expect.MinMinions = max(0, req.Expect.MinMinions-len(passed))
+	req.Expect.Minions = without(req.Expect.Minions, passed)
+	return req
 }
