@@ -56,6 +56,7 @@ func (v *Values) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// scalar gives the text of a JSON value that is not an object, a list or null.
 func scalar(value json.RawMessage) (text string, ok bool) {
 	if len(value) == 0 || strings.ContainsRune("{[n", rune(value[0])) {
 		return "", false
@@ -83,7 +84,8 @@ func compile(token string, callers []Caller) ([]*compiledCaller, error) {
 	names, holders := map[string]bool{}, map[digest]string{}
 	if token != "" {
 		sum := sha256.Sum256([]byte(token))
-		all, holders[sum] = append(all, &compiledCaller{Caller: Caller{Name: Admin}, digests: []digest{sum}}), Admin
+		all = append(all, &compiledCaller{Caller: Caller{Name: Admin}, digests: []digest{sum}})
+		holders[sum] = Admin
 	}
 	for i, caller := range callers {
 		if !callerName.MatchString(caller.Name) {

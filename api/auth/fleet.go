@@ -1,6 +1,6 @@
 package auth
 
-// MaySeeFleet checks that there can be a minion which it SeesMinion.
+// MaySeeFleet refuses a caller for whom SeesMinion is false of every minion.
 func (id Identity) MaySeeFleet() error {
 	if err := id.checkNotOneRun(); err != nil {
 		return err

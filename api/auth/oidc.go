@@ -54,7 +54,9 @@ func (o *OIDC) validate() error {
 		if len(globs) == 0 || slices.Contains(globs, "") {
 			return fmt.Errorf("oidc.claims.%s has no value", name)
 		}
-		pinned = pinned || slices.Contains(ownerClaims, name) && allFit(pinnedOwner, globs) || name == "sub" && allFit(pinnedJob, globs)
+		namesOwner := slices.Contains(ownerClaims, name) && allFit(pinnedOwner, globs)
+		namesJob := name == "sub" && allFit(pinnedJob, globs)
+		pinned = pinned || namesOwner || namesJob
 	}
 	if !pinned {
 		return fmt.Errorf("oidc.claims names no project or owner, so anyone's pipeline at that issuer would match; "+

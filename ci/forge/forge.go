@@ -70,8 +70,8 @@ const maxPages = 100
 
 var (
 	projectPath = regexp.MustCompile(`^[\w.+-]+(/[\w.+-]+)+$`)
-	// A repository's ids are SHA-1 or SHA-256.
-	commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	// The id of a commit, a directory or a file is a SHA-1 or a SHA-256.
+	objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 )
 
 // Open checks the settings. It makes no call.
@@ -136,7 +136,7 @@ func (p *Project) Head(ctx context.Context, branch string) (string, error) {
 // checkCommits refuses short ids and names, which can come to mean another commit.
 func checkCommits(commits ...string) error {
 	for _, commit := range commits {
-		if !commitID.MatchString(commit) {
+		if !objectID.MatchString(commit) {
 			return fmt.Errorf("%q is not a full commit id", commit)
 		}
 	}

@@ -50,7 +50,7 @@ func (p *Project) list(ctx context.Context, commit string, dir entry) (map[strin
 	}
 	listing := make(map[string]entry, len(entries))
 	for _, e := range entries {
-		if !commitID.MatchString(e.id) || e.mode == "" {
+		if !objectID.MatchString(e.id) || e.mode == "" {
 			return nil, errors.New("the forge's answer is not a list of files")
 		}
 		listing[e.path] = e

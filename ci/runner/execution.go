@@ -23,16 +23,18 @@ type execution struct {
 	config machine.Config
 	log    *slog.Logger
 
-	abandon   context.CancelFunc
+	abandon   context.CancelFunc // ends this owner's work at once, and leaves the run unfinished
 	cancel    atomic.Pointer[ci.Cancel]
 	approval  atomic.Pointer[ci.Approval]
 	leaving   atomic.Bool   // the process is shutting down
-	interrupt chan struct{} // fires when one of the three changes
+	interrupt chan struct{} // fires when cancel, approval or leaving changes
 }
 
 // passOn gives the run what callers have asked of it.
 func (x *execution) passOn(cancel *ci.Cancel, approval *ci.Approval) {
-	if canceled, approved := storeIfChanged(&x.cancel, cancel), storeIfChanged(&x.approval, approval); canceled || approved {
+	canceled := storeIfChanged(&x.cancel, cancel)
+	approved := storeIfChanged(&x.approval, approval)
+	if canceled || approved {
 		wake(x.interrupt)
 	}
 }
@@ -100,7 +102,8 @@ func (x *execution) runMachine(ctx context.Context, claimed store.Claimed) (err 
 		if approval := x.approval.Load(); approval != nil {
 			r.Approval = *approval
 		}
-		if err := x.rows.save(ctx, m.Step(r, events, x.cancel.Load())); err != nil || x.rows.finished {
+		update := m.Step(r, events, x.cancel.Load())
+		if err := x.rows.save(ctx, update); err != nil || x.rows.finished {
 			return err
 		}
 		if x.leaving.Load() && !r.Sending {

@@ -36,7 +36,7 @@ type performer func(ctx context.Context, call *exchange.Call, take func([]wire.R
 type page struct {
 	call    *exchange.Call
 	returns []wire.Return
-	taken   chan bool
+	taken   chan bool // false if the round left it unread
 }
 
 type answered struct {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,8 +75,9 @@ func (s *runRows) load(ctx context.Context, config machine.Config, claimed store
 	if claimed.Run.Status == ci.Queued {
 		return m, nil
 	}
+	noDetail := func(ci.Result) bool { return false }
 	return m, s.retry(ctx, func() error {
-		for result, err := range s.store.Results(ctx, s.lease.RunID, "")(func(ci.Result) bool { return false }) {
+		for result, err := range s.store.Results(ctx, s.lease.RunID, "")(noDetail) {
 			if err != nil {
 				return err
 			}
@@ -95,13 +95,15 @@ func (s *runRows) loadCheckpoint(ctx context.Context, sealed []byte) (state chec
 	}); err != nil {
 		return state, err
 	}
-	for i := 0; i < len(records) && err == nil; i++ {
-		records[i], err = s.sealer.unseal(s.lease.RunID, records[i])
+	for i, record := range records {
+		if records[i], err = s.sealer.unseal(s.lease.RunID, record); err != nil {
+			return state, unreadable(err)
+		}
 	}
-	if err == nil {
-		state, err = unsealAndDecode(s.sealer, s.lease.RunID, sealed, checkpoint.Decode)
+	if state, err = unsealAndDecode(s.sealer, s.lease.RunID, sealed, checkpoint.Decode); err != nil {
+		return state, unreadable(err)
 	}
-	if err = cmp.Or(err, state.Amend(records)); err != nil {
+	if err := state.Amend(records); err != nil {
 		return state, unreadable(err)
 	}
 	return state, nil
@@ -151,11 +153,12 @@ func (s *runRows) write(ctx context.Context, u machine.Update) error {
 		}
 		update.Amendments = amendments
 	}
-	if u.Run == nil && len(u.Discard)+len(u.Results)+len(u.Events)+len(u.Journal)+len(u.JIDs)+len(update.Checkpoint)+len(update.Amendments) == 0 {
+	if isEmpty(update) {
 		return nil
 	}
 	if u.Run != nil {
-		if s.run, s.finished = u.Run, u.Run.Status.Finished(); (s.finished || u.Run.AwaitingApproval) && s.notify != nil {
+		s.run, s.finished = u.Run, u.Run.Status.Finished()
+		if (s.finished || u.Run.AwaitingApproval) && s.notify != nil {
 			update.Notify = s.notify(*u.Run)
 		}
 	}
@@ -167,6 +170,10 @@ func (s *runRows) write(ctx context.Context, u machine.Update) error {
 		}
 		return err
 	})
+}
+
+func isEmpty(u store.Update) bool {
+	return u.Run == nil && len(u.Discard)+len(u.Results)+len(u.Events)+len(u.Journal)+len(u.JIDs)+len(u.Checkpoint)+len(u.Amendments) == 0
 }
 
 // replay gives the machine each record of the journal once, and stores what that brings.

@@ -10,9 +10,10 @@ type turnStore interface {
 	FirstInLine(ctx context.Context, id string, busy []string) ([]string, error)
 }
 
-// awaitLock gives "" if the lock is this run's. Otherwise it gives the holder, or if one is known
-// already, waits for the lock. It watches only the run just ahead, so that a run's end wakes one
-// other and not the whole queue. The store tells readers who holds the lock meanwhile.
+// awaitLock is called twice for a run that must wait. With no holder known it answers at once: the
+// holder, or "" if the lock is this run's. With one known it waits for the lock. It watches only the
+// run just ahead, so that a run's end wakes one other and not the whole queue. The store tells
+// readers who holds the lock meanwhile.
 func (s *runRows) awaitLock(ctx context.Context, known string) (holder string, err error) {
 	if known == "" {
 		return s.ahead(ctx, s.store.Ahead)

@@ -14,7 +14,7 @@ import (
 // changes nothing, and stored is false. It gives ErrNotAwaiting unless the run is waiting at that point.
 func (s *Store) Approve(ctx context.Context, runID string, point ci.ApprovalPoint, by string) (stored bool, err error) {
 	err = s.answerWait(ctx, runID, func(ctx context.Context, tx *sql.Tx, w approvalWait) error {
-		switch stored = false; {
+		switch {
 		case !w.canceled && w.approved == point:
 			return nil
 		case w.canceled || w.open != point || point == "":
@@ -36,7 +36,7 @@ func (s *Store) Approve(ctx context.Context, runID string, point ci.ApprovalPoin
 // canceled already.
 func (s *Store) TurnDown(ctx context.Context, runID, by string) (point ci.ApprovalPoint, err error) {
 	err = s.answerWait(ctx, runID, func(ctx context.Context, tx *sql.Tx, w approvalWait) error {
-		switch point = ""; {
+		switch {
 		case w.canceled:
 			return nil
 		case w.open == "":

@@ -40,7 +40,8 @@ func (s *Store) Create(ctx context.Context, n New) (run ci.Run, lease Lease, joi
 	if err != nil {
 		return ci.Run{}, Lease{}, false, wrapError("store the new run", err)
 	}
-	return run, c.lease, c.lease == Lease{}, nil
+	joined = c.lease == Lease{}
+	return run, c.lease, joined, nil
 }
 
 // creation is a new run with its row encoded.
@@ -73,7 +74,7 @@ func (s *Store) commitCreations(ctx context.Context, creations []*creation) erro
 	})
 }
 
-// createOrJoin changes nothing if it refuses.
+// createOrJoin adds the run, unless its id or its key is stored already. It changes nothing if it refuses.
 func (s *Store) createOrJoin(ctx context.Context, tx *sql.Tx, n New, stored storedRun) (creationResult, error) {
 	lease := Lease{RunID: n.Run.ID, Fence: 1}
 	var id string

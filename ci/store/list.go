@@ -78,10 +78,10 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 		storedRun
 	}
 	room := maxPageBytes
-	// One plan cannot suit both a minion that is in every run and one that is in few.
+	// One query plan cannot suit both a minion that is in every run and one that is in few.
 	rows, err := collect(ctx, s.reader, query, slices.Concat(s.planEachTime, args), func(rows *sql.Rows, r *row) error {
 		if room <= 0 {
-			return nil
+			return nil // and the row stays zero
 		}
 		err := rows.Scan(&r.seq, &r.id, &r.head, &r.lockHolder)
 		room -= len(r.head)
@@ -92,7 +92,7 @@ func (s *Store) List(ctx context.Context, filter Filter) (runs []ci.Run, next st
 	}
 	runs = make([]ci.Run, 0, len(rows))
 	for i, r := range rows {
-		if i == limit || r.seq == 0 {
+		if pageIsFull := i == limit || r.seq == 0; pageIsFull {
 			return runs, strconv.FormatInt(rows[i-1].seq, 10), nil
 		}
 		run, err := s.runWithoutLists(ctx, r.id, r.storedRun)

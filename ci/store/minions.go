@@ -8,8 +8,8 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// A run is found by minion in one of two ways. While it is unfinished, its minions change with every
-// save and few runs are, so they are one text in its row. With its verdict they go into run_minions.
+// A run is found by minion in one of two ways. Few runs are unfinished, and their minions change with
+// every save, so such a run has them as one text in its row. With its verdict they go into run_minions.
 
 func minionIDs(f runLists) string {
 	var ids []byte

@@ -104,7 +104,7 @@ func (s *Store) walkResults(ctx context.Context, id, minion string, detailed fun
 		if err != nil {
 			return err
 		}
-		for _, after = range page {
+		for _, after = range page { // its last row is where the next page begins
 			result, err := after.decodeHead()
 			if err == nil && (detailed == nil || detailed(result)) {
 				result, err = s.wholeResult(ctx, run, after)

@@ -76,8 +76,11 @@ func (g Gate) Check(ctx context.Context, id auth.Identity, req ci.Request, key s
 // checkWork applies the caller's rules, and fixes the minions where those rules or a retry call for it.
 func (g Gate) checkWork(ctx context.Context, id auth.Identity, req ci.Request, key string) (runner.Submission, error) {
 	s := runner.Submission{Request: req, Caller: id.Caller, IdempotencyKey: key}
-	if err := id.MaySubmit(req); err != nil || !id.Limited() && req.RetryOf == "" {
+	if err := id.MaySubmit(req); err != nil {
 		return s, err
+	}
+	if !id.Limited() && req.RetryOf == "" {
+		return s, nil
 	}
 	// The minions are recorded, so that a grain which changes after the check changes nothing.
 	fleetOf := func(field string, req ci.Request) ([]string, error) { return g.resolveWithinLimit(ctx, id, field, req) }
@@ -117,7 +120,7 @@ func (g Gate) keyIsUsed(ctx context.Context, s runner.Submission) (bool, error) 
 	return known, nil
 }
 
-// resolveWithinLimit gives nil where there is nothing to limit.
+// resolveWithinLimit gives a target's minions, and refuses any beyond the caller's. It gives nil where there is nothing to limit.
 func (g Gate) resolveWithinLimit(ctx context.Context, id auth.Identity, field string, req ci.Request) ([]string, error) {
 	if !id.Limited() || !req.Kind.Targeted() || req.TakesMinions() {
 		return nil, nil

@@ -74,7 +74,8 @@ func (g Gate) awaitOwner(ctx context.Context, runID string, changed <-chan struc
 			return a, nil
 		}
 		run, err := g.Store.Get(ctx, runID)
-		if a.Shown = run.Approver(a.Point) != ""; err == nil && !a.Shown && !run.AwaitingApproval {
+		a.Shown = run.Approver(a.Point) != ""
+		if err == nil && !a.Shown && !run.AwaitingApproval {
 			return Approval{}, store.ErrNotAwaiting
 		}
 	}

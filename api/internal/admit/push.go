@@ -89,10 +89,12 @@ func (h Hook) Read(header http.Header, body []byte) (Delivery, error) {
 func (g Gate) Push(ctx context.Context, id auth.Identity, d Delivery) (run ci.Run, joined bool, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushLimit)
 	defer cancel()
-	for err = store.ErrKeyReused; errors.Is(err, store.ErrKeyReused); {
+	for {
 		run, joined, err = g.tryPush(ctx, id, d)
+		if !errors.Is(err, store.ErrKeyReused) {
+			return run, joined, err
+		}
 	}
-	return run, joined, err
 }
 
 func (g Gate) tryPush(ctx context.Context, id auth.Identity, d Delivery) (run ci.Run, joined bool, err error) {

@@ -69,7 +69,8 @@ func passedEveryCheck(run ci.Run, m ci.Minion) bool {
 }
 
 // rolledBackSince reports whether this run, or a later one of the same work, had a rollback that may
-// have reached the minions which passed before. That of a retry has not, if it has no target.
+// have reached the minions which passed before. A retry's rollback without a target has not: it
+// runs only on the retry's own minions.
 func (g Gate) rolledBackSince(ctx context.Context, earlier ci.Run) (bool, error) {
 	undoes := func(run ci.Run) bool {
 		back := run.Request.Rollback

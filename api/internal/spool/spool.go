@@ -67,7 +67,9 @@ func (w writer) Write(p []byte) (int, error) {
 			w.storeBlock()
 		}
 		n := min(len(rest), blockSize-len(w.pending))
-		w.pending, w.size, rest = append(w.pending, rest[:n]...), w.size+int64(n), rest[n:]
+		w.pending = append(w.pending, rest[:n]...)
+		w.size += int64(n)
+		rest = rest[n:]
 	}
 	return len(p), nil
 }

@@ -62,7 +62,7 @@ func (r *Run) Amend(records [][]byte) error {
 type Writer struct {
 	head   []byte         // all but the fleets and the stages
 	ended  map[planID]int // for each plan, how many stages were stored as ended
-	stored map[int][]byte
+	stored map[int][]byte // by number, the unfinished stages as they were last stored
 }
 
 // Changes gives the whole checkpoint, or amendments by number, or neither. They must be stored

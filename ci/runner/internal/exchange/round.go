@@ -12,7 +12,7 @@ import (
 	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
 )
 
-// Round is one pass through a machine. A machine states its wishes anew in every round.
+// Round is one pass through a machine. What a machine asks for holds only until the next round.
 type Round struct {
 	// Given by the shell.
 	Now     time.Time

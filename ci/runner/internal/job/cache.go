@@ -31,6 +31,7 @@ type cacheReading struct {
 	lookPause time.Duration
 	lookedAt  time.Time // when the last look began that reached Salt
 
+	// How many gaps there have been: in all, before the last look that succeeded, and before the one under way.
 	gaps, gapsRead, gapsReading int
 	failedLooks                 int
 	lookedAfterLastVerdict      bool // the last look began when every minion had its verdict
@@ -61,7 +62,7 @@ func (j *Job) noteLoss() { j.lossy, j.stopSearch, j.stopsSearched = true, nil, f
 
 // gapUnread reports whether the cache may hold returns that were lost, and may yet be read.
 func (j *Job) gapUnread() bool {
-	return j.gapsRead < j.gaps && j.failedLooks < ProbesMissed || j.partlyRead
+	return j.gapsRead < j.gaps && j.failedLooks < MaxTries || j.partlyRead
 }
 
 // lookBy asks for a look at the cache no later than at.
@@ -78,7 +79,8 @@ func (j *Job) sendLookUp(r *exchange.Round) {
 	if j.connect != nil && j.connect.Advance(r) == nil {
 		return
 	}
-	if j.connect = nil; j.lookUp == nil && j.publish == nil && !j.lookDue.IsZero() && r.Reached(j.lookDue) {
+	j.connect = nil
+	if j.lookUp == nil && j.publish == nil && !j.lookDue.IsZero() && r.Reached(j.lookDue) {
 		j.lookUp = r.Send(exchange.Call{Kind: j.kindOfLook(), JID: j.record.JID})
 		j.lookBegan, j.lookDue, j.gapsReading = r.Now, time.Time{}, j.gaps
 		j.lookedAfterLastVerdict = j.lossy && j.listsKnown && len(j.awaited) == 0 && !j.needsSyndicCheck()
@@ -113,11 +115,11 @@ func (j *Job) advanceCache(r *exchange.Round) {
 	}
 }
 
-// checkCacheWasEnough fails a job whose returns may all seem to be in, while the job cache knows of
-// minions that were not read.
+// checkCacheWasEnough fails a job if the job cache knows of minions that could not be read from it.
+// The returns might otherwise all seem to be in.
 func (j *Job) checkCacheWasEnough() {
 	switch {
-	case j.partlyRead && j.failedLooks >= ProbesMissed && j.lookUp == nil:
+	case j.partlyRead && j.failedLooks >= MaxTries && j.lookUp == nil:
 		j.failure = ci.CodeOutcomeUnknown.Because("The job cache gave only a part of the returns (%s), and the job may still be running. "+
 			"Look with salt-run jobs.list_job %s", j.cacheFailure.Message, j.record.JID)
 	case j.cachedListTrimmed && j.lossy && j.unlisted.Syndics: // a syndic's list may have been lost
@@ -147,7 +149,7 @@ func (j *Job) readLookUp(r *exchange.Round, a *exchange.Answer) {
 		j.gapsRead, j.partlyRead = j.gapsReading, false
 		j.readCached(r, a.Job)
 	case a.Forbidden():
-		j.failedLooks = ProbesMissed
+		j.failedLooks = MaxTries
 	case a.Unreachable():
 		j.lookAgain(r.Now)
 	default:
@@ -174,9 +176,10 @@ func (j *Job) readCached(r *exchange.Round, cached wire.Job) {
 func (j *Job) readReturns(r *exchange.Round, returns []wire.Return) {
 	for _, ret := range returns {
 		j.cacheWorks, j.returnedBytes = true, j.returnedBytes+len(ret.Value.Raw)
-		switch s, status := j.awaited[ret.Minion], j.settled[ret.Minion].Status; {
+		s, status := j.awaited[ret.Minion], j.settled[ret.Minion].Status
+		switch {
 		case status == ci.Passed || status == ci.Failed:
-		case j.isProvisional(ret): // it is not news at every look, so only a probe can show life
+		case j.isProvisional(ret): // every look finds it again, so it is no sign of life
 			j.await(r, ret.Minion)
 		case s != nil && j.failsTrimmed(ret):
 			if s.trimmed != nil {

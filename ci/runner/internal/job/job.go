@@ -1,5 +1,16 @@
 // Package job follows one job on minions: who is awaited, on what evidence, and what to ask next.
 // It is pure. Observe takes in an event, and Advance decides what follows from all that is known.
+//
+// A minion is awaited until it is settled, which gives it a verdict, or dropped, as taking no part.
+// Each struct that Job embeds is one concern, and has its file. These are the ways of asking:
+//
+//   - A probe asks the awaited minions whether they run the job. A denial answers "I am up, and do not".
+//   - A marker is a publish whose own event shows that the event stream has caught up.
+//   - A look reads the job cache, above all after a gap, where events were lost.
+//   - A survey asks the master whether its list can be incomplete, and a sweep then asks the whole target who else has the job.
+//   - A match asks whether the target fits a minion. One that is listed and does not fit is a stranger.
+//
+// Question, Survey, SyndicCheck, Stopper, StopSearch and Processes also work without a Job.
 package job
 
 import (

@@ -14,8 +14,8 @@ import (
 
 const (
 	findJob = "saltutil.find_job"
-	// ProbesMissed is how many probes may go unanswered: a busy minion can miss one or two.
-	ProbesMissed = 3
+	// probesMissed is how many probes may go unanswered: a busy minion can miss one or two.
+	probesMissed = 3
 	// probesKept is how many probes are listened to for late answers.
 	probesKept = 64
 	// denialPause is the time between two denials that show a job to be lost. After one alone, the
@@ -25,11 +25,11 @@ const (
 
 // signs is what an awaited minion has shown of itself.
 type signs struct {
-	last    time.Time // of work, or of the master coming back
+	last    time.Time // its last sign of life, or when the master was last away
 	hadJob  bool
 	denied  time.Time // since when it says that it is up and does not have the job
 	overdue time.Time // when it was found to have given no sign of work for too long, or denied the job again
-	asked   time.Time // whether the target matches it
+	asked   time.Time // when it was asked whether the target matches it
 	matches bool      // it has shown that the target does
 
 	unreached int // probes of the target that it did not answer, while it refuses those by name
@@ -41,12 +41,12 @@ type signs struct {
 
 // probing asks the awaited minions whether they are working, since slow is not dead.
 //
-// The event stream may be late, so no clock but the stream's runs against a minion. Each probe is
+// The event stream may be late, so a minion's silence is counted only up to caughtUpTo. Each probe is
 // the marker of those before it: once an event of it has come, so has every answer that reached the
 // master before it was sent.
 type probing struct {
 	probes        []*probe
-	nextProbe     time.Time
+	nextProbe     time.Time // zero while a probe is being published
 	confirmAt     time.Time // when those who deny the job are to be asked again, if no probe is due before; or zero
 	lastReturn    time.Time
 	caughtUpTo    time.Time   // every event from before this time has come, or a gap has been reported
@@ -62,7 +62,7 @@ type probe struct {
 }
 
 func (j *Job) probeInterval() time.Duration {
-	return min(max(j.config.Silence/(ProbesMissed+1), 250*time.Millisecond), 30*time.Second)
+	return min(max(j.config.Silence/(probesMissed+1), 250*time.Millisecond), 30*time.Second)
 }
 
 func (j *Job) mayRestart(id string) bool {
@@ -143,7 +143,7 @@ func (j *Job) noteCaughtUp(i int) {
 			p.closed, j.expiredProbes = true, append(j.expiredProbes, p.at)
 		}
 	}
-	j.expiredProbes = j.expiredProbes[max(len(j.expiredProbes)-ProbesMissed, 0):]
+	j.expiredProbes = j.expiredProbes[max(len(j.expiredProbes)-probesMissed, 0):]
 }
 
 // closeProbes keeps the probes whose answers may have been lost from counting as missed.
@@ -185,7 +185,8 @@ func (j *Job) sendProbe(r *exchange.Round) {
 	target := exchange.Target{List: slices.Sorted(maps.Keys(j.awaited))}
 	call := r.Send(exchange.Call{Kind: exchange.Publish, JID: r.NewJID(), Target: target, Function: findJob, Args: []any{j.record.JID}})
 	j.probes = append(j.probes[max(len(j.probes)-probesKept, 0):], &probe{call: call, at: r.Now})
-	if j.nextProbe = (time.Time{}); !r.Now.Before(j.confirmAt) {
+	j.nextProbe = time.Time{}
+	if !r.Now.Before(j.confirmAt) {
 		j.confirmAt = time.Time{}
 	}
 }
@@ -214,12 +215,12 @@ func (j *Job) reviewSilence(r *exchange.Round) {
 	cacheMayYetShowAReturn := j.cacheMayYetShowAReturn()
 	for _, id := range slices.Sorted(maps.Keys(j.awaited)) {
 		s := j.awaited[id]
-		if s.overdue.IsZero() && len(j.expiredProbes) == ProbesMissed && j.expiredProbes[0].After(s.last) && j.caughtUpTo.Sub(s.last) >= j.silenceOf(id) {
+		if s.overdue.IsZero() && j.silentTooLong(id, s) {
 			s.overdue = r.Now
 		}
 		since := exchange.Later(s.denied, s.overdue)
 		switch {
-		case since.IsZero():
+		case since.IsZero(): // it seems to be working
 		case s.overdue.IsZero() && !r.Reached(since.Add(cacheDelay)): // its return is probably on the way
 			j.reviewBy(since.Add(cacheDelay))
 		case j.lookedAt.Before(since):
@@ -228,8 +229,8 @@ func (j *Job) reviewSilence(r *exchange.Round) {
 			}
 		case !s.denied.IsZero() && j.noReturnIsLost() && s.asked.Before(since) && j.mayBeStranger(id):
 			toAsk = append(toAsk, id)
-		case !s.denied.IsZero() && cacheMayYetShowAReturn && j.mayBeStranger(id):
-		case s.overdue.IsZero() || j.match.Asks(id):
+		case !s.denied.IsZero() && cacheMayYetShowAReturn && j.mayBeStranger(id): // it is asked once the cache is known to work
+		case s.overdue.IsZero() || j.match.Asks(id): // its second denial, or its answer to the match, is still to come
 		case j.mayBeQueued(s):
 			queued = append(queued, id)
 		default:
@@ -238,6 +239,12 @@ func (j *Job) reviewSilence(r *exchange.Round) {
 	}
 	j.askMatch(r, toAsk)
 	j.askQueue(r, queued)
+}
+
+// silentTooLong reports whether a minion has missed enough probes, and its time of silence is over.
+func (j *Job) silentTooLong(id string, s *signs) bool {
+	missedAll := len(j.expiredProbes) == probesMissed && j.expiredProbes[0].After(s.last)
+	return missedAll && j.caughtUpTo.Sub(s.last) >= j.silenceOf(id)
 }
 
 func (j *Job) giveUpOn(r *exchange.Round, id string, s *signs) {

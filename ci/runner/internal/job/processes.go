@@ -61,13 +61,18 @@ func (p *Processes) Advance(r *exchange.Round) bool {
 
 // ask reports whether a question is over. One whose answers may have been lost is asked again, a few times.
 func (p *Processes) ask(r *exchange.Round, q **Question, minions []string, function string, args ...any) bool {
-	for ; ; *q, p.failures = nil, p.failures+1 {
+	for {
 		if *q == nil {
 			*q = &Question{Patience: p.Patience, Wait: p.Wait, Call: exchange.Call{Target: exchange.Target{List: minions}, Function: function, Args: args}}
 		}
-		if done := (*q).Advance(r); !done || (*q).Failure == nil || (*q).Forbidden || p.failures == ProbesMissed {
-			return done
+		if !(*q).Advance(r) {
+			return false
 		}
+		if (*q).Failure == nil || (*q).Forbidden || p.failures == MaxTries {
+			return true
+		}
+		*q = nil
+		p.failures++
 	}
 }
 
@@ -78,7 +83,8 @@ func (p *Processes) readPIDs() {
 		if pid <= 0 || slices.Contains(p.pid.Doubled, id) {
 			continue
 		}
-		if p.Found[id] = (checkpoint.Process{PID: pid}); p.Before == nil || p.Before[id].PID == pid && p.Before[id].Uptime > 0 {
+		p.Found[id] = checkpoint.Process{PID: pid}
+		if p.Before == nil || p.Before[id].PID == pid && p.Before[id].Uptime > 0 {
 			p.samePID = append(p.samePID, id)
 		}
 	}

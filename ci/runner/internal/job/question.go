@@ -10,6 +10,9 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
+// MaxTries is how often Salt is asked for something, if it takes the call and gives no usable answer.
+const MaxTries = 3
+
 // markerPause is the time after which a marker whose event has not come is followed by another.
 const markerPause = 5 * time.Second
 
@@ -33,12 +36,12 @@ type Question struct {
 	Forbidden bool
 
 	publish       *exchange.Retry
-	listed        []string
-	stamps        map[string]string
-	unanswered    map[string]bool // nil until Salt has taken the question
+	listed        []string          // whom the master expects
+	stamps        map[string]string // by id, the master's time of its last answer
+	unanswered    map[string]bool   // nil until Salt has taken the question
 	began, closes time.Time
 	lingering     bool
-	markers       []string
+	markers       []string // their jids
 	nextMarker    time.Time
 	gap, done     bool
 }
@@ -104,7 +107,8 @@ func (q *Question) advancePublish(r *exchange.Round) {
 	q.listed, q.unanswered = a.Minions, map[string]bool{}
 	q.began, q.closes = r.Now, r.Now.Add(q.Wait)
 	for _, id := range slices.Concat(a.Minions, q.Call.Target.List) { // a list may name minions below a syndic
-		if _, answered := q.Answers[id]; !answered && q.OfSyndics == slices.Contains(r.Syndics, id) {
+		_, answered := q.Answers[id]
+		if isSyndic := slices.Contains(r.Syndics, id); !answered && isSyndic == q.OfSyndics {
 			q.unanswered[id] = true
 		}
 	}
@@ -122,7 +126,8 @@ func (q *Question) advanceWait(r *exchange.Round) {
 		if waiting && !r.Reached(q.closes) {
 			return
 		}
-		if q.done = q.NoMarker || !waiting && q.Linger == 0; q.done {
+		if q.NoMarker || !waiting && q.Linger == 0 {
+			q.done = true
 			return
 		}
 		if q.lingering, q.closes = true, r.Now; q.Linger > 0 {

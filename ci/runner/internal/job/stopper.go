@@ -15,10 +15,12 @@ import (
 // With multiprocessing: False a job runs in the salt-minion's own process, and saltutil.term_job
 // would end that. So a job is killed only where its pid is not the pid in the minion's grains.
 type Stopper struct {
-	jid             string
-	force           bool
-	soft            *Question
-	find, own, kill *Question
+	jid   string
+	force bool
+	soft  *Question // state.soft_kill
+	find  *Question // under which pid does the job run?
+	own   *Question // is that the salt-minion's own pid?
+	kill  *Question // saltutil.term_job, where it is not
 }
 
 // NewStopper prepares the stop of a job on a target.

@@ -47,7 +47,7 @@ func (s *StopSearch) Advance(r *exchange.Round) (stop *wire.Stop, done bool) {
 		default:
 			s.failures, s.next = s.failures+1, r.Now.Add(time.Second)
 		}
-		if a.Forbidden() || s.failures == ProbesMissed {
+		if a.Forbidden() || s.failures == MaxTries {
 			r.Warn(UnseenStop)
 			return nil, true
 		}

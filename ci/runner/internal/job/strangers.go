@@ -18,10 +18,11 @@ type strangers struct {
 
 	// A minion in blackout answers everything with an error, a match function too. But it answers
 	// only what reaches it, so the target itself is probed.
-	reach              *Question
-	refusers, reaching []string
+	reach    *Question
+	refusers []string // those who answered with an error, and wait for the next such probe
+	reaching []string // those for whom the present one was sent
 
-	doubtful []string
+	doubtful []string // see Doubtful
 }
 
 // NewMatch asks minions whether a target matches them.
@@ -93,13 +94,15 @@ func (j *Job) advanceMatch(r *exchange.Round) {
 	if j.match == nil || !j.match.Advance(r) {
 		return
 	}
-	if j.failedMatches++; j.match.Failure == nil {
+	j.failedMatches++
+	if j.match.Failure == nil {
 		j.failedMatches = 0
 	}
-	askAgain := j.match.Failure != nil && !j.match.Forbidden && j.failedMatches%ProbesMissed != 0
+	askAgain := j.match.Failure != nil && !j.match.Forbidden && j.failedMatches%MaxTries != 0
 	for _, id := range j.match.Call.Target.List {
 		if s := j.awaited[id]; s != nil {
-			if s.matches = j.match.Answers[id].Value.Raw == "true"; askAgain {
+			s.matches = j.match.Answers[id].Value.Raw == "true"
+			if askAgain {
 				s.asked = time.Time{}
 			}
 		}
@@ -112,7 +115,7 @@ func (j *Job) advanceMatch(r *exchange.Round) {
 func (j *Job) noteRefusal(r *exchange.Round, id string, s *signs) {
 	switch {
 	case s.matches || !j.mayBeStranger(id):
-	case s.unreached >= ProbesMissed:
+	case s.unreached >= probesMissed:
 		j.dropStrangers(r, id)
 	default:
 		j.refusers = append(j.refusers, id)
@@ -123,7 +126,7 @@ func (j *Job) advanceReach(r *exchange.Round) {
 	if j.reach == nil && len(j.refusers) > 0 {
 		j.reach = &Question{
 			Call: exchange.Call{Target: j.target, Function: findJob, Args: []any{j.record.JID}},
-			Wait: max(answerWait, j.config.Silence/ProbesMissed), Linger: time.Second,
+			Wait: max(answerWait, j.config.Silence/probesMissed), Linger: time.Second,
 		}
 		j.reaching, j.refusers = sorted(j.refusers), nil
 	}

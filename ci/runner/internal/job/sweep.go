@@ -83,6 +83,7 @@ func (j *Job) advanceSweep(r *exchange.Round) {
 	default:
 		r.Warn("No search was made for minions that the master does not list, or for two machines with one id. " + j.sweep.Failure.Message)
 	}
-	j.swept, j.sweep, j.nextSweep = j.sweep.Failure == nil || j.sweep.Forbidden, nil, r.Now.Add(time.Second)
+	j.swept = j.sweep.Failure == nil || j.sweep.Forbidden // after any other failure it is made again
+	j.sweep, j.nextSweep = nil, r.Now.Add(time.Second)
 	r.WakeAt(r.Now)
 }

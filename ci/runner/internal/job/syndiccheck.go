@@ -21,10 +21,11 @@ type SyndicCheck struct {
 
 	Failure *ci.Reason // a syndic that is known to exist did not answer, so the job proves nothing
 
-	question    *Question
-	failures    int
-	next        time.Time
-	done, asked bool
+	question *Question
+	failures int
+	next     time.Time
+	done     bool
+	asked    bool // the probe was published, and none of its events was lost
 }
 
 // Observe takes in an event.
@@ -48,7 +49,7 @@ func (c *SyndicCheck) Advance(r *exchange.Round, up []string) bool {
 	if q.Failure != nil && q.Failure.Code != ci.CodeSaltUnreachable {
 		c.failures++
 	}
-	if c.asked = q.Failure == nil; !c.asked && !q.Forbidden && c.failures < ProbesMissed {
+	if c.asked = q.Failure == nil; !c.asked && !q.Forbidden && c.failures < MaxTries {
 		c.question, c.next = nil, r.Now.Add(time.Second)
 		r.WakeAt(c.next)
 		return false

@@ -64,18 +64,21 @@ func (a *canaryApproval) observe(*exchange.Round, wire.Event) {}
 func (a *canaryApproval) show(*exchange.Round) { a.showMinions(nil) }
 
 func (a *canaryApproval) advance(r *exchange.Round, cancel *ci.Cancel) (over bool) {
-	defer func() { a.recorder.run.AwaitingApproval = a.recorder.run.AwaitingApproval && !over }()
+	run := &a.recorder.run
 	if h := a.plan.Halt(false, cancel); h != nil {
 		a.stage.Status, a.stage.Reason = h.Status, h.Because("No more work was sent to Salt.")
+		run.AwaitingApproval = false
 		return true
 	}
 	over, a.stage.Reason = a.wait.advance(r, a.recorder, ci.ApproveCanary)
-	switch approvals := a.recorder.run.Approvals; {
+	switch {
 	case a.stage.Reason != nil:
 		a.stage.Status = ci.Canceled
+		run.AwaitingApproval = false
 	case over:
-		began := approvals[len(approvals)-1].Until.Add(-a.recorder.run.Request.ApprovalLimit())
-		a.stage.Status, a.plan.State.Deadline = ci.Passed, a.plan.State.Deadline.Add(r.Now.Sub(began))
+		a.stage.Status = ci.Passed
+		began := run.Approvals[len(run.Approvals)-1].Until.Add(-run.Request.ApprovalLimit())
+		a.plan.State.Deadline = a.plan.State.Deadline.Add(r.Now.Sub(began))
 	}
 	return over
 }

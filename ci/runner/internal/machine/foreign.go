@@ -41,7 +41,8 @@ func (a *foreignJob) show(r *exchange.Round) {
 func (a *foreignJob) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if a.found == nil {
 		// A new owner gets time to find the job again, so that the run shows how far it had got.
-		if a.stage.Sent != nil && !r.Reached(a.plan.LookUntil()) || !a.endIfHalted(r, a.stage, cancel) {
+		justTakenOver := a.stage.Sent != nil && !r.Reached(a.plan.LookUntil())
+		if justTakenOver || !a.endIfHalted(r, a.stage, cancel) {
 			a.find(r)
 		}
 		if a.stage.Status != ci.Running {

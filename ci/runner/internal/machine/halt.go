@@ -12,7 +12,7 @@ import (
 
 // halt says why the plan must end now, while no job of it is being followed.
 func (s scope) halt(r *exchange.Round, cancel *ci.Cancel) *plan.Halt {
-	return s.plan.Halt(r.Reached(s.plan.Deadline(false)), cancel)
+	return s.plan.Halt(r.Reached(s.plan.State.Deadline), cancel)
 }
 
 // endIfHalted ends a stage between publishes, if the plan must end.

@@ -24,7 +24,7 @@ type hook struct {
 	stage *checkpoint.Stage
 
 	try      *part
-	prepared bool
+	prepared bool      // the try has its pillar key and its minions
 	nextTry  time.Time // zero while a try is running
 }
 

@@ -1,5 +1,7 @@
 // Package machine is one run as a pure state machine. It takes the plan through its stages, gives
 // each stage an activity that carries it out, and says what is to be stored.
+//
+// Read machine.go, then part.go, then minions.go, the activity of a job on minions. newActivity lists the others.
 package machine
 
 import (
@@ -41,7 +43,7 @@ type Machine struct {
 
 // New gives the machine of a run, as far as state says that it has got.
 func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run, now time.Time) (*Machine, error) {
-	if run.Status != ci.Queued && state.Work.Deadline.IsZero() && state.Work.Stages == nil || len(run.JIDs) > 0 && state.Work.Stages == nil {
+	if state.Work.Stages == nil && (len(run.JIDs) > 0 || run.Status != ci.Queued && state.Work.Deadline.IsZero()) {
 		return nil, errors.New("it has begun, and its checkpoint is missing")
 	}
 	toMask := order.Request
@@ -131,8 +133,10 @@ func (m *Machine) advanceStart(r *exchange.Round, cancel *ci.Cancel) bool {
 // advanceLock reports whether the runs ahead under the same lock have finished, or this one is canceled.
 func (m *Machine) advanceLock(r *exchange.Round, cancel *ci.Cancel) bool {
 	run, lock := &m.recorder.run, m.work.plan.Request.Lock
+	needsLock := lock != "" && run.Status == ci.Queued && cancel == nil && m.work.plan.State.Status == ""
+	hasLock := m.lock.Answered() && m.lock.Answer.Ahead == ""
 	switch {
-	case lock == "" || run.Status != ci.Queued || cancel != nil || m.work.plan.State.Status != "" || m.lock.Answered() && m.lock.Answer.Ahead == "":
+	case !needsLock || hasLock:
 		run.WaitingFor = ""
 		return true
 	case m.lock == nil:
@@ -150,12 +154,11 @@ func (m *Machine) advanceParts(r *exchange.Round, cancel *ci.Cancel) {
 		return
 	}
 	run, work := &m.recorder.run, m.work.plan
-	if m.current == m.work || m.current == m.rollback {
-		// A cancel keeps a rollback from beginning, and never cuts it short.
-		if m.current == m.rollback || m.willRun(work.RunsRollback(run.Minions, cancel != nil && run.Rollback == nil)) {
-			if !m.advanceAfterWork(r, m.rollback, &run.Rollback) {
-				return
-			}
+	// A cancel keeps a rollback from beginning, and never cuts it short.
+	canceled := cancel != nil && run.Rollback == nil
+	if m.current == m.rollback || m.current == m.work && m.willRun(work.RunsRollback(run.Minions, canceled)) {
+		if !m.advanceAfterWork(r, m.rollback, &run.Rollback) {
+			return
 		}
 	}
 	var finally *plan.Plan
@@ -168,11 +171,12 @@ func (m *Machine) advanceParts(r *exchange.Round, cancel *ci.Cancel) {
 	m.recorder.finish(r, status, reason)
 }
 
-func (m *Machine) willRun(willRun bool, warning string) bool {
+// willRun passes on the plan's answer, and adds its warning to the run.
+func (m *Machine) willRun(runs bool, warning string) bool {
 	if warning != "" {
 		m.recorder.warn(&m.recorder.run.Outcome, warning)
 	}
-	return willRun
+	return runs
 }
 
 // advanceAfterWork reports whether the rollback, or finally, has its verdict.

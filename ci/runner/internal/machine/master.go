@@ -131,7 +131,8 @@ func (a *onMaster) show(r *exchange.Round) {
 	}
 }
 
-// tellSteps tells of the steps that have begun or ended since those before were shown.
+// tellSteps adds a line of progress for each step that has begun or ended since those before were
+// shown. live is false for the verdict, which adds none for a step that was shown before and has passed.
 func (a *onMaster) tellSteps(r *exchange.Round, before []ci.Step, live bool) {
 	type key struct {
 		function, target, name, id string
@@ -143,7 +144,8 @@ func (a *onMaster) tellSteps(r *exchange.Round, before []ci.Step, live bool) {
 		told[keyOf(step)] = true
 	}
 	for i, step := range a.outcome().Steps {
-		if isNew := i >= len(before); live && isNew || !told[keyOf(step)] && (live || isNew || step.Status != ci.Passed) {
+		isNew, changed := i >= len(before), !told[keyOf(step)]
+		if live && (isNew || changed) || !live && changed && (isNew || step.Status != ci.Passed) {
 			a.recorder.tell(r, ci.Event{
 				Type: "step", Name: step.Title(), Status: step.Status, Done: step.Summary.Total - step.Summary.Pending, Total: step.Summary.Total,
 			})

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// itemsPerChange is for how many of a run's items, its minions, stages and steps, one change pays the writing.
+	// A run's items are its minions, stages and steps. It is written once it has one change for each itemsPerChange of them.
 	itemsPerChange = 20
 	// stalePerItem is how long the stored run may be behind, for each of its items.
 	stalePerItem = time.Millisecond
@@ -17,11 +17,11 @@ const (
 // writing it for each change would take the square of its size. Results, events and the checkpoint
 // do not wait for it.
 type pacing struct {
-	extraItems int
+	extraItems int // see Config.AsIfLarge
 
-	urgent    bool // it holds something that a later owner could not work out again, or that callers wait for
-	changes   int
-	size      int
+	urgent    bool // the run holds something that a later owner could not work out again, or that callers wait for
+	changes   int  // since it was written
+	size      int  // its items, when it was written
 	writtenAt time.Time
 }
 
@@ -30,7 +30,8 @@ func (p *pacing) isDue(now time.Time) bool {
 }
 
 func (p *pacing) noteWritten(run *ci.Run, now time.Time) {
-	*p = pacing{extraItems: p.extraItems, size: p.extraItems + len(run.Stages) + sizeOf(&run.Outcome) + sizeOf(run.Rollback) + sizeOf(run.Finally), writtenAt: now}
+	size := p.extraItems + len(run.Stages) + sizeOf(&run.Outcome) + sizeOf(run.Rollback) + sizeOf(run.Finally)
+	*p = pacing{extraItems: p.extraItems, size: size, writtenAt: now}
 }
 
 func sizeOf(o *ci.Outcome) (size int) {

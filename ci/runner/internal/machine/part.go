@@ -42,7 +42,7 @@ func newActivity(in scope, s *checkpoint.Stage) activity {
 	return newOnMinions(in, s, s.Minions)
 }
 
-// part takes one plan through its stages.
+// part takes one plan through its stages: the work, the rollback, finally, or one try of a hook.
 type part struct {
 	scope
 	pinned    []string // unless nil, the fleet
@@ -113,7 +113,8 @@ func (p *part) show(r *exchange.Round) {
 
 // advance reports whether the plan has its verdict.
 func (p *part) advance(r *exchange.Round, cancel *ci.Cancel) bool {
-	if p.over = p.over || p.plan.State.Status != ""; p.over { // an earlier owner may have concluded it
+	if p.over || p.plan.State.Status != "" { // an earlier owner may have concluded it
+		p.over = true
 		return true
 	}
 	if !p.plan.LaidOut() && !p.layOut(r, cancel) {
@@ -131,7 +132,7 @@ func (p *part) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if outcome != nil {
 		p.showOutcome(*outcome)
 	}
-	// The results of those that had no turn must not be stored without the end that they come from.
+	// The results of the minions that never ran must be stored in the same commit as the plan's end.
 	p.over, r.Commit = true, true
 	return true
 }
@@ -183,7 +184,9 @@ func (p *part) advanceStage(r *exchange.Round, s *checkpoint.Stage, cancel *ci.C
 			return true
 		}
 		if p.stage != s {
-			if p.stage, p.startsAt = s, p.plan.Choose(s); p.startsAt.After(r.Now) {
+			p.plan.ChooseMinions(s)
+			p.stage, p.startsAt = s, p.plan.StartsAt(s)
+			if p.startsAt.After(r.Now) {
 				p.announce(r, s, "waiting "+p.startsAt.Sub(r.Now).Round(time.Second).String())
 			}
 		}
@@ -203,7 +206,7 @@ func (p *part) advanceStage(r *exchange.Round, s *checkpoint.Stage, cancel *ci.C
 		return false
 	}
 	if p.activity = nil; plan.Prepares(s) {
-		p.endIfHalted(r, s, cancel) // whatever was stopped, it was not the work
+		p.endIfHalted(r, s, cancel) // to say, in place of the activity's reason, that none of the work was sent
 	}
 	p.plan.Finish(s, r.Now)
 	p.announce(r, s, "")

@@ -65,7 +65,8 @@ func (a *masterRefresh) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 
 // advanceFiles reports whether the master serves what the run needs. It ends the stage if it never will.
 func (a *masterRefresh) advanceFiles(r *exchange.Round) bool {
-	for a.until = cmp.Or(a.until, r.Now.Add(fetchLimit)); r.Reached(a.nextFetch); a.fetch, a.nextFetch = (fetch{}), r.Now.Add(fetchPause) {
+	a.until = cmp.Or(a.until, r.Now.Add(fetchLimit))
+	for r.Reached(a.nextFetch) {
 		switch over, lacking := a.advanceFetch(r); {
 		case !over || lacking == nil:
 			return over
@@ -73,6 +74,7 @@ func (a *masterRefresh) advanceFiles(r *exchange.Round) bool {
 			a.stage.Status, a.stage.Reason = ci.Failed, lacking
 			return false
 		}
+		a.fetch, a.nextFetch = fetch{}, r.Now.Add(fetchPause)
 	}
 	return false
 }

@@ -16,13 +16,13 @@ type scope struct {
 	plan       *plan.Plan
 	recorder   *recorder
 	fleets     map[string][]string // where they are pinned, the minions of each request, by its field
-	tryOutcome *ci.Outcome         // of a try of a hook, of which the run shows only the results and the warnings
+	tryOutcome *ci.Outcome         // nil unless the plan is a hook's try, of which the run shows only results and warnings
 }
 
 // outcome gives the place where the run shows this plan.
 func (s scope) outcome() *ci.Outcome { return cmp.Or(s.tryOutcome, s.recorder.outcomeAt(s.plan.Place)) }
 
-// showOutcome shows an outcome. Its status is the run's only when the whole run ends. It gives the
+// showOutcome puts an outcome in the run, but for its status, which waits for the run's end. It gives the
 // outcome's reason masked, since a later owner may not know all the secrets.
 func (s scope) showOutcome(o ci.Outcome) *ci.Reason {
 	s.recorder.masker.Outcome(&o)

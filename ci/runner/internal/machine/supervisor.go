@@ -31,20 +31,23 @@ type supervisor struct {
 	halt      *plan.Halt // nil unless the plan must end
 	withdrawn bool       // the work was never sent
 
-	stopping          bool
-	stopSent, forced  bool
-	stopBegan, stopAt time.Time
-	stopFailure       *ci.Reason
+	stopping         bool // a stop is under way
+	stopSent, forced bool
+	stopBegan        time.Time
+	stopAt           time.Time // when a stop that failed may be sent again
+	stopFailure      *ci.Reason
 }
 
 // advance reports whether the follower is to be followed no longer.
 func (s *supervisor) advance(r *exchange.Round, p *plan.Plan, cancel *ci.Cancel, f follower) bool {
-	h := p.Halt(r.Reached(p.Deadline(true)), cancel)
+	h := p.Halt(r.Reached(p.JobDeadline()), cancel)
 	if !s.begun {
 		s.begun, s.inherited = true, h != nil
 	}
-	if s.halt = h; h != nil {
-		if s.withdrawn = f.Withdraw(); s.withdrawn {
+	s.halt = h
+	if h != nil {
+		s.withdrawn = f.Withdraw()
+		if s.withdrawn {
 			return true
 		}
 		if h.Stop {
@@ -69,8 +72,9 @@ func (s *supervisor) advanceStop(r *exchange.Round, p *plan.Plan, f follower) {
 		// is left for a success.
 		p.State.TimedOut, r.Commit = true, true
 	}
-	if !s.stopping || s.halt.Force && !s.forced {
-		needed := !s.stopSent || s.halt.Force && !s.forced || f.StopUndone()
+	newlyForced := s.halt.Force && !s.forced
+	if !s.stopping || newlyForced {
+		needed := !s.stopSent || newlyForced || f.StopUndone()
 		if !needed || s.halt.Force == s.forced && !r.Reached(s.stopAt) {
 			return
 		}

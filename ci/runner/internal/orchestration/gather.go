@@ -14,7 +14,7 @@ import (
 // gathering completes the evidence of an orchestration that has returned. A healthy one with plain
 // targets needs only the survey.
 type gathering struct {
-	task     int
+	task     int // which of advanceGather's tasks is under way
 	gathered bool
 	lateGap  bool // events were lost after the orchestration had returned
 
@@ -22,14 +22,14 @@ type gathering struct {
 	retry        *exchange.Retry
 	asked        exchange.Call
 	failures     int
-	wanted       []string
-	unread       map[string]bool // the jobs that may have returns which are neither known nor missed
+	wanted       []string        // the jobs that are still to be read from the job cache
+	unread       map[string]bool // the jobs whose returns the job cache did not give in full
 	survey       *job.Survey
-	passing      []wire.Job
+	passing      []wire.Job // the steps' jobs, if the orchestration would pass
 	unlisted     job.Unlisted
 	syndics      job.SyndicCheck
 	questions    []*job.Question
-	questionJIDs []string // the jid that each question is about
+	questionJIDs []string // the job that each question is about
 	sweeps       int
 }
 
@@ -68,7 +68,7 @@ func (o *Orchestration) ask(r *exchange.Round, call exchange.Call) *exchange.Ans
 	if a == nil {
 		return nil
 	}
-	if o.failures++; a.Failure != nil && !a.NeverSent() && o.failures < job.ProbesMissed {
+	if o.failures++; a.Failure != nil && !a.NeverSent() && o.failures < job.MaxTries {
 		o.retry = exchange.NewRetry(o.asked, o.config.Patience)
 		return o.retry.Advance(r)
 	}
@@ -215,7 +215,7 @@ func (o *Orchestration) sweep(r *exchange.Round) bool {
 		switch step := o.passing[i]; {
 		case q.Failure == nil:
 			o.trace.Swept(step.JID, job.Working(q))
-		case o.sweeps < job.ProbesMissed:
+		case o.sweeps < job.MaxTries:
 			again = append(again, step)
 		default:
 			o.trace.Swept(step.JID, nil)

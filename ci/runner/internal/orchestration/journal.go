@@ -21,8 +21,9 @@ const failuresHeld = 100
 const cachedPrefix = "cached:"
 
 // journal keeps the events that may concern the orchestration in the store, as they come, and the
-// returns that the job cache adds in the end. It is replayed twice at most: by a new owner, to know what the last one knew; and for the verdict, to
-// give the results their states, which are not held in memory meanwhile.
+// returns that the job cache adds in the end. It is replayed twice at most: by a new owner, to know
+// what the last one knew; and for the verdict, to give the results their states, which are not held
+// in memory meanwhile.
 type journal struct {
 	takeoverReplay replayState
 	announced      map[string]bool         // the steps that have begun, by the time of their event
@@ -62,12 +63,13 @@ func (o *Orchestration) keepCached(r *exchange.Round, jid string, job wire.Job) 
 	}
 }
 
-// dataOf spells a return as the data of an event.
+// dataOf encodes a return as the data of an event.
 func dataOf(ret wire.Return) string {
 	data, _ := json.Marshal(map[string]any{"fun": ret.Function, "out": ret.Out, "retcode": ret.Retcode, "success": ret.Success}) // these always encode
 	return `{"return":` + cmp.Or(ret.Value.Raw, "null") + `,"fun_args":` + cmp.Or(ret.Args.Raw, "null") + "," + string(data[1:])
 }
 
+// addToTrace reports whether the event is new, and may concern the orchestration.
 func (o *Orchestration) addToTrace(event wire.Event) bool {
 	if event.Kind == wire.StepStart && event.JID == o.record.JID {
 		data, _ := event.Data()

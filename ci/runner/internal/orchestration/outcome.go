@@ -52,7 +52,8 @@ func (o *Orchestration) Judge(r *exchange.Round) *ci.Outcome {
 			r.Results = append(r.Results, result)
 		}
 	}
-	if r.ReplayNext = len(o.lackStates) > 0; r.ReplayNext {
+	if len(o.lackStates) > 0 {
+		r.ReplayNext = true
 		return nil
 	}
 	return o.outcome

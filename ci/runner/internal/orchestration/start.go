@@ -22,7 +22,7 @@ type starting struct {
 	start          *exchange.Retry // nil once it has its answer, and for work that was taken over
 	whyUnconfirmed string          // why Salt has not said which jid is ours
 	giveUpAt       time.Time
-	runnerJIDs     []string
+	runnerJIDs     []string     // more than one if Salt started the work twice
 	earlyReturns   []wire.Event // runners' returns that came before Salt said which jid is ours
 }
 

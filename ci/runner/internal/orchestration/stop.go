@@ -31,7 +31,8 @@ func (o *Orchestration) Stop(r *exchange.Round, _ ci.Code, force bool) (done boo
 		return false, nil // the current step is not known yet
 	}
 	if o.stopper == nil {
-		if done, failure = o.advanceSoftKill(r); !done || failure != nil || !force || o.ret != nil {
+		done, failure = o.advanceSoftKill(r)
+		if !done || failure != nil || !force || o.ret != nil {
 			return done, failure
 		}
 		jid, working := o.trace.Current()
@@ -69,7 +70,7 @@ func (o *Orchestration) advanceSoftKill(r *exchange.Round) (done bool, failure *
 	return true, a.Failure
 }
 
-// advanceAbandon stops an orchestration that we cannot vouch for before its next step, or its first.
+// advanceAbandon tells an orchestration that is no longer followed to stop before its next step.
 func (o *Orchestration) advanceAbandon(r *exchange.Round) {
 	done, failure := o.advanceSoftKill(r)
 	if !done {

@@ -15,7 +15,7 @@ import (
 // after a gap or a long quiet it is looked for in the job cache, which knows it only once it has
 // returned, and among the master's running jobs.
 type watching struct {
-	gap      bool
+	gap      bool // its return may have been lost since the last look
 	lastSign time.Time
 	lookedAt time.Time
 	pause    time.Duration
@@ -57,7 +57,7 @@ func (o *Orchestration) advanceWatch(r *exchange.Round) {
 	case o.call != nil || o.ret != nil || o.record.Abandoned != nil:
 	case unknown && (!o.orchestrates() || len(o.announced) == 0 && !o.lookedAt.Before(o.giveUpAt)):
 		o.giveUpOnStart(r)
-	case o.misses >= job.ProbesMissed && o.heardJID >= o.missJID: // or its return may still be in the stream
+	case o.misses >= job.MaxTries && o.heardJID >= o.missJID: // or its return may still be in the stream
 		o.failAsVanished()
 	case !r.Reached(o.nextLook()):
 	case unknown:
@@ -105,7 +105,7 @@ func (o *Orchestration) readCached(r *exchange.Round, a *exchange.Answer) *excha
 		}
 		o.ret = &a.Job.Returns[0]
 	case o.trimmed != nil && !a.Unreachable():
-		if o.misses++; o.misses >= job.ProbesMissed {
+		if o.misses++; o.misses >= job.MaxTries {
 			o.ret = o.trimmed
 		}
 	case a.Failure == nil:

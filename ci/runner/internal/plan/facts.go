@@ -14,9 +14,11 @@ const maxListed = 1000
 // facts are the value of the pillar key saltproof.
 type facts map[string]any
 
-// setList gives null for a list that is too long, on which a template fails. A missing key it might pass over.
+// setList stores null for a list that is too long. A template fails on null, and might not notice a missing key.
 func (f facts) setList(name string, ids []string) {
-	if f[name] = nil; len(ids) <= maxListed {
+	if len(ids) > maxListed {
+		f[name] = nil
+	} else {
 		f[name] = append([]string{}, ids...)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// lookTimeAfterTakeover is the time that a new owner gets to look a job up, even past the deadline: the job may
-// have ended in good time while nobody was watching.
+// lookTimeAfterTakeover is the time that a new owner gets to look a job up, even past the deadline:
+// the job may have ended in good time while nobody was watching.
 const lookTimeAfterTakeover = 20 * time.Second
 
 // Halt is a cancel or a timeout.
@@ -22,10 +22,10 @@ type Halt struct {
 // Because gives the reason of a halt, with what followed from it.
 func (h *Halt) Because(then string) *ci.Reason { return h.Code.Because("%s. %s", h.What, then) }
 
-// Deadline gives the time at which the plan times out. following says that a job is under way
-// which an earlier owner may have sent.
-func (p *Plan) Deadline(following bool) time.Time {
-	if following && p.resumed.After(p.State.Deadline) {
+// JobDeadline gives the time at which the plan times out while a job is under way, which an earlier
+// owner may have sent.
+func (p *Plan) JobDeadline() time.Time {
+	if p.resumed.After(p.State.Deadline) {
 		return p.LookUntil()
 	}
 	return p.State.Deadline

@@ -57,7 +57,7 @@ func (p *Plan) EndTry(s *checkpoint.Stage, minions []ci.Minion) {
 
 	hook, reached := p.hook(s.Kind), MinionsWhere(minions, func(m ci.Minion) bool { return m.Effect != ci.EffectUntouched })
 	switch {
-	case s.Kind != ci.StageBeforeWave || hook.DryRun() || !slices.ContainsFunc(s.Try.Stages, sentWork):
+	case s.Kind != ci.StageBeforeWave || hook.DryRun() || !slices.ContainsFunc(s.Try.Stages, sentWork): // it has drained nothing
 	case hook.TakesMinions():
 		s.Drained = sorted(append(s.Drained, reached...))
 	case len(reached) > 0 || len(minions) == 0 || !hook.Kind.Targeted():
@@ -75,7 +75,8 @@ func TriesAgain(s *checkpoint.Stage, now time.Time) bool {
 // timeout on minions. Any other error or cancel is the run's: work on the master could yet reach any minion.
 func (p *Plan) tryFailed(s *checkpoint.Stage) bool {
 	timedOut := s.Try.Status == ci.Error && s.Try.Reason.Code == ci.CodeTimeout
-	return s.Try.Status == ci.Failed || timedOut && p.hasOwnTimeout(s) && p.hook(s.Kind).Kind.Targeted() && slices.ContainsFunc(s.Try.Stages, sentWork)
+	sentToMinions := p.hook(s.Kind).Kind.Targeted() && slices.ContainsFunc(s.Try.Stages, sentWork)
+	return s.Try.Status == ci.Failed || timedOut && p.hasOwnTimeout(s) && sentToMinions
 }
 
 // EndHook gives a hook's stage the outcome of its last try, or leaves it to be weighed by its minions.
@@ -83,7 +84,7 @@ func (p *Plan) EndHook(s *checkpoint.Stage) {
 	switch failed := p.tryFailed(s); {
 	case !failed && s.Try.Status != ci.Passed:
 		s.Status, s.Reason = s.Try.Status, prefixReason(s.Try.Reason, s.Try.Reason.Code, "In the %s of %s:", s.Kind, s.Wave)
-	case p.HookTakesMinions(s.Kind):
+	case p.HookTakesMinions(s.Kind): // Finish weighs it
 	case failed:
 		s.Status, s.Reason = ci.Failed, hookFailed(s, s.Try.Reason)
 	default:

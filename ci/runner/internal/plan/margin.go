@@ -15,6 +15,7 @@ func marginOf(req ci.Request, hoped ci.Outcome) margin {
 	return margin(1 + max(0, min(req.Allow.Failures.Of(hoped.Summary.Total)-tolerated, hoped.Summary.Passed-mustPass)))
 }
 
+// spend lowers the margin by what a verdict on a minion costs.
 func (g *margin) spend(m ci.Minion) {
 	switch {
 	case m.Status == ci.Passed || m.Status == ci.Pending:

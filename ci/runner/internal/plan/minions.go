@@ -19,8 +19,10 @@ func (p *Plan) Record(kind string, result ci.Result) {
 	}
 	p.minions[kind][m.ID] = m
 	p.margin.spend(m)
-	if delete(p.pending[kind], m.ID); m.Status == ci.Pending {
+	if m.Status == ci.Pending {
 		p.pending[kind][m.ID] = true
+	} else {
+		delete(p.pending[kind], m.ID)
 	}
 }
 

@@ -135,8 +135,8 @@ func (p *Plan) Next() *checkpoint.Stage {
 	return nil
 }
 
-// Choose leaves out of the next stage the minions that it is not for, and says when it may start.
-func (p *Plan) Choose(s *checkpoint.Stage) (startsAt time.Time) {
+// ChooseMinions leaves out of the next stage the minions that it is not for.
+func (p *Plan) ChooseMinions(s *checkpoint.Stage) {
 	wanted := func(id string) bool { return p.minion(id).Status == ci.Pending }
 	switch s.Kind {
 	case ci.StageRestart:
@@ -150,6 +150,10 @@ func (p *Plan) Choose(s *checkpoint.Stage) (startsAt time.Time) {
 	if s.Minions != nil {
 		s.Minions = only(s.Minions, wanted)
 	}
+}
+
+// StartsAt says when batch_wait lets the next stage start, once its minions are chosen. Zero is at once.
+func (p *Plan) StartsAt(s *checkpoint.Stage) time.Time {
 	if last := p.lastOfWaveBefore(s); last != nil { // a stored time, so a later owner does not begin the wait anew
 		return last.EndedAt.Add(time.Duration(p.Request.BatchWait))
 	}
@@ -195,7 +199,7 @@ func sentHook(s *checkpoint.Stage) bool {
 	return s.Retries > 0 || s.Try != nil && slices.ContainsFunc(s.Try.Stages, sentWork)
 }
 
-// ShownStages shows the stages of a plan that is more than a single job.
+// ShownStages gives the stages as the run lists them, or nil for a plan that is a single job.
 func (p *Plan) ShownStages() []ci.Stage {
 	if len(p.State.Stages) == 1 && !NeedsFleet(p.Request) {
 		return nil

@@ -23,9 +23,13 @@ func (p *Plan) Finish(s *checkpoint.Stage, now time.Time) {
 	s.EndedAt = now
 }
 
+// weigh says whether the plan could still pass after a stage, and why not.
 func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
-	// A stage that follows a wave does not take the blame for what failed before it.
-	if s.Kind == Work && p.margin > 0 || s.Wave != "" && !slices.ContainsFunc(s.Minions, func(id string) bool { return !p.passed(s.Kind, id) }) {
+	if s.Kind == Work && p.margin > 0 {
+		return ci.Passed, nil
+	}
+	// A stage around a wave passes if its own minions did, whatever failed before it.
+	if s.Wave != "" && len(p.NotPassed(s)) == 0 {
 		return ci.Passed, nil
 	}
 	rules := p.rulesOf(s)
