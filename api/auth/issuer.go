@@ -64,7 +64,8 @@ func (i *issuer) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {
 		client := &http.Client{Timeout: issuerTimeout, Transport: pacedTransport{rate.NewLimiter(1, 10)}}
 		// Others wait for this answer, so it must not end with one caller's connection.
 		provider, err := oidc.NewProvider(oidc.ClientContext(context.WithoutCancel(ctx), client), i.url)
-		switch i.failure = err; {
+		i.failure = err
+		switch {
 		case err == nil:
 			// Callers of one issuer differ in audience, so each rule checks its own.
 			i.verifier, i.next = provider.Verifier(&oidc.Config{SkipClientIDCheck: true}), time.Now().Add(keyLife)

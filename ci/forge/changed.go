@@ -60,7 +60,8 @@ func (c *comparison) compare(ctx context.Context, was, is entry) error {
 	if !was.hasType(modeDirectory) && !is.hasType(modeDirectory) {
 		return nil
 	}
-	if c.directories++; c.directories > maxChangedDirectories {
+	c.directories++
+	if c.directories > maxChangedDirectories {
 		return fmt.Errorf("%w: over %d directories differ", ErrTooLarge, maxChangedDirectories)
 	}
 	old, err := c.children(ctx, c.before, was)

@@ -59,7 +59,8 @@ type boundedBody struct {
 
 func (b *boundedBody) Read(buffer []byte) (int, error) {
 	n, err := b.ReadCloser.Read(buffer)
-	if b.size += n; b.size > maxAnswer {
+	b.size += n
+	if b.size > maxAnswer {
 		return 0, fmt.Errorf("%w: over %d MiB", ErrTooLarge, maxAnswer>>20)
 	}
 	return n, err

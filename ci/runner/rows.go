@@ -188,7 +188,8 @@ func (s *runRows) replay(ctx context.Context, m *machine.Machine) error {
 			if err != nil {
 				return err
 			}
-			if read++; read <= replayed {
+			read++
+			if read <= replayed {
 				continue
 			}
 			evidence, err := unsealAndDecode(s.sealer, s.lease.RunID, record, checkpoint.DecodeEvidence)

@@ -155,7 +155,8 @@ func eachField(message []byte, take func(number protowire.Number, text []byte, v
 		}
 		var text []byte
 		var value uint64
-		switch message = message[n:]; kind {
+		message = message[n:]
+		switch kind {
 		case protowire.BytesType:
 			text, n = protowire.ConsumeBytes(message)
 		case protowire.VarintType:

@@ -59,7 +59,8 @@ func (g *group[W]) do(ctx context.Context, write W) (err error) {
 func (g *group[W]) add(q *queued[W]) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.queue = append(g.queue, q); g.workers < g.limit {
+	g.queue = append(g.queue, q)
+	if g.workers < g.limit {
 		g.workers++
 		go g.work()
 	}
@@ -81,7 +82,8 @@ func (g *group[W]) take() []*queued[W] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	taken := slices.Clone(g.queue[:min(len(g.queue), groupLimit)])
-	if g.queue = slices.Delete(g.queue, 0, len(taken)); len(taken) == 0 {
+	g.queue = slices.Delete(g.queue, 0, len(taken))
+	if len(taken) == 0 {
 		g.workers--
 	}
 	return taken

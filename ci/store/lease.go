@@ -143,7 +143,8 @@ func (s *Store) Claim(ctx context.Context) ([]Claimed, error) {
 	}
 	var claimed []Claimed
 	for _, r := range rows {
-		if r.Run, r.Unreadable = r.stored.decode(); r.Unreadable != nil {
+		r.Run, r.Unreadable = r.stored.decode()
+		if r.Unreadable != nil {
 			if r.Run, err = s.rebuildRun(ctx, r.RunID); err != nil {
 				// The others are ours by now. This one is claimed again when its lease runs out.
 				s.log.Error("cannot take over a run whose row is damaged", "run", r.RunID, "error", err)

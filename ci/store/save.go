@@ -90,7 +90,8 @@ func (s *Store) commitSaves(ctx context.Context, saves []*save) error {
 		}
 		for _, v := range saves {
 			run, holds := held[v.lease]
-			if v.leaseLost = !holds; v.leaseLost {
+			v.leaseLost = !holds
+			if v.leaseLost {
 				continue
 			}
 			if err := s.putSave(ctx, tx, run, v); err != nil {

@@ -102,7 +102,8 @@ func (p *searchPage) readBatch(ctx context.Context) error {
 		if err := p.addIfMatching(ctx, r.id); err != nil && !errors.Is(err, ErrNotFound) { // it may have been pruned since
 			return err
 		}
-		if p.before = r.seq; p.ends() {
+		p.before = r.seq
+		if p.ends() {
 			return nil
 		}
 	}

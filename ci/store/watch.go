@@ -30,7 +30,8 @@ func (s *Store) Watch(id string) (changed <-chan struct{}, stop func()) {
 	return c, func() {
 		w.Lock()
 		defer w.Unlock()
-		if delete(w.byRun[id], c); len(w.byRun[id]) == 0 {
+		delete(w.byRun[id], c)
+		if len(w.byRun[id]) == 0 {
 			delete(w.byRun, id)
 		}
 	}

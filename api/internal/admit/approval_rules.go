@@ -17,7 +17,8 @@ import (
 // refuses a request that nobody could approve knowingly, or that only looks as if it waits.
 func (g Gate) checkApproval(ctx context.Context, id auth.Identity, s runner.Submission) (needed bool, err error) {
 	req := s.Request
-	if needed = id.NeedsApproval(req); !needed && req.RetryOf != "" {
+	needed = id.NeedsApproval(req)
+	if !needed && req.RetryOf != "" {
 		earlier, err := g.Store.Get(ctx, req.RetryOf)
 		if err != nil && !errors.Is(err, store.ErrNotFound) { // a request that is sent again may outlast that run
 			return false, StoreError{err}

@@ -88,7 +88,8 @@ func (d Delivery) chooseFiles(ctx context.Context, earlier []ci.Run) (names []st
 		unproved = slices.AppendSeq(unproved, maps.Keys(earlier[i].Request.Expect.Files))
 	}
 	names, more := ci.ChooseFiles(changed, unproved)
-	if whole = err == nil && more == 0; len(names) > 0 {
+	whole = err == nil && more == 0
+	if len(names) > 0 {
 		return names, whole, nil
 	}
 	all, err := since(strings.Repeat("0", len(d.push.After)))

@@ -99,7 +99,8 @@ func (w *Writer) Changes(r *Run) (whole []byte, amendments map[int][]byte, err e
 			}
 		}
 	}
-	if w.stored = current; isWhole {
+	w.stored = current
+	if isWhole {
 		whole, err = r.Encode()
 		return whole, nil, err
 	}

@@ -141,7 +141,8 @@ func (j *Job) readMissing(r *exchange.Round, a *exchange.Answer) {
 }
 
 func (j *Job) readLookUp(r *exchange.Round, a *exchange.Answer) {
-	if j.mustReadReturns = false; !a.Unreachable() {
+	j.mustReadReturns = false
+	if !a.Unreachable() {
 		j.lookedAt, j.cacheFailure = j.lookBegan, a.Failure
 	}
 	switch {

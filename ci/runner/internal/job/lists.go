@@ -63,7 +63,8 @@ func (j *Job) confirmFrom(r *exchange.Round, listed wire.Job) {
 // confirm notes that Salt has the job, and whom it expects.
 func (j *Job) confirm(r *exchange.Round, minions []string) {
 	if !j.record.Confirmed {
-		j.record.Confirmed, r.Changed = true, true
+		j.record.Confirmed = true
+		r.Changed = true
 	}
 	j.awaitListed(r, minions)
 	j.dropSyndics(r)
@@ -79,9 +80,11 @@ func (j *Job) awaitListed(r *exchange.Round, ids []string) {
 
 // await awaits minions, and records that for the next owner.
 func (j *Job) await(r *exchange.Round, ids ...string) {
-	if ids = j.unaccounted(ids); len(ids) > 0 {
+	ids = j.unaccounted(ids)
+	if len(ids) > 0 {
 		j.startWaiting(r.Now, ids...)
-		j.record.Expected, r.Changed = append(j.record.Expected, ids...), true
+		j.record.Expected = append(j.record.Expected, ids...)
+		r.Changed = true
 	}
 }
 
@@ -102,7 +105,8 @@ func (j *Job) drop(r *exchange.Round, ids ...string) {
 		delete(j.awaited, id)
 	}
 	j.record.Expected = slices.DeleteFunc(j.record.Expected, func(id string) bool { return !j.knows(id) })
-	j.record.Dropped, r.Changed = sorted(append(j.record.Dropped, ids...)), true
+	j.record.Dropped = sorted(append(j.record.Dropped, ids...))
+	r.Changed = true
 }
 
 // advanceLists finds out whether the master's list can be whole, and then settles the ids of a list
@@ -111,7 +115,8 @@ func (j *Job) advanceLists(r *exchange.Round) {
 	if j.listsKnown || !j.surveyed && !j.advanceSurvey(r) {
 		return
 	}
-	if j.missing = j.unaccounted(j.missing); len(j.missing) > 0 && (j.needsSyndicCheck() || j.gapUnread()) {
+	j.missing = j.unaccounted(j.missing)
+	if len(j.missing) > 0 && (j.needsSyndicCheck() || j.gapUnread()) {
 		return // a syndic may yet list them
 	}
 	j.listsKnown = true

@@ -88,7 +88,8 @@ func isDenial(ret wire.Return) bool {
 func (j *Job) noteWork(r *exchange.Round, id string) {
 	if j.settled[id].Status == ci.NoReturn {
 		delete(j.settled, id)
-		r.Results, r.Commit = append(r.Results, ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}}), true
+		r.Results = append(r.Results, ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}})
+		r.Commit = true
 	}
 	j.await(r, id)
 	s := j.awaited[id]
@@ -96,7 +97,8 @@ func (j *Job) noteWork(r *exchange.Round, id string) {
 		return
 	}
 	if !s.hadJob && (j.config.KeepBegan || j.mayListStrangers()) {
-		j.record.Began, r.Changed = append(j.record.Began, id), true
+		j.record.Began = append(j.record.Began, id)
+		r.Changed = true
 	}
 	s.noteLife(r.Now)
 	s.hadJob = true

@@ -130,7 +130,8 @@ func (q *Question) advanceWait(r *exchange.Round) {
 			q.done = true
 			return
 		}
-		if q.lingering, q.closes = true, r.Now; q.Linger > 0 {
+		q.lingering, q.closes = true, r.Now
+		if q.Linger > 0 {
 			// Where the listed minions were slow to answer, the others may be too.
 			q.closes = r.Now.Add(max(q.Linger, r.Now.Sub(q.began)))
 		}

@@ -27,7 +27,8 @@ func (j *Job) Stop(r *exchange.Round, why ci.Code, force bool) (done bool, failu
 	if j.stopper == nil || force && !j.stopper.force {
 		target := j.target
 		if target.List != nil {
-			if target.List = j.Awaited(); len(target.List) == 0 {
+			target.List = j.Awaited()
+			if len(target.List) == 0 {
 				return true, nil
 			}
 		}
@@ -50,7 +51,8 @@ func (j *Job) observeStop(r *exchange.Round, event wire.Event) {
 
 func (j *Job) noteStop(r *exchange.Round, stop wire.Stop) {
 	if j.ownStop == "" && j.record.StoppedBy == "" && (len(j.awaited) > 0 || !j.Done()) {
-		j.record.StoppedBy, r.Commit = stop.String(), true
+		j.record.StoppedBy = stop.String()
+		r.Commit = true
 	}
 }
 
@@ -87,10 +89,12 @@ func (j *Job) advanceStopSearch(r *exchange.Round) {
 		j.stopSearch = NewStopSearch("state.soft_kill", j.record.JID)
 	}
 	stop, done := j.stopSearch.Advance(r)
-	if j.stopsSearched = done; stop == nil {
+	j.stopsSearched = done
+	if stop == nil {
 		return
 	}
-	j.record.StoppedBy, r.Commit = stop.String(), true
+	j.record.StoppedBy = stop.String()
+	r.Commit = true
 	for _, id := range slices.Sorted(maps.Keys(j.settled)) { // it is not known which of them came first
 		if m := j.settled[id]; m.Status == ci.Passed && (j.target.List == nil || slices.Contains(j.target.List, id)) {
 			result := ci.Result{Minion: m, JID: j.record.JID}

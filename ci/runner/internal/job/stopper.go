@@ -68,7 +68,8 @@ func (s *Stopper) Advance(r *exchange.Round) (done bool, failure *ci.Reason) {
 	}
 	if s.kill == nil {
 		safe := Unmatched(s.own)
-		if s.warnOfSpared(r, safe); len(safe) == 0 {
+		s.warnOfSpared(r, safe)
+		if len(safe) == 0 {
 			return softDone, s.own.Failure
 		}
 		s.kill = stopQuestion(exchange.Target{List: safe}, "saltutil.term_job", s.jid)

@@ -151,7 +151,8 @@ func (j *Job) dropStrangers(r *exchange.Round, ids ...string) {
 		return
 	}
 	j.drop(r, ids...)
-	if ids = slices.DeleteFunc(ids, j.inOtherCase); len(ids) > 0 {
+	ids = slices.DeleteFunc(ids, j.inOtherCase)
+	if len(ids) > 0 {
 		slices.SortFunc(ids, ci.CompareIDs)
 		r.Warn("Salt expected these from its cached data, but each says that the target does not match it: " + strings.Join(ids, ", "))
 	}

@@ -67,7 +67,8 @@ func (j *Job) advanceSweep(r *exchange.Round) {
 	working := Working(j.sweep)
 	for _, id := range slices.Sorted(maps.Keys(working)) {
 		// One that matches and is idle has its return on the way, or was never given the job.
-		if j.await(r, id); working[id] {
+		j.await(r, id)
+		if working[id] {
 			j.noteWork(r, id)
 		}
 	}

@@ -49,7 +49,8 @@ func (c *SyndicCheck) Advance(r *exchange.Round, up []string) bool {
 	if q.Failure != nil && q.Failure.Code != ci.CodeSaltUnreachable {
 		c.failures++
 	}
-	if c.asked = q.Failure == nil; !c.asked && !q.Forbidden && c.failures < MaxTries {
+	c.asked = q.Failure == nil
+	if !c.asked && !q.Forbidden && c.failures < MaxTries {
 		c.question, c.next = nil, r.Now.Add(time.Second)
 		r.WakeAt(c.next)
 		return false

@@ -79,7 +79,8 @@ func (a *hook) advanceTry(r *exchange.Round, cancel *ci.Cancel) bool {
 	if !a.prepared {
 		a.prepared = true
 		a.plan.AddWaveFacts(a.stage, a.try.plan, a.recorder.run.ID)
-		if a.try.pinned = a.fleets[a.stage.Kind]; takesMinions {
+		a.try.pinned = a.fleets[a.stage.Kind]
+		if takesMinions {
 			a.try.pinned = a.plan.NotPassed(a.stage)
 		}
 	}
@@ -107,7 +108,8 @@ func (a *hook) discardTry(r *exchange.Round) {
 		if takesMinions && m.Status == ci.Passed {
 			continue
 		}
-		if rows = append(rows, row{place: place, minion: id}); takesMinions {
+		rows = append(rows, row{place: place, minion: id})
+		if takesMinions {
 			a.plan.Record(a.stage.Kind, ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}})
 		}
 	}

@@ -54,13 +54,15 @@ func (l *Listing) Advance(r *exchange.Round) bool {
 		if a == nil {
 			return false
 		}
-		if l.failure = a.Failure; l.failure != nil {
+		l.failure = a.Failure
+		if l.failure != nil {
 			return true
 		}
 		l.ping = job.New(l.config, &checkpoint.Publish{JID: r.NewJID()}, nil, r.Now)
 	}
 	l.ping.Advance(r)
-	if l.collect(r); !l.ping.Done() {
+	l.collect(r)
+	if !l.ping.Done() {
 		return false
 	}
 	l.failure, _ = l.ping.Failure()
@@ -80,7 +82,8 @@ func (l *Listing) leaveOutDoubtful() {
 	for _, id := range doubtful {
 		delete(l.up, id)
 	}
-	if doubtful = slices.DeleteFunc(doubtful, ci.CompileGlobs(l.config.MayBeMissing).Match); len(doubtful) > 0 {
+	doubtful = slices.DeleteFunc(doubtful, ci.CompileGlobs(l.config.MayBeMissing).Match)
+	if len(doubtful) > 0 {
 		l.failure = ci.CodeOutcomeUnknown.Because("Nothing was changed, as it is not known whether the target matches %s: no answer came to a ping of the target, "+
 			"or to the match function. Check that it is up and that match.* is granted, or name it in expect.minions or allow.missing.", strings.Join(doubtful, ", "))
 	}

@@ -49,7 +49,8 @@ func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run
 	toMask := order.Request
 	toMask.Secrets = slices.Concat(toMask.Secrets, state.Secrets)
 	m := &Machine{recorder: newRecorder(run, mask.New(config.Patterns, toMask)), state: &state}
-	if m.recorder.learned = state.Secrets; config.AsIfLarge {
+	m.recorder.learned = state.Secrets
+	if config.AsIfLarge {
 		m.recorder.pacing.extraItems, m.recorder.extraBacklog = 30_000, backlogLimit-1
 	}
 	fleets := map[string][]string{"": order.Fleet, ci.FieldFinally: order.FinallyFleet}
@@ -88,7 +89,8 @@ func (m *Machine) Recall(result ci.Result) {
 	case result.Finally:
 		p = m.finally
 	}
-	if result.Minion = mask.Shorten(result.Minion); p != nil {
+	result.Minion = mask.Shorten(result.Minion)
+	if p != nil {
 		p.recall(result)
 	}
 }
@@ -142,7 +144,9 @@ func (m *Machine) advanceLock(r *exchange.Round, cancel *ci.Cancel) bool {
 	case m.lock == nil:
 		m.lock = r.Send(exchange.Call{Kind: exchange.AwaitLock})
 	case m.lock.Answered():
-		run.WaitingFor, r.Commit, m.recorder.pacing.urgent = m.lock.Answer.Ahead, true, true
+		run.WaitingFor = m.lock.Answer.Ahead
+		r.Commit = true
+		m.recorder.pacing.urgent = true
 		m.recorder.tell(r, ci.Event{Type: "run", Status: ci.Queued, Message: "waiting for run " + run.WaitingFor + ", which holds the lock " + lock})
 		m.lock = r.Send(exchange.Call{Kind: exchange.AwaitLock, Ahead: run.WaitingFor})
 	}
@@ -163,7 +167,8 @@ func (m *Machine) advanceParts(r *exchange.Round, cancel *ci.Cancel) {
 	}
 	var finally *plan.Plan
 	if m.current == m.finally || m.willRun(work.RunsFinally()) {
-		if finally = m.finally.plan; !m.advanceAfterWork(r, m.finally, &run.Finally) {
+		finally = m.finally.plan
+		if !m.advanceAfterWork(r, m.finally, &run.Finally) {
 			return
 		}
 	}

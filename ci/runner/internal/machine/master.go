@@ -40,7 +40,8 @@ func (a *onMaster) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if !a.judging {
 		a.judging = a.supervisor.advance(r, a.plan, cancel, a.work)
 		a.recorder.noteJIDs(a.work.JIDs()...)
-		if a.collect(r); !a.judging {
+		a.collect(r)
+		if !a.judging {
 			return false
 		}
 		if failure, nothingSent := a.work.Failure(); nothingSent || a.supervisor.withdrawn {
@@ -50,7 +51,8 @@ func (a *onMaster) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 		a.recorder.discardSteps(a.plan.Place)
 	}
 	outcome := a.work.Judge(r)
-	if a.collect(r); outcome == nil {
+	a.collect(r)
+	if outcome == nil {
 		r.Commit = true // the journal is about to be read
 		return false
 	}
@@ -77,7 +79,8 @@ func (a *onMaster) begin(r *exchange.Round, cancel *ci.Cancel) bool {
 			a.stage.Status, a.stage.Reason = ci.Error, connected.Failure
 			return false
 		}
-		if recordJID(r, a.stage, nil); req.Kind == ci.KindOrchestration { // another runner never hears of that jid
+		recordJID(r, a.stage, nil)
+		if req.Kind == ci.KindOrchestration { // another runner never hears of that jid
 			a.recorder.noteJIDs(a.stage.Sent.JID)
 		}
 	}

@@ -64,7 +64,8 @@ func (p *part) resume(now time.Time) {
 		}
 		if s.Try != nil {
 			h := &hook{scope: p.scope, stage: s}
-			if h.try = h.newTry(now); s.Status == ci.Running {
+			h.try = h.newTry(now)
+			if s.Status == ci.Running {
 				p.activity = h
 			}
 			h.try.resume(now)
@@ -133,7 +134,8 @@ func (p *part) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 		p.showOutcome(*outcome)
 	}
 	// The results of the minions that never ran must be stored in the same commit as the plan's end.
-	p.over, r.Commit = true, true
+	p.over = true
+	r.Commit = true
 	return true
 }
 
@@ -146,7 +148,8 @@ func (p *part) layOut(r *exchange.Round, cancel *ci.Cancel) bool {
 		return true
 	}
 	if run := &p.recorder.run; run.Status == ci.Queued {
-		run.Status, run.StartedAt, p.recorder.savedAt, p.recorder.pacing.urgent = ci.Running, r.Now.UTC(), r.Now, true
+		run.Status, run.StartedAt, p.recorder.savedAt = ci.Running, r.Now.UTC(), r.Now
+		p.recorder.pacing.urgent = true
 		p.recorder.tell(r, ci.Event{Type: "run", Status: ci.Running})
 	}
 	fleet := p.pinned
@@ -158,7 +161,8 @@ func (p *part) layOut(r *exchange.Round, cancel *ci.Cancel) bool {
 			return false
 		}
 		up, others, failure := p.listing.Result()
-		if fleet, p.listing = append(up, others...), nil; failure != nil {
+		fleet, p.listing = append(up, others...), nil
+		if failure != nil {
 			p.plan.End(ci.Error, failure)
 			return true
 		}
@@ -205,7 +209,8 @@ func (p *part) advanceStage(r *exchange.Round, s *checkpoint.Stage, cancel *ci.C
 	if !p.activity.advance(r, cancel) {
 		return false
 	}
-	if p.activity = nil; plan.Prepares(s) {
+	p.activity = nil
+	if plan.Prepares(s) {
 		p.endIfHalted(r, s, cancel) // to say, in place of the activity's reason, that none of the work was sent
 	}
 	p.plan.Finish(s, r.Now)

@@ -14,7 +14,8 @@ import (
 // recordJID makes a jid for a stage's next publish, and has it stored. Whoever finds it there never
 // sends the work, so this owner has the only chance to.
 func recordJID(r *exchange.Round, stage *checkpoint.Stage, to []string) {
-	stage.Sent, r.Commit = &checkpoint.Publish{JID: r.NewJID(), At: r.Now, To: to}, true
+	stage.Sent = &checkpoint.Publish{JID: r.NewJID(), At: r.Now, To: to}
+	r.Commit = true
 }
 
 // endUnsent ends a stage whose publish is certain not to have reached Salt.

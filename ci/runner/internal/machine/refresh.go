@@ -51,7 +51,8 @@ func (a *masterRefresh) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if a.endIfHalted(r, a.stage, cancel) || !a.advanceFiles(r) {
 		return a.stage.Status != ci.Running
 	}
-	if a.pillar = cmp.Or(a.pillar, newRunnerCall(a.scope, "git_pillar.update", nil, nil)); !a.pillar.advance(r) || a.endIfFailed(a.pillar.failure) {
+	a.pillar = cmp.Or(a.pillar, newRunnerCall(a.scope, "git_pillar.update", nil, nil))
+	if !a.pillar.advance(r) || a.endIfFailed(a.pillar.failure) {
 		return a.stage.Status != ci.Running
 	}
 	if !a.plan.Request.Kind.Targeted() {

@@ -32,7 +32,8 @@ type restart struct {
 }
 
 func (a *restart) observe(r *exchange.Round, event wire.Event) {
-	if a.asking.Observe(r, event); a.proof != nil {
+	a.asking.Observe(r, event)
+	if a.proof != nil {
 		a.proof.observe(r, event)
 	}
 }
@@ -41,7 +42,8 @@ func (a *restart) show(*exchange.Round) { a.showMinions(nil) }
 
 func (a *restart) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if a.stage.Until.IsZero() {
-		a.stage.Until, r.Commit = r.Now.Add(a.plan.Request.AwaitRestart.Limit()), true
+		a.stage.Until = r.Now.Add(a.plan.Request.AwaitRestart.Limit())
+		r.Commit = true
 		for _, id := range a.awaited() {
 			if codeOf(a.plan.Recorded(plan.Work)[id]) == ci.CodeSilent { // the work's stage has waited that long
 				a.settle(r, ci.Minion{ID: id, Status: ci.Failed, Reason: a.notBack()})
@@ -88,7 +90,8 @@ func (a *restart) advanceAsking(r *exchange.Round) bool {
 	if !asked.Advance(r) {
 		return false
 	}
-	if a.asking = nil; asked.Forbidden {
+	a.asking = nil
+	if asked.Forbidden {
 		a.stage.Status, a.stage.Reason = ci.Error, asked.Failure
 		return false
 	}

@@ -50,7 +50,8 @@ func (c *runnerCall) advance(r *exchange.Round) bool {
 		if answer == nil {
 			return false
 		}
-		if c.ret, c.failure, c.forbidden = answer.Return, answer.Failure, answer.Forbidden(); c.failure == nil {
+		c.ret, c.failure, c.forbidden = answer.Return, answer.Failure, answer.Forbidden()
+		if c.failure == nil {
 			if why := c.problem(c.ret); why != "" {
 				c.failure = ci.CodeRunnerFailed.Because("%s", why)
 			}

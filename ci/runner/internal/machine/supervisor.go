@@ -54,7 +54,8 @@ func (s *supervisor) advance(r *exchange.Round, p *plan.Plan, cancel *ci.Cancel,
 			s.advanceStop(r, p, f)
 		}
 	}
-	if f.Advance(r); f.Done() {
+	f.Advance(r)
+	if f.Done() {
 		return true
 	}
 	if h == nil || h.Wait || s.stopping && !r.Reached(s.stopBegan.Add(stopLimit)) {
@@ -70,7 +71,8 @@ func (s *supervisor) advanceStop(r *exchange.Round, p *plan.Plan, f follower) {
 	if s.halt.Code == ci.CodeTimeout && !p.State.TimedOut {
 		// Like a cancel, it is on record before the stop is sent, or a later owner could take what
 		// is left for a success.
-		p.State.TimedOut, r.Commit = true, true
+		p.State.TimedOut = true
+		r.Commit = true
 	}
 	newlyForced := s.halt.Force && !s.forced
 	if !s.stopping || newlyForced {

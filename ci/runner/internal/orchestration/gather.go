@@ -68,7 +68,8 @@ func (o *Orchestration) ask(r *exchange.Round, call exchange.Call) *exchange.Ans
 	if a == nil {
 		return nil
 	}
-	if o.failures++; a.Failure != nil && !a.NeverSent() && o.failures < job.MaxTries {
+	o.failures++
+	if a.Failure != nil && !a.NeverSent() && o.failures < job.MaxTries {
 		o.retry = exchange.NewRetry(o.asked, o.config.Patience)
 		return o.retry.Advance(r)
 	}
@@ -100,7 +101,8 @@ func (o *Orchestration) listJobs(r *exchange.Round) bool {
 func (o *Orchestration) lookUpJobs(r *exchange.Round) bool {
 	for {
 		if len(o.wanted) == 0 {
-			if o.wanted = o.trace.Wanted(*o.ret); len(o.wanted) == 0 {
+			o.wanted = o.trace.Wanted(*o.ret)
+			if len(o.wanted) == 0 {
 				return true
 			}
 		}
@@ -165,7 +167,8 @@ func targetOf(step wire.Job) exchange.Target {
 // minions that Salt did not wait for.
 func (o *Orchestration) surveyTargets(r *exchange.Round) (done bool) {
 	if o.survey == nil {
-		if o.passing = o.trace.Passing(*o.ret); len(o.passing) == 0 {
+		o.passing = o.trace.Passing(*o.ret)
+		if len(o.passing) == 0 {
 			return true
 		}
 		targets := make([]exchange.Target, len(o.passing))

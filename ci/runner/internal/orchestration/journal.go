@@ -49,7 +49,8 @@ func (o *Orchestration) keepEvent(r *exchange.Round, event wire.Event) {
 		return
 	}
 	data, _ := event.Data() // the trace has read it
-	r.Evidence, r.Changed = append(r.Evidence, checkpoint.Evidence{JID: o.record.JID, Tag: event.Tag, Data: data.Raw}), true
+	r.Evidence = append(r.Evidence, checkpoint.Evidence{JID: o.record.JID, Tag: event.Tag, Data: data.Raw})
+	r.Changed = true
 	if event.Kind != wire.Gap {
 		o.noteSign(r.Now)
 	}

@@ -112,7 +112,8 @@ func (o *Orchestration) noteRunnerJID(r *exchange.Round, jid string) {
 	if slices.Contains(o.runnerJIDs, jid) {
 		return
 	}
-	o.runnerJIDs, r.Commit = append(o.runnerJIDs, jid), true // a later owner may have no other way to find it
+	o.runnerJIDs = append(o.runnerJIDs, jid)
+	r.Commit = true // a later owner may have no other way to find it
 	if len(o.runnerJIDs) > 1 {
 		o.record.Abandoned = ci.CodeRanTwice.Because("Salt started the orchestration twice, as jobs %s: salt-api sends a call again "+
 			"when the master stalls. Steps may have run twice, and one copy may outlive the stop; look at both with salt-run jobs.list_job.",

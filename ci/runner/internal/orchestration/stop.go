@@ -94,6 +94,7 @@ func (o *Orchestration) observeStop(r *exchange.Round, event wire.Event) {
 
 func (o *Orchestration) noteStop(r *exchange.Round, stop wire.Stop) {
 	if !o.ownStop && o.record.Abandoned == nil && o.record.StoppedBy == "" {
-		o.record.StoppedBy, r.Commit = stop.String(), true
+		o.record.StoppedBy = stop.String()
+		r.Commit = true
 	}
 }

@@ -48,7 +48,8 @@ func (o *Orchestration) noteSign(now time.Time) { o.lastSign, o.misses = now, 0 
 
 func (o *Orchestration) advanceWatch(r *exchange.Round) {
 	if call := o.call; call.Answered() {
-		if o.call = o.nextCall(r, call); o.call == nil {
+		o.call = o.nextCall(r, call)
+		if o.call == nil {
 			o.lookedAt, o.pause = r.Now, min(2*o.pause, 10*time.Second)
 		}
 	}
@@ -105,7 +106,8 @@ func (o *Orchestration) readCached(r *exchange.Round, a *exchange.Answer) *excha
 		}
 		o.ret = &a.Job.Returns[0]
 	case o.trimmed != nil && !a.Unreachable():
-		if o.misses++; o.misses >= job.MaxTries {
+		o.misses++
+		if o.misses >= job.MaxTries {
 			o.ret = o.trimmed
 		}
 	case a.Failure == nil:
@@ -129,7 +131,8 @@ func (o *Orchestration) readRunning(r *exchange.Round, a *exchange.Answer) *exch
 	case alive || !known:
 		o.misses = 0
 	default:
-		if o.misses++; o.misses == 1 {
+		o.misses++
+		if o.misses == 1 {
 			o.missJID = a.Return.JID
 		}
 		o.pause = time.Second

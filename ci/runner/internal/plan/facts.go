@@ -68,12 +68,14 @@ func (p *Plan) waveFacts(s *checkpoint.Stage, runID string) facts {
 		}
 		wave = earlier.Minions
 	}
-	if f.setList("minions", wave); s.Kind == ci.StageBeforeWave {
+	f.setList("minions", wave)
+	if s.Kind == ci.StageBeforeWave {
 		return f
 	}
 	// The stage's own minions are those that had passed when it began, whatever its tries have brought since.
 	failed := without(wave, s.Minions)
-	if f["status"] = ci.Passed; len(failed) > 0 {
+	f["status"] = ci.Passed
+	if len(failed) > 0 {
 		f["status"] = ci.Failed
 	}
 	f.setList("passed", s.Minions)

@@ -34,7 +34,8 @@ func (p *Plan) weigh(s *checkpoint.Stage) (ci.Status, *ci.Reason) {
 	}
 	rules := p.rulesOf(s)
 	o := verdict.Hoped(rules, p.Minions(nil))
-	if p.margin = 0; s.Kind == Work {
+	p.margin = 0
+	if s.Kind == Work {
 		p.margin = marginOf(rules, o)
 	}
 	wavesLeft := slices.ContainsFunc(p.State.Stages, func(next *checkpoint.Stage) bool { return next.Kind == Work && next.Status == ci.Pending })
