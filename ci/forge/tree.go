@@ -24,7 +24,7 @@ const (
 
 func topDirectory(commit string) entry { return entry{id: commit, mode: "040000"} }
 
-func (e entry) is(kind uint64) bool {
+func (e entry) hasType(kind uint64) bool {
 	mode, _ := strconv.ParseUint(e.mode, 8, 32)
 	return mode&modeType == kind
 }
@@ -50,7 +50,7 @@ func (p *Project) list(ctx context.Context, commit string, dir entry) (map[strin
 	}
 	listing := make(map[string]entry, len(entries))
 	for _, e := range entries {
-		if !commitID.MatchString(e.id) || e.mode == "" {
+		if !objectID.MatchString(e.id) || e.mode == "" {
 			return nil, errors.New("the forge's answer is not a list of files")
 		}
 		listing[e.path] = e

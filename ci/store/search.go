@@ -102,7 +102,8 @@ func (p *searchPage) readBatch(ctx context.Context) error {
 		if err := p.addIfMatching(ctx, r.id); err != nil && !errors.Is(err, ErrNotFound) { // it may have been pruned since
 			return err
 		}
-		if p.before = r.seq; p.ends() {
+		p.before = r.seq
+		if p.ends() {
 			return nil
 		}
 	}
@@ -119,13 +120,13 @@ func (p *searchPage) addIfMatching(ctx context.Context, id string) error {
 	if err := p.store.row(ctx, `SELECT `+columns+` FROM runs WHERE id = $1`, []any{id}, into...); err != nil {
 		return err
 	}
-	run, err := p.store.runWithoutFleet(ctx, id, stored)
+	run, err := p.store.runWithoutLists(ctx, id, stored)
 	if err != nil || !p.matcher.matches(searchFieldsOf(run)) {
 		return err
 	}
 	if p.matcher.MinionStatus != "" {
 		// A run whose minions are damaged is listed: it cannot be ruled out.
-		if f, err := decodeFleet(stored.fleet); err == nil && !p.matcher.matchesMinions(f) {
+		if f, err := decodeLists(stored.fleet); err == nil && !p.matcher.matchesMinions(f) {
 			return nil
 		}
 	}

@@ -13,12 +13,12 @@ import (
 // lists is what is known of who takes part. Every list counts: the master's, each syndic's, the
 // job cache's, and whoever shows the job.
 type lists struct {
-	missing    []string // ids of a list target that the master has no key for
-	survey     *Survey
-	surveyed   bool
-	unlisted   Unlisted
-	listsKnown bool   // the master's list is in, and it is known whether there can be others
-	publishAt  string // the master's own time of the publish
+	missing      []string // ids of a list target that the master has no key for
+	survey       *Survey
+	surveyed     bool
+	unlisted     Unlisted
+	listsKnown   bool   // the master's list is in, and it is known whether there can be others
+	publishStamp string // the master's own time of the publish
 
 	unlistedReturn bool // an id that is on no list has returned
 }
@@ -32,12 +32,12 @@ func (j *Job) observeList(r *exchange.Round, event wire.Event) {
 	listed := wire.NewJobOf(data)
 	switch {
 	case event.Kind != wire.SyndicJobNew:
-		j.publishAt = data.Get("_stamp").String()
+		j.publishStamp = data.Get("_stamp").String()
 		j.confirmFrom(r, listed)
 	case listed.ListTrimmed():
 		j.failure = listTrimmed()
 	default:
-		j.list(r, listed.Minions)
+		j.awaitListed(r, listed.Minions)
 	}
 }
 
@@ -63,14 +63,15 @@ func (j *Job) confirmFrom(r *exchange.Round, listed wire.Job) {
 // confirm notes that Salt has the job, and whom it expects.
 func (j *Job) confirm(r *exchange.Round, minions []string) {
 	if !j.record.Confirmed {
-		j.record.Confirmed, r.Changed = true, true
+		j.record.Confirmed = true
+		r.Changed = true
 	}
-	j.list(r, minions)
+	j.awaitListed(r, minions)
 	j.dropSyndics(r)
 }
 
-// list awaits those on a list that have not been shown to take no part.
-func (j *Job) list(r *exchange.Round, ids []string) {
+// awaitListed awaits those on a list that have not been shown to take no part.
+func (j *Job) awaitListed(r *exchange.Round, ids []string) {
 	j.await(r, slices.DeleteFunc(j.unaccounted(ids), func(id string) bool {
 		_, dropped := slices.BinarySearch(j.record.Dropped, id)
 		return dropped
@@ -79,13 +80,15 @@ func (j *Job) list(r *exchange.Round, ids []string) {
 
 // await awaits minions, and records that for the next owner.
 func (j *Job) await(r *exchange.Round, ids ...string) {
-	if ids = j.unaccounted(ids); len(ids) > 0 {
-		j.expect(r.Now, ids...)
-		j.record.Expected, r.Changed = append(j.record.Expected, ids...), true
+	ids = j.unaccounted(ids)
+	if len(ids) > 0 {
+		j.startWaiting(r.Now, ids...)
+		j.record.Expected = append(j.record.Expected, ids...)
+		r.Changed = true
 	}
 }
 
-func (j *Job) expect(now time.Time, ids ...string) {
+func (j *Job) startWaiting(now time.Time, ids ...string) {
 	for _, id := range j.unaccounted(ids) {
 		j.awaited[id] = &signs{last: now}
 	}
@@ -102,7 +105,8 @@ func (j *Job) drop(r *exchange.Round, ids ...string) {
 		delete(j.awaited, id)
 	}
 	j.record.Expected = slices.DeleteFunc(j.record.Expected, func(id string) bool { return !j.knows(id) })
-	j.record.Dropped, r.Changed = sorted(append(j.record.Dropped, ids...)), true
+	j.record.Dropped = sorted(append(j.record.Dropped, ids...))
+	r.Changed = true
 }
 
 // advanceLists finds out whether the master's list can be whole, and then settles the ids of a list
@@ -111,7 +115,8 @@ func (j *Job) advanceLists(r *exchange.Round) {
 	if j.listsKnown || !j.surveyed && !j.advanceSurvey(r) {
 		return
 	}
-	if j.missing = j.unaccounted(j.missing); len(j.missing) > 0 && (j.needsSyndicCheck() || j.gapUnread()) {
+	j.missing = j.unaccounted(j.missing)
+	if len(j.missing) > 0 && (j.needsSyndicCheck() || j.gapUnread()) {
 		return // a syndic may yet list them
 	}
 	j.listsKnown = true
@@ -125,11 +130,11 @@ func (j *Job) advanceLists(r *exchange.Round) {
 
 func (j *Job) advanceSurvey(r *exchange.Round) bool {
 	if j.survey == nil && j.needsSurvey() {
-		if j.publishAt == "" && !r.Reached(j.record.At.Add(time.Second)) {
+		if j.publishStamp == "" && !r.Reached(j.record.At.Add(time.Second)) {
 			return false // once the job's own event has come, an earlier survey's answer may do
 		}
 		j.survey = NewSurvey([]exchange.Target{j.target}, j.config.Patience)
-		j.survey.caughtUp = j.publishAt != ""
+		j.survey.caughtUp = j.publishStamp != ""
 	}
 	if j.survey != nil {
 		found, done := j.survey.Advance(r)
@@ -138,7 +143,7 @@ func (j *Job) advanceSurvey(r *exchange.Round) bool {
 		}
 		found.Syndics = found.Syndics || j.unlisted.Syndics
 		j.unlisted = found
-		j.list(r, found.OtherCase)
+		j.awaitListed(r, found.OtherCase)
 	}
 	j.surveyed, j.missing = true, sorted(slices.Concat(j.target.List, j.missing))
 	return true

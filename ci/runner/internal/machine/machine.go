@@ -1,5 +1,7 @@
 // Package machine is one run as a pure state machine. It takes the plan through its stages, gives
 // each stage an activity that carries it out, and says what is to be stored.
+//
+// Read machine.go, then part.go, then minions.go, the activity of a job on minions. newActivity lists the others.
 package machine
 
 import (
@@ -41,13 +43,14 @@ type Machine struct {
 
 // New gives the machine of a run, as far as state says that it has got.
 func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run, now time.Time) (*Machine, error) {
-	if run.Status != ci.Queued && state.Work.Deadline.IsZero() && state.Work.Stages == nil || len(run.JIDs) > 0 && state.Work.Stages == nil {
+	if state.Work.Stages == nil && (len(run.JIDs) > 0 || run.Status != ci.Queued && state.Work.Deadline.IsZero()) {
 		return nil, errors.New("it has begun, and its checkpoint is missing")
 	}
 	toMask := order.Request
 	toMask.Secrets = slices.Concat(toMask.Secrets, state.Secrets)
 	m := &Machine{recorder: newRecorder(run, mask.New(config.Patterns, toMask)), state: &state}
-	if m.recorder.learned = state.Secrets; config.AsIfLarge {
+	m.recorder.learned = state.Secrets
+	if config.AsIfLarge {
 		m.recorder.pacing.extraItems, m.recorder.extraBacklog = 30_000, backlogLimit-1
 	}
 	fleets := map[string][]string{"": order.Fleet, ci.FieldFinally: order.FinallyFleet}
@@ -65,7 +68,7 @@ func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run
 		if order.Fleet == nil {
 			return nil, errors.New("it is a retry, and its minions are missing")
 		}
-		req = plan.Retrying(req, order.Fleet, order.PassedEarlier)
+		req = plan.RetryRules(req, order.Fleet, order.PassedEarlier)
 	}
 	m.work = newPart(&req, plan.Place{}, &state.Work)
 	m.rollback = newPart(req.Rollback, plan.Place{Rollback: true}, &state.Rollback)
@@ -86,7 +89,8 @@ func (m *Machine) Recall(result ci.Result) {
 	case result.Finally:
 		p = m.finally
 	}
-	if result.Minion = mask.Shorten(result.Minion); p != nil {
+	result.Minion = mask.Shorten(result.Minion)
+	if p != nil {
 		p.recall(result)
 	}
 }
@@ -131,14 +135,18 @@ func (m *Machine) advanceStart(r *exchange.Round, cancel *ci.Cancel) bool {
 // advanceLock reports whether the runs ahead under the same lock have finished, or this one is canceled.
 func (m *Machine) advanceLock(r *exchange.Round, cancel *ci.Cancel) bool {
 	run, lock := &m.recorder.run, m.work.plan.Request.Lock
+	needsLock := lock != "" && run.Status == ci.Queued && cancel == nil && m.work.plan.State.Status == ""
+	hasLock := m.lock.Answered() && m.lock.Answer.Ahead == ""
 	switch {
-	case lock == "" || run.Status != ci.Queued || cancel != nil || m.work.plan.State.Status != "" || m.lock.Answered() && m.lock.Answer.Ahead == "":
+	case !needsLock || hasLock:
 		run.WaitingFor = ""
 		return true
 	case m.lock == nil:
 		m.lock = r.Send(exchange.Call{Kind: exchange.AwaitLock})
 	case m.lock.Answered():
-		run.WaitingFor, r.Commit, m.recorder.pacing.urgent = m.lock.Answer.Ahead, true, true
+		run.WaitingFor = m.lock.Answer.Ahead
+		r.Commit = true
+		m.recorder.pacing.urgent = true
 		m.recorder.tell(r, ci.Event{Type: "run", Status: ci.Queued, Message: "waiting for run " + run.WaitingFor + ", which holds the lock " + lock})
 		m.lock = r.Send(exchange.Call{Kind: exchange.AwaitLock, Ahead: run.WaitingFor})
 	}
@@ -150,17 +158,17 @@ func (m *Machine) advanceParts(r *exchange.Round, cancel *ci.Cancel) {
 		return
 	}
 	run, work := &m.recorder.run, m.work.plan
-	if m.current == m.work || m.current == m.rollback {
-		// A cancel keeps a rollback from beginning, and never cuts it short.
-		if m.current == m.rollback || m.runs(work.RunsRollback(run.Minions, cancel != nil && run.Rollback == nil)) {
-			if !m.advanceFollowing(r, m.rollback, &run.Rollback) {
-				return
-			}
+	// A cancel keeps a rollback from beginning, and never cuts it short.
+	canceled := cancel != nil && run.Rollback == nil
+	if m.current == m.rollback || m.current == m.work && m.willRun(work.RunsRollback(run.Minions, canceled)) {
+		if !m.advanceAfterWork(r, m.rollback, &run.Rollback) {
+			return
 		}
 	}
 	var finally *plan.Plan
-	if m.current == m.finally || m.runs(work.RunsFinally()) {
-		if finally = m.finally.plan; !m.advanceFollowing(r, m.finally, &run.Finally) {
+	if m.current == m.finally || m.willRun(work.RunsFinally()) {
+		finally = m.finally.plan
+		if !m.advanceAfterWork(r, m.finally, &run.Finally) {
 			return
 		}
 	}
@@ -168,17 +176,18 @@ func (m *Machine) advanceParts(r *exchange.Round, cancel *ci.Cancel) {
 	m.recorder.finish(r, status, reason)
 }
 
-func (m *Machine) runs(runs bool, warning string) bool {
+// willRun passes on the plan's answer, and adds its warning to the run.
+func (m *Machine) willRun(runs bool, warning string) bool {
 	if warning != "" {
 		m.recorder.warn(&m.recorder.run.Outcome, warning)
 	}
 	return runs
 }
 
-// advanceFollowing reports whether the rollback, or finally, has its verdict.
-func (m *Machine) advanceFollowing(r *exchange.Round, p *part, shown **ci.Outcome) bool {
+// advanceAfterWork reports whether the rollback, or finally, has its verdict.
+func (m *Machine) advanceAfterWork(r *exchange.Round, p *part, shown **ci.Outcome) bool {
 	if run := m.recorder.run; m.current != p {
-		m.current, p.plan.Request = p, m.work.plan.Following(p.plan.Place.Field(), run)
+		m.current, p.plan.Request = p, m.work.plan.RequestAfterWork(p.plan.Place.Field(), run)
 		*shown = cmp.Or(*shown, &ci.Outcome{Status: ci.Running, Minions: []ci.Minion{}, Steps: []ci.Step{}, Warnings: []string{}})
 		if p.plan.Request.TakesMinions() {
 			p.pinned = plan.MinionsWhere(run.Minions, plan.MayRollBack)
@@ -205,7 +214,7 @@ func (m *Machine) unsaved(r *exchange.Round) Update {
 		run.Stages = nil
 		for _, p := range []*part{m.work, m.rollback, m.finally} {
 			if p != nil {
-				run.Stages = append(run.Stages, p.plan.Listing()...)
+				run.Stages = append(run.Stages, p.plan.ShownStages()...)
 			}
 		}
 	} else {

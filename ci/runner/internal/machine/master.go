@@ -40,7 +40,8 @@ func (a *onMaster) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if !a.judging {
 		a.judging = a.supervisor.advance(r, a.plan, cancel, a.work)
 		a.recorder.noteJIDs(a.work.JIDs()...)
-		if a.collect(r); !a.judging {
+		a.collect(r)
+		if !a.judging {
 			return false
 		}
 		if failure, nothingSent := a.work.Failure(); nothingSent || a.supervisor.withdrawn {
@@ -50,7 +51,8 @@ func (a *onMaster) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 		a.recorder.discardSteps(a.plan.Place)
 	}
 	outcome := a.work.Judge(r)
-	if a.collect(r); outcome == nil {
+	a.collect(r)
+	if outcome == nil {
 		r.Commit = true // the journal is about to be read
 		return false
 	}
@@ -67,7 +69,7 @@ func (a *onMaster) begin(r *exchange.Round, cancel *ci.Cancel) bool {
 			return false
 		}
 		if a.connect == nil {
-			a.connect = connecting(patience)
+			a.connect = newConnect(patience)
 		}
 		connected := a.connect.Advance(r)
 		if connected == nil {
@@ -77,7 +79,8 @@ func (a *onMaster) begin(r *exchange.Round, cancel *ci.Cancel) bool {
 			a.stage.Status, a.stage.Reason = ci.Error, connected.Failure
 			return false
 		}
-		if recordJID(r, a.stage, nil); req.Kind == ci.KindOrchestration { // another runner never hears of that jid
+		recordJID(r, a.stage, nil)
+		if req.Kind == ci.KindOrchestration { // another runner never hears of that jid
 			a.recorder.noteJIDs(a.stage.Sent.JID)
 		}
 	}
@@ -107,7 +110,7 @@ func (a *onMaster) conclude(r *exchange.Round, outcome ci.Outcome) {
 		a.recorder.warn(a.outcome(), fmt.Sprintf("Steps that began before saltproof took the run over are not shown. The last was step %d: %s",
 			len(before), before[len(before)-1].Title()))
 	}
-	outcome.Reason = a.adopt(outcome)
+	outcome.Reason = a.showOutcome(outcome)
 	a.tellSteps(r, before, false)
 	switch failure, _ := a.work.Failure(); {
 	case a.supervisor.halt != nil && (s.Sent.Abandoned == nil || failure == nil):
@@ -126,12 +129,13 @@ func (a *onMaster) show(r *exchange.Round) {
 	if outcome, known := a.work.SoFar(r); known {
 		a.collect(r)
 		before := a.outcome().Steps
-		a.adopt(outcome)
+		a.showOutcome(outcome)
 		a.tellSteps(r, before, true)
 	}
 }
 
-// tellSteps tells of the steps that have begun or ended since those before were shown.
+// tellSteps adds a line of progress for each step that has begun or ended since those before were
+// shown. live is false for the verdict, which adds none for a step that was shown before and has passed.
 func (a *onMaster) tellSteps(r *exchange.Round, before []ci.Step, live bool) {
 	type key struct {
 		function, target, name, id string
@@ -143,7 +147,8 @@ func (a *onMaster) tellSteps(r *exchange.Round, before []ci.Step, live bool) {
 		told[keyOf(step)] = true
 	}
 	for i, step := range a.outcome().Steps {
-		if isNew := i >= len(before); live && isNew || !told[keyOf(step)] && (live || isNew || step.Status != ci.Passed) {
+		isNew, changed := i >= len(before), !told[keyOf(step)]
+		if live && (isNew || changed) || !live && changed && (isNew || step.Status != ci.Passed) {
 			a.recorder.tell(r, ci.Event{
 				Type: "step", Name: step.Title(), Status: step.Status, Done: step.Summary.Total - step.Summary.Pending, Total: step.Summary.Total,
 			})

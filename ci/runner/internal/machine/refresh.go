@@ -32,8 +32,8 @@ type masterRefresh struct {
 
 // fetch is one update of the master's files, with a look at what it serves afterwards.
 type fetch struct {
-	update, relist, list *runnerCall
-	served               *servedFiles
+	update, clearLists, list *runnerCall
+	served                   *servedFiles
 }
 
 func (a *masterRefresh) observe(r *exchange.Round, event wire.Event) {
@@ -51,7 +51,8 @@ func (a *masterRefresh) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 	if a.endIfHalted(r, a.stage, cancel) || !a.advanceFiles(r) {
 		return a.stage.Status != ci.Running
 	}
-	if a.pillar = cmp.Or(a.pillar, newRunnerCall(a.scope, "git_pillar.update", nil, nil)); !a.pillar.advance(r) || a.endIfFailed(a.pillar.failure) {
+	a.pillar = cmp.Or(a.pillar, newRunnerCall(a.scope, "git_pillar.update", nil, nil))
+	if !a.pillar.advance(r) || a.endIfFailed(a.pillar.failure) {
 		return a.stage.Status != ci.Running
 	}
 	if !a.plan.Request.Kind.Targeted() {
@@ -65,7 +66,8 @@ func (a *masterRefresh) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 
 // advanceFiles reports whether the master serves what the run needs. It ends the stage if it never will.
 func (a *masterRefresh) advanceFiles(r *exchange.Round) bool {
-	for a.until = cmp.Or(a.until, r.Now.Add(fetchLimit)); r.Reached(a.nextFetch); a.fetch, a.nextFetch = (fetch{}), r.Now.Add(fetchPause) {
+	a.until = cmp.Or(a.until, r.Now.Add(fetchLimit))
+	for r.Reached(a.nextFetch) {
 		switch over, lacking := a.advanceFetch(r); {
 		case !over || lacking == nil:
 			return over
@@ -73,6 +75,7 @@ func (a *masterRefresh) advanceFiles(r *exchange.Round) bool {
 			a.stage.Status, a.stage.Reason = ci.Failed, lacking
 			return false
 		}
+		a.fetch, a.nextFetch = fetch{}, r.Now.Add(fetchPause)
 	}
 	return false
 }
@@ -81,7 +84,7 @@ func (a *masterRefresh) advanceFiles(r *exchange.Round) bool {
 func (a *masterRefresh) advanceFetch(r *exchange.Round) (over bool, lacking *ci.Reason) {
 	f, saltenv, files := &a.fetch, a.plan.Request.Saltenv, a.plan.Request.Expect.Files
 	if f.update == nil {
-		f.update, f.relist, f.served = newRunnerCall(a.scope, "fileserver.update", nil, nil), newRelisting(a.scope), newServedFiles(a.scope)
+		f.update, f.clearLists, f.served = newRunnerCall(a.scope, "fileserver.update", nil, nil), newListCacheClearing(a.scope), newServedFiles(a.scope)
 		f.list = newRunnerCall(a.scope, "fileserver.file_list", map[string]any{"saltenv": saltenv}, nil)
 	}
 	switch {
@@ -98,7 +101,7 @@ func (a *masterRefresh) advanceFetch(r *exchange.Round) (over bool, lacking *ci.
 	switch {
 	case slices.ContainsFunc(slices.Collect(maps.Values(files)), func(hash *string) bool { return hash != nil }): // so the saltenv exists
 		return true, nil
-	case !a.advanceOptional(r, f.relist):
+	case !a.advanceOptional(r, f.clearLists):
 		return false, nil
 	case saltenv == "" || saltenv == "base":
 		return true, nil

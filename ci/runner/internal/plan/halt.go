@@ -6,9 +6,9 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// lateLook is the time that a new owner gets to look a job up, even past the deadline: the job may
-// have ended in good time while nobody was watching.
-const lateLook = 20 * time.Second
+// lookTimeAfterTakeover is the time that a new owner gets to look a job up, even past the deadline:
+// the job may have ended in good time while nobody was watching.
+const lookTimeAfterTakeover = 20 * time.Second
 
 // Halt is a cancel or a timeout.
 type Halt struct {
@@ -22,17 +22,17 @@ type Halt struct {
 // Because gives the reason of a halt, with what followed from it.
 func (h *Halt) Because(then string) *ci.Reason { return h.Code.Because("%s. %s", h.What, then) }
 
-// Deadline gives the time at which the plan times out. following says that a job is under way
-// which an earlier owner may have sent.
-func (p *Plan) Deadline(following bool) time.Time {
-	if following && p.resumed.After(p.State.Deadline) {
+// JobDeadline gives the time at which the plan times out while a job is under way, which an earlier
+// owner may have sent.
+func (p *Plan) JobDeadline() time.Time {
+	if p.resumed.After(p.State.Deadline) {
 		return p.LookUntil()
 	}
 	return p.State.Deadline
 }
 
 // LookUntil gives the time until which a new owner may look for what a halted job had done.
-func (p *Plan) LookUntil() time.Time { return p.resumed.Add(lateLook) }
+func (p *Plan) LookUntil() time.Time { return p.resumed.Add(lookTimeAfterTakeover) }
 
 // Halt says why the plan must end now, or is nil. A cancel never cuts a rollback or finally short.
 func (p *Plan) Halt(late bool, cancel *ci.Cancel) *Halt {
@@ -46,7 +46,7 @@ func (p *Plan) Halt(late bool, cancel *ci.Cancel) *Halt {
 		}
 	case late:
 		return &Halt{
-			Status: ci.Error, Code: ci.CodeTimeout, What: p.timeout + " passed",
+			Status: ci.Error, Code: ci.CodeTimeout, What: p.timeoutText + " passed",
 			Stop: ours && p.Request.OnTimeout == "stop",
 		}
 	}
