@@ -241,3 +241,18 @@ func TestDismiss(t *testing.T) {
 		t.Errorf("the history begins with %+v", e)
 	}
 }
+
+func TestARealRunIsNotTakenForADryRun(t *testing.T) {
+	r := newRig(t)
+	for _, c := range [][]any{
+		call("state.apply", "app", "test=no"), call("state.apply", "app", "test=Off"), call("state.apply", "app", "test=~"),
+		call("state.sls", "app", "False"), call("state.highstate", "false"), call("state.apply", "app", "Test=0"),
+		call("state.apply", "app", "mock=0"), call("state.apply", "app", "mock=no"), call("state.apply", "app", object{"mock": ""}),
+		call("state.sls_id", "a", "app", "mock=True"), call("state.template", "/app.sls", "test=True"), call("state.run_request", object{"test": true}),
+	} {
+		r.see(r.result("app/a", "state.apply", "app"), r.result("app/a!", c[0].(string), c[1:]...))
+		if got := r.standing(); got != appFailed {
+			t.Errorf("after %v, web1 is %q", c, got)
+		}
+	}
+}

@@ -45,25 +45,40 @@ var stateParameters = map[string][]string{
 // These keywords have no bearing on which states there are.
 var incidental = []string{"__kwarg__", "mods", "test", "queue", "concurrent", "state_events", "sync_mods", "failhard"}
 
+// Salt accepts mock and test from every function, but only some of them obey.
+var (
+	takingMock   = []string{"state.apply", "state.sls", "state.highstate", "state.run_request"}
+	ignoringTest = []string{"state.template", "state.template_str", "state.run_request"}
+)
+
 // StateRunOf reads the call of a function that AppliesStates.
 func StateRunOf(ret wire.Return) StateRun {
 	args := argumentsOf(ret.Args)
+	for name, value := range args.keywords {
+		if value.Raw == "" { // it was given as name=text
+			args.keywords[name] = asTyped(value)
+		}
+	}
 	for i, value := range args.positional {
 		name := fmt.Sprint(i)
 		if names := stateParameters[ret.Function]; i < len(names) {
 			name = names[i]
 		}
+		if name == "test" {
+			value = asTyped(value)
+		}
 		args.keywords[name] = value
 	}
 	s := StateRun{
-		DryRun:   ret.Function == "state.test" || isSet(args.keywords["mock"]),
+		DryRun:   ret.Function == "state.test" || isSet(args.keywords["mock"]) && slices.Contains(takingMock, ret.Function),
 		Filtered: !args.known || ret.Function == "state.sls_id" || isSet(args.keywords["exclude"]) || isSet(args.keywords["whitelist"]),
 	}
 	for _, name := range slices.Sorted(maps.Keys(args.keywords)) {
 		value := args.keywords[name]
 		switch {
+		case strings.EqualFold(name, "test") && slices.Contains(ignoringTest, ret.Function):
 		case name == "test": // Salt takes whatever is not None or False for true
-			s.DryRun = s.DryRun || value.Type != gjson.False && !isNone(value)
+			s.DryRun = s.DryRun || value.Type != gjson.False && value.Type != gjson.Null
 		case strings.EqualFold(name, "test"):
 			s.DryRun = s.DryRun || isSet(value) && args.keywords["test"].Type != gjson.False
 		case !slices.Contains(incidental, name) && !strings.HasPrefix(name, "__pub_"):
@@ -90,10 +105,21 @@ func StateRunOf(ret wire.Return) StateRun {
 	return s
 }
 
-// salt-call passes its arguments on as they were typed.
-func isNone(v wire.Value) bool { return v.Type == gjson.Null || v.Str == "None" }
+// asTyped reads the words for False and None as Salt does. salt-call passes its arguments on as they were typed.
+func asTyped(v wire.Value) wire.Value {
+	switch v.Str {
+	case "false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF":
+		return gjson.Parse("false")
+	case "None", "null", "Null", "NULL", "~":
+		return gjson.Parse("null")
+	}
+	return v
+}
 
-func isSet(v wire.Value) bool { return v.Type != gjson.False && !isNone(v) && v.Raw != "[]" }
+// isSet reports whether a value is true to Python.
+func isSet(v wire.Value) bool {
+	return v.Type == gjson.True || v.Num != 0 || v.Str != "" || v.Type == gjson.JSON && v.Raw != "[]"
+}
 
 // SLSName gives the one spelling of an SLS that app/db, app.db and app.db.init share. It is "" for no SLS.
 func SLSName(name string) string {
