@@ -129,3 +129,19 @@ func TestARunThatMayBeEmptyFailsNoMinion(t *testing.T) {
 	r.see(data)
 	r.want("absent")
 }
+
+func TestAPillarInThePlaceOfTheSLSIsMasked(t *testing.T) {
+	for name, argument := range map[string]any{
+		"without its keyword":   `{"password": "aB3/xYz77q, w9Qq41"}`,
+		"in the same quotes":    `app pillar={"password": "aB3/xYz77q"}`,
+		"in the list of states": []any{"app", object{"pillar": object{"password": "aB3/xYz77q"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.see(r.result(noRender, "state.apply", argument))
+			if all := r.everything(); strings.Contains(all, "xYz77q") || strings.Contains(all, "w9Qq41") || len(r.minions(Query{})[0].Failures) != 1 {
+				t.Errorf("%+v\n%+v", r.minions(Query{}), r.history())
+			}
+		})
+	}
+}

@@ -17,7 +17,8 @@ import (
 type StateRun struct {
 	SLS       []string // those that it names
 	Highstate bool
-	// Subject is what any other function applies: a single state, a top file or a template.
+	// Subject is what any other function applies: a single state, a top file or a template. It is also
+	// what stands in the place of the SLS names, if it is none.
 	Subject string
 	// Arguments is the same for two runs that were asked for the same states. It may hold secrets.
 	Arguments string
@@ -85,14 +86,20 @@ func StateRunOf(ret wire.Return) StateRun {
 			s.Arguments += fmt.Sprintf("%s=%q ", name, wire.Text(value))
 		}
 	}
-	if slices.Contains(stateParameters[ret.Function], "mods") {
-		for name := range strings.FieldsFuncSeq(wire.Text(args.keywords["mods"]), func(c rune) bool { return strings.ContainsRune("\n, []'\"", c) }) {
+	mods := wire.Text(args.keywords["mods"])
+	switch {
+	case !slices.Contains(stateParameters[ret.Function], "mods"):
+	case strings.ContainsAny(mods, "{=:"): // a misplaced pillar, whose secrets could not be masked once it is cut into names
+		s.Subject = mods
+		s.Arguments += mods
+	default:
+		for name := range strings.FieldsFuncSeq(mods, func(c rune) bool { return strings.ContainsRune("\n, []'\"", c) }) {
 			s.SLS = append(s.SLS, SLSName(name))
 		}
 	}
 	switch ret.Function {
 	case "state.apply", "state.test", "state.highstate":
-		s.Highstate = s.SLS == nil
+		s.Highstate = s.SLS == nil && s.Subject == ""
 	case "state.single":
 		s.Subject = wire.Text(args.keywords["fun"]) + " " + wire.Text(args.keywords["name"])
 	case "state.top", "state.template":
