@@ -106,8 +106,14 @@ func (f *Fleet) Dismiss(ctx context.Context, minion, sls, caller string) error {
 	_, err := f.store.Record(ctx, []store.Watched{{Minion: minion, Function: now.Format(time.RFC3339Nano), Entry: entry, Apply: func(s *store.Standing) {
 		wasLatest := slices.ContainsFunc(s.Failures, func(failure store.Failure) bool { return dismissed(failure) && !failure.At.Before(s.LastSeen) })
 		if s.Failures = slices.DeleteFunc(s.Failures, dismissed); len(s.Failures) == 0 {
-			if s.Since = now; wasLatest { // a failed result must not become the proof of a pass
-				s.LastSeen = time.Time{}
+			s.Since = now
+		}
+		if wasLatest { // a failed result must not become the proof of a pass, now or at the next dismissal
+			s.LastSeen = time.Time{}
+			for _, failure := range s.Failures {
+				if failure.At.After(s.LastSeen) {
+					s.LastSeen = failure.At
+				}
 			}
 		}
 	}}})

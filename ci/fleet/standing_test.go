@@ -219,6 +219,14 @@ func TestStale(t *testing.T) {
 	}
 }
 
+func TestDismissalsInAnyOrderProveNothing(t *testing.T) {
+	r := newRig(t)
+	r.see(r.result(noRender, "state.apply", "earlier"), r.result(noRender, "state.apply", "later"))
+	r.must(r.fleet.Dismiss(t.Context(), "web1", "later", "ops"))
+	r.must(r.fleet.Dismiss(t.Context(), "web1", "earlier", "ops"))
+	r.want("stale no_result")
+}
+
 func TestDismiss(t *testing.T) {
 	r := newRig(t)
 	dismiss := func(sls string) error { return r.fleet.Dismiss(t.Context(), "web1", sls, "ops") }
