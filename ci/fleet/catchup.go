@@ -116,8 +116,10 @@ func (w *watcher) readJob(ctx context.Context, jid string, from source, lastChan
 	} else {
 		from.at = time.Now().UTC()
 	}
+	returned := 0
 	take := func(returns []wire.Return) error {
 		defer w.flush(ctx)
+		returned += len(returns)
 		for _, ret := range returns {
 			if ret.Function == "" && strings.Contains(ret.Value.Raw, `"state.`) && !w.has(ctx, ret.Minion, jid) {
 				return fmt.Errorf("job %s has several functions, which the job cache does not tell apart", jid)
@@ -132,7 +134,13 @@ func (w *watcher) readJob(ctx context.Context, jid string, from source, lastChan
 	if err != nil {
 		return err
 	}
-	return take(job.Returns)
+	err = take(job.Returns)
+	// Its announcement was lost, and the other returns may fall into a later gap. All its minions
+	// are awaited, since the events of the returns just read may be still to come.
+	if _, open := w.progress.Open[jid]; !open && returned < len(job.Minions) {
+		w.progress.Open[jid] = openJob{At: from.at, Awaited: len(job.Minions)}
+	}
+	return err
 }
 
 // lookUp reads the job cache for a return whose event is not whole, and reports whether that is

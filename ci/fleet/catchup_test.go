@@ -47,6 +47,20 @@ func TestAJobFromBeforeAGapMayReturnInIt(t *testing.T) {
 	r.want(appFailed)
 }
 
+func TestAJobMayStartInOneGapAndReturnInTheNext(t *testing.T) {
+	r := newRig(t)
+	r.see(r.result("app/a", "state.highstate"))
+	slow := published(r.result("app/a!", "state.apply", "app"))
+	running := maps.Clone(slow)
+	delete(running, "return")
+	r.miss(running)
+	r.take(gap)
+	r.see(r.result(true, "test.ping"))
+	running["return"] = slow["return"]
+	r.take(gap)
+	r.want(appFailed)
+}
+
 func TestAGapThatCannotBeFilledLeavesNoPass(t *testing.T) {
 	for name, spoil := range map[string]func(*rig){
 		"the runner is denied": func(r *rig) { r.master.listError = &saltclient.Error{Kind: saltclient.Denied} },

@@ -90,7 +90,10 @@ func (m *master) JobInPages(_ context.Context, jid string, _ func([]wire.Return)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, data := range m.cache[jid] {
-		job.Returns = append(job.Returns, wire.ReturnOf(valueOf(data)))
+		job.Minions = append(job.Minions, wire.Strings(valueOf(data["id"]))...)
+		if _, returned := data["return"]; returned {
+			job.Returns = append(job.Returns, wire.ReturnOf(valueOf(data)))
+		}
 	}
 	return job, job.Returns != nil, nil
 }
