@@ -125,6 +125,10 @@ func (w *watcher) readJob(ctx context.Context, jid string, from source, lastChan
 				return fmt.Errorf("job %s has several functions, which the job cache does not tell apart", jid)
 			}
 			if isResult(ret) && (lastChance || !wire.IsTrimmed(ret.Value)) && !w.has(ctx, ret.Minion, jid) {
+				from := from
+				if verdict.StateRunOf(ret).Queued && verdict.Minion(ci.Request{}, ret).Status != ci.Passed {
+					from.at = time.Now().UTC() // it may have run after a job with a later jid, whose pass must not end its failure
+				}
 				w.add(ctx, ret, from)
 			}
 		}

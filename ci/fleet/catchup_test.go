@@ -61,6 +61,15 @@ func TestAJobMayStartInOneGapAndReturnInTheNext(t *testing.T) {
 	r.want(appFailed)
 }
 
+func TestAQueuedJobInAGapMayHaveRunLast(t *testing.T) {
+	r := newRig(t)
+	r.see(r.result("app/a", "state.highstate"))
+	queued := published(r.result("app/a!", "state.apply", "app", object{"queue": true}))
+	r.miss(queued, r.result("app/a", "state.highstate")) // a schedule gets its jid when it ends
+	r.take(gap)
+	r.want(appFailed)
+}
+
 func TestAGapThatCannotBeFilledLeavesNoPass(t *testing.T) {
 	for name, spoil := range map[string]func(*rig){
 		"the runner is denied": func(r *rig) { r.master.listError = &saltclient.Error{Kind: saltclient.Denied} },

@@ -23,6 +23,7 @@ type StateRun struct {
 	// Arguments is the same for two runs that were asked for the same states. It may hold secrets.
 	Arguments string
 	DryRun    bool
+	Queued    bool // it may have waited for another state run
 	Filtered  bool // it may leave out some states of an SLS that it applies
 }
 
@@ -72,6 +73,7 @@ func StateRunOf(ret wire.Return) StateRun {
 	}
 	s := StateRun{
 		DryRun:   ret.Function == "state.test" || isSet(args.keywords["mock"]) && slices.Contains(takingMock, ret.Function),
+		Queued:   isSet(args.keywords["queue"]),
 		Filtered: !args.known || ret.Function == "state.sls_id" || isSet(args.keywords["exclude"]) || isSet(args.keywords["whitelist"]),
 	}
 	for _, name := range slices.Sorted(maps.Keys(args.keywords)) {
