@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
+	"github.com/tidwall/gjson"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/verdict"
@@ -67,8 +68,9 @@ func (w *watcher) readGap(ctx context.Context) error {
 		return err
 	}
 	from := source{origin: ci.OriginJobCache}
-	jids := slices.Collect(maps.Keys(w.progress.Open))
+	jids, noTarget := slices.Collect(maps.Keys(w.progress.Open)), map[string]bool{}
 	for _, job := range jobs {
+		noTarget[job.JID] = job.Target == ""
 		from.mayBeStopped = from.mayBeStopped || job.Function == "state.soft_kill"
 		// A job of several functions is listed without any.
 		if (job.Function == "" || verdict.AppliesStates(job.Function)) && !w.has(ctx, job.Target, job.JID) {
@@ -82,7 +84,11 @@ func (w *watcher) readGap(ctx context.Context) error {
 		pause(ctx, cacheDelay)
 	}
 	for _, jid := range jids {
-		if err := w.readJob(ctx, jid, from, true); err != nil {
+		var emptyArgs wire.Value
+		if !noTarget[jid] { // a job that has lost its target has lost its arguments too
+			emptyArgs = gjson.Parse("[]")
+		}
+		if err := w.readJob(ctx, jid, from, emptyArgs, true); err != nil {
 			return err
 		}
 	}
@@ -110,7 +116,8 @@ func (w *watcher) jobsSince(ctx context.Context, since time.Time) ([]wire.Job, e
 }
 
 // readJob stores a job's returns from the cache. One that is trimmed there is judged only if this is the last chance.
-func (w *watcher) readJob(ctx context.Context, jid string, from source, lastChance bool) error {
+// Some caches lose a job's arguments, so where the cache shows none, emptyArgs must say what they are.
+func (w *watcher) readJob(ctx context.Context, jid string, from source, emptyArgs wire.Value, lastChance bool) error {
 	if started, ok := wire.TimeOfJID(jid); ok && started.Before(time.Now()) {
 		from.at = started // a minion runs one state run at a time, so this orders them too
 	} else {
@@ -125,6 +132,11 @@ func (w *watcher) readJob(ctx context.Context, jid string, from source, lastChan
 				return fmt.Errorf("job %s has several functions, which the job cache does not tell apart", jid)
 			}
 			if isResult(ret) && (lastChance || !wire.IsTrimmed(ret.Value)) && !w.has(ctx, ret.Minion, jid) {
+				if len(ret.Args.Array()) == 0 {
+					if ret.Args = emptyArgs; !ret.Args.Exists() {
+						return fmt.Errorf("the job cache has lost the arguments of job %s", jid)
+					}
+				}
 				from := from
 				if verdict.StateRunOf(ret).Queued && verdict.Minion(ci.Request{}, ret).Status != ci.Passed {
 					from.at = time.Now().UTC() // it may have run after a job with a later jid, whose pass must not end its failure
@@ -157,7 +169,8 @@ func (w *watcher) lookUp(ctx context.Context, event wire.Event) bool {
 	if time.Now().After(w.lookUntil) || !pause(ctx, cacheDelay) {
 		return false
 	}
-	if err := w.readJob(ctx, event.JID, source{origin: ci.OriginJobCache}, false); err != nil && ctx.Err() == nil {
+	data, _ := event.Data() // without it, the cache must have the arguments
+	if err := w.readJob(ctx, event.JID, source{origin: ci.OriginJobCache}, data.Get("fun_args"), false); err != nil && ctx.Err() == nil {
 		w.fleet.log.Warn("a return was not read from the job cache", "jid", event.JID, "error", err)
 	}
 	return w.has(ctx, event.Minion, event.JID)

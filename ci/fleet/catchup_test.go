@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -68,6 +69,29 @@ func TestAQueuedJobInAGapMayHaveRunLast(t *testing.T) {
 	r.miss(queued, r.result("app/a", "state.highstate")) // a schedule gets its jid when it ends
 	r.take(gap)
 	r.want(appFailed)
+}
+
+// overwritten is a result as it is listed by a job cache that has no job to go with it.
+func overwritten(data object) object {
+	data = maps.Clone(data)
+	data["tgt"], data["fun_args"] = "unknown-target", []any{}
+	return data
+}
+
+func TestACacheThatLostAJobsArgumentsProvesAndShowsNothing(t *testing.T) {
+	r := newRig(t)
+	r.see(r.result("app/a!", "state.highstate"))
+	r.miss(overwritten(r.result("app/a", "state.highstate", object{"test": true})))
+	r.take(gap)
+	r.want(appFailed)
+
+	whole := r.result(leaking("db"), "state.apply", "db", object{"pillar": object{"password": secret}})
+	r.miss(overwritten(whole))
+	whole["return"] = "VALUE_TRIMMED"
+	r.see(whole)
+	if r.want(appFailed + " db:state_failed"); strings.Contains(r.everything(), secret) {
+		t.Errorf("%+v", r.history())
+	}
 }
 
 func TestAGapThatCannotBeFilledLeavesNoPass(t *testing.T) {

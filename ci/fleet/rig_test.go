@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -80,7 +81,7 @@ func (m *master) Run(_ context.Context, _ string, kwargs map[string]any) (wire.R
 	jobs := object{}
 	for jid, returns := range m.cache {
 		if at, _ := wire.TimeOfJID(jid); !at.Before(since) {
-			jobs[jid] = object{"Function": returns[0]["fun"], "Target": returns[0]["id"], "Target-type": "glob"}
+			jobs[jid] = object{"Function": returns[0]["fun"], "Arguments": []any{}, "Target": cmp.Or(returns[0]["tgt"], returns[0]["id"]), "Target-type": "glob"}
 		}
 	}
 	return wire.Return{Value: valueOf(jobs)}, m.listError
