@@ -67,8 +67,26 @@ func (w *watcher) readGap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A schedule with a returner has no announcement and no target, and its jid is from its start.
+	targetless, err := w.targetlessSince(ctx, w.progress.Until.Add(-longestJob))
+	if err != nil {
+		return err
+	}
+	var stored []string
+	if len(targetless) > 0 {
+		w.retryStore(ctx, func() (err error) {
+			stored, err = w.fleet.store.JIDsFrom(ctx, targetless[0].JID)
+			return err
+		})
+	}
 	from := source{origin: ci.OriginJobCache}
 	jids, noTarget := slices.Collect(maps.Keys(w.progress.Open)), map[string]bool{}
+	for _, job := range targetless {
+		noTarget[job.JID] = true
+		if _, found := slices.BinarySearch(stored, job.JID); !found && verdict.AppliesStates(job.Function) {
+			jids = append(jids, job.JID)
+		}
+	}
 	for _, job := range jobs {
 		noTarget[job.JID] = job.Target == ""
 		from.mayBeStopped = from.mayBeStopped || job.Function == "state.soft_kill"
@@ -113,6 +131,19 @@ func (w *watcher) jobsSince(ctx context.Context, since time.Time) ([]wire.Job, e
 		return nil, errors.New("the runner jobs.list_jobs gave no whole list: it may be over max_event_size, or the master may lack Python's dateutil")
 	}
 	return listing.Jobs, nil
+}
+
+// targetlessSince lists the jobs that the cache knows only from a return, in the order of their jids.
+func (w *watcher) targetlessSince(ctx context.Context, since time.Time) ([]wire.Job, error) {
+	ret, err := w.fleet.salt.Run(ctx, "jobs.list_jobs", map[string]any{"start_time": since.Format(time.DateTime), "search_target": "unknown-target"})
+	if err != nil {
+		return nil, err
+	}
+	listing, ok := wire.ListingOf(ret)
+	if !ok {
+		return nil, errors.New("the runner jobs.list_jobs gave no whole list of the jobs without a target: it may be over max_event_size")
+	}
+	return slices.DeleteFunc(listing.Jobs, func(job wire.Job) bool { return job.Target != "" }), nil
 }
 
 // readJob stores a job's returns from the cache. One that is trimmed there is judged only if this is the last chance.

@@ -94,6 +94,18 @@ func TestACacheThatLostAJobsArgumentsProvesAndShowsNothing(t *testing.T) {
 	}
 }
 
+func TestAScheduleWithAReturnerMayStartBeforeAGap(t *testing.T) {
+	r := newRig(t)
+	seen, slow := r.result("app/a", "state.highstate"), r.result("app/a!", "state.highstate")
+	r.miss(overwritten(seen))
+	r.see(seen, r.result(true, "test.ping"))
+	r.take(gap)
+	r.want("passed")
+	r.miss(overwritten(slow))
+	r.take(gap)
+	r.want("stale not_watched")
+}
+
 func TestAGapThatCannotBeFilledLeavesNoPass(t *testing.T) {
 	for name, spoil := range map[string]func(*rig){
 		"the runner is denied": func(r *rig) { r.master.listError = &saltclient.Error{Kind: saltclient.Denied} },

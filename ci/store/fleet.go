@@ -132,6 +132,14 @@ func (f Fleet) Has(ctx context.Context, minion, jid string) (found bool, err err
 	return found, wrapError("look for a watched result", err)
 }
 
+// JIDsFrom gives the jids of the stored results from that one on, sorted.
+func (f Fleet) JIDsFrom(ctx context.Context, first string) ([]string, error) {
+	// The condition on the minion lets the database use its index.
+	jids, err := collect(ctx, f.s.reader, `SELECT DISTINCT jid FROM fleet_results WHERE minion IN (SELECT id FROM fleet_minions) AND jid >= $1 ORDER BY jid`,
+		[]any{key(first)}, func(rows *sql.Rows, jid *string) error { return rows.Scan(jid) })
+	return jids, wrapError("list the watched jobs", err)
+}
+
 const standingColumns = "id, since, last_seen, failures IS NOT NULL, failures"
 
 func scanStanding(rows *sql.Rows, s *Standing) error {
