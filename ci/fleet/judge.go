@@ -116,7 +116,7 @@ func (j judge) evidenceOf(r judged) *evidence {
 	lastPassed := true
 	for i, s := range r.result.States {
 		e.states[i] = stateResult{sls: s.SLS, function: s.Function, id: s.ID, name: s.Name, passed: s.Status == ci.Passed}
-		if !strings.HasPrefix(s.ID, "listener_") {
+		if !strings.HasPrefix(s.ID, "listener_") || !strings.HasSuffix(s.Function, ".mod_watch") {
 			lastPassed = s.Status == ci.Passed
 		}
 	}

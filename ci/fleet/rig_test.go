@@ -151,7 +151,11 @@ func states(words string) object {
 			'!': {"result": false, "comment": "It broke."}, '-': {"result": false, "comment": "One or more requisite failed: x"},
 			'+': {"changes": object{"new": "x"}}, '?': {"result": nil},
 		}[word[len(word)-1]])
-		all["test_|-"+id+"_|-"+id+"_|-check"] = s
+		function := "check"
+		if id == "listener_y" {
+			function = "mod_watch"
+		}
+		all["test_|-"+id+"_|-"+id+"_|-"+function] = s
 	}
 	return all
 }

@@ -48,6 +48,7 @@ func TestWhatEndsAFailure(t *testing.T) {
 			{"app/a app/b!", applyApp, appFailed},
 			{"app/a base/x! base/listener_y", high, appFailed + " base:state_failed"},
 			{"base/x", call("state.apply", "base"), appFailed},
+			{"app/a base/listener_port!", high, appFailed + " base:state_failed"}, // an ordinary state with such an id
 		},
 		"one SLS recovers while another fails": {
 			{"app/a! db/x!", high, appFailed + " db:state_failed"}, {"app/a db/x!", high, "failed db:state_failed"},
