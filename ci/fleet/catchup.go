@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,16 +102,20 @@ func (w *watcher) readGap(ctx context.Context) error {
 	if len(jids) > 0 {
 		pause(ctx, cacheDelay)
 	}
+	var unread error
 	for _, jid := range jids {
 		var emptyArgs wire.Value
 		if !noTarget[jid] { // a job that has lost its target has lost its arguments too
 			emptyArgs = gjson.Parse("[]")
 		}
-		if err := w.readJob(ctx, jid, from, emptyArgs, true); err != nil {
+		if err := w.readJob(ctx, jid, from, emptyArgs, true); err != nil && noTarget[jid] {
+			// Trying again would not help, and the other jobs may hold failures.
+			unread = fmt.Errorf("the job cache does not have all of job %s, which may be a schedule with a returner", jid)
+		} else if err != nil {
 			return err
 		}
 	}
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), unread)
 }
 
 // jobsSince first publishes a job that the answer must hold: without Python's dateutil, Salt says that there are none.

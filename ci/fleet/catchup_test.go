@@ -104,6 +104,10 @@ func TestAScheduleWithAReturnerMayStartBeforeAGap(t *testing.T) {
 	r.miss(overwritten(slow))
 	r.take(gap)
 	r.want("stale not_watched")
+	r.clock = time.Now().UTC().Add(-time.Minute)
+	r.miss(r.result("db/x!", "state.apply", "db"))
+	r.take(gap)
+	r.want("failed db:state_failed")
 }
 
 func TestAGapThatCannotBeFilledLeavesNoPass(t *testing.T) {
