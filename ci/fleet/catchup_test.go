@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -45,6 +46,68 @@ func TestAJobFromBeforeAGapMayReturnInIt(t *testing.T) {
 	r.miss(slow)
 	r.take(gap)
 	r.want(appFailed)
+}
+
+func TestAJobMayStartInOneGapAndReturnInTheNext(t *testing.T) {
+	r := newRig(t)
+	r.see(r.result("app/a", "state.highstate"))
+	slow := published(r.result("app/a!", "state.apply", "app"))
+	running := maps.Clone(slow)
+	delete(running, "return")
+	r.miss(running)
+	r.take(gap)
+	r.see(r.result(true, "test.ping"))
+	running["return"] = slow["return"]
+	r.take(gap)
+	r.want(appFailed)
+}
+
+func TestAQueuedJobInAGapMayHaveRunLast(t *testing.T) {
+	r := newRig(t)
+	r.see(r.result("app/a", "state.highstate"))
+	queued := published(r.result("app/a!", "state.apply", "app", object{"queue": true}))
+	r.miss(queued, r.result("app/a", "state.highstate")) // a schedule gets its jid when it ends
+	r.take(gap)
+	r.want(appFailed)
+}
+
+// overwritten is a result as it is listed by a job cache that has no job to go with it.
+func overwritten(data object) object {
+	data = maps.Clone(data)
+	data["tgt"], data["fun_args"] = "unknown-target", []any{}
+	return data
+}
+
+func TestACacheThatLostAJobsArgumentsProvesAndShowsNothing(t *testing.T) {
+	r := newRig(t)
+	r.see(r.result("app/a!", "state.highstate"))
+	r.miss(overwritten(r.result("app/a", "state.highstate", object{"test": true})))
+	r.take(gap)
+	r.want(appFailed)
+
+	whole := r.result(leaking("db"), "state.apply", "db", object{"pillar": object{"password": secret}})
+	r.miss(overwritten(whole))
+	whole["return"] = "VALUE_TRIMMED"
+	r.see(whole)
+	if r.want(appFailed + " db:state_failed"); strings.Contains(r.everything(), secret) {
+		t.Errorf("%+v", r.history())
+	}
+}
+
+func TestAScheduleWithAReturnerMayStartBeforeAGap(t *testing.T) {
+	r := newRig(t)
+	seen, slow := r.result("app/a", "state.highstate"), r.result("app/a!", "state.highstate")
+	r.miss(overwritten(seen))
+	r.see(seen, r.result(true, "test.ping"))
+	r.take(gap)
+	r.want("passed")
+	r.miss(overwritten(slow))
+	r.take(gap)
+	r.want("stale not_watched")
+	r.clock = time.Now().UTC().Add(-time.Minute)
+	r.miss(r.result("db/x!", "state.apply", "db"))
+	r.take(gap)
+	r.want("failed db:state_failed")
 }
 
 func TestAGapThatCannotBeFilledLeavesNoPass(t *testing.T) {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -80,7 +81,7 @@ func (m *master) Run(_ context.Context, _ string, kwargs map[string]any) (wire.R
 	jobs := object{}
 	for jid, returns := range m.cache {
 		if at, _ := wire.TimeOfJID(jid); !at.Before(since) {
-			jobs[jid] = object{"Function": returns[0]["fun"], "Target": returns[0]["id"], "Target-type": "glob"}
+			jobs[jid] = object{"Function": returns[0]["fun"], "Arguments": []any{}, "Target": cmp.Or(returns[0]["tgt"], returns[0]["id"]), "Target-type": "glob"}
 		}
 	}
 	return wire.Return{Value: valueOf(jobs)}, m.listError
@@ -90,7 +91,10 @@ func (m *master) JobInPages(_ context.Context, jid string, _ func([]wire.Return)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, data := range m.cache[jid] {
-		job.Returns = append(job.Returns, wire.ReturnOf(valueOf(data)))
+		job.Minions = append(job.Minions, wire.Strings(valueOf(data["id"]))...)
+		if _, returned := data["return"]; returned {
+			job.Returns = append(job.Returns, wire.ReturnOf(valueOf(data)))
+		}
 	}
 	return job, job.Returns != nil, nil
 }
@@ -147,7 +151,11 @@ func states(words string) object {
 			'!': {"result": false, "comment": "It broke."}, '-': {"result": false, "comment": "One or more requisite failed: x"},
 			'+': {"changes": object{"new": "x"}}, '?': {"result": nil},
 		}[word[len(word)-1]])
-		all["test_|-"+id+"_|-"+id+"_|-check"] = s
+		function := "check"
+		if id == "listener_y" {
+			function = "mod_watch"
+		}
+		all["test_|-"+id+"_|-"+id+"_|-"+function] = s
 	}
 	return all
 }

@@ -48,6 +48,7 @@ func TestWhatEndsAFailure(t *testing.T) {
 			{"app/a app/b!", applyApp, appFailed},
 			{"app/a base/x! base/listener_y", high, appFailed + " base:state_failed"},
 			{"base/x", call("state.apply", "base"), appFailed},
+			{"app/a base/listener_port!", high, appFailed + " base:state_failed"}, // an ordinary state with such an id
 		},
 		"one SLS recovers while another fails": {
 			{"app/a! db/x!", high, appFailed + " db:state_failed"}, {"app/a db/x!", high, "failed db:state_failed"},
@@ -219,6 +220,14 @@ func TestStale(t *testing.T) {
 	}
 }
 
+func TestDismissalsInAnyOrderProveNothing(t *testing.T) {
+	r := newRig(t)
+	r.see(r.result(noRender, "state.apply", "earlier"), r.result(noRender, "state.apply", "later"))
+	r.must(r.fleet.Dismiss(t.Context(), "web1", "later", "ops"))
+	r.must(r.fleet.Dismiss(t.Context(), "web1", "earlier", "ops"))
+	r.want("stale no_result")
+}
+
 func TestDismiss(t *testing.T) {
 	r := newRig(t)
 	dismiss := func(sls string) error { return r.fleet.Dismiss(t.Context(), "web1", sls, "ops") }
@@ -239,5 +248,20 @@ func TestDismiss(t *testing.T) {
 	r.want("stale no_result")
 	if e := r.history()[0]; e.Origin != ci.OriginDismissal || e.By != "ops" || e.Work != "db" {
 		t.Errorf("the history begins with %+v", e)
+	}
+}
+
+func TestARealRunIsNotTakenForADryRun(t *testing.T) {
+	r := newRig(t)
+	for _, c := range [][]any{
+		call("state.apply", "app", "test=no"), call("state.apply", "app", "test=Off"), call("state.apply", "app", "test=~"),
+		call("state.sls", "app", "False"), call("state.highstate", "false"), call("state.apply", "app", "Test=0"),
+		call("state.apply", "app", "mock=0"), call("state.apply", "app", "mock=no"), call("state.apply", "app", object{"mock": ""}),
+		call("state.sls_id", "a", "app", "mock=True"), call("state.template", "/app.sls", "test=True"), call("state.run_request", object{"test": true}),
+	} {
+		r.see(r.result("app/a", "state.apply", "app"), r.result("app/a!", c[0].(string), c[1:]...))
+		if got := r.standing(); got != appFailed {
+			t.Errorf("after %v, web1 is %q", c, got)
+		}
 	}
 }
