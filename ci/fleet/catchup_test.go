@@ -121,6 +121,12 @@ func TestAGapThatCannotBeFilledLeavesNoPass(t *testing.T) {
 				r.miss(r.result("app/a", "state.highstate"))
 			}
 		},
+		"the master caches no result": func(r *rig) { clear(r.master.cache) },
+		"a schedule is never cached": func(r *rig) {
+			uncached := r.result("app/a", "state.highstate")
+			uncached["jid"] = "nocache"
+			r.take(returnEvent(uncached))
+		},
 		"a job has several functions": func(r *rig) { r.miss(r.result(object{"state.apply": states("app/a!")}, "")) },
 	} {
 		t.Run(name, func(t *testing.T) {

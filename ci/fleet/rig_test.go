@@ -182,9 +182,11 @@ func returnEvent(data object) wire.Event {
 	return event(fmt.Sprintf("salt/job/%s/ret/%s", data["jid"], data["id"]), data)
 }
 
+// see has results come as events, and then reach the job cache.
 func (r *rig) see(results ...object) {
 	for _, data := range results {
 		r.take(returnEvent(data))
+		r.miss(data)
 	}
 }
 

@@ -36,6 +36,9 @@ type progress struct {
 	Until time.Time          `json:"until"`
 	Open  map[string]openJob `json:"open"`  // by jid: published state runs that not all their minions have answered
 	Stops map[string]stop    `json:"stops"` // by minion: a state.soft_kill since its last result
+
+	LatestJID string    `json:"latest_jid"` // of a result, by which to see that the master caches results
+	Uncached  time.Time `json:"uncached"`   // when a schedule last returned that is never cached
 }
 
 type openJob struct {
@@ -125,12 +128,15 @@ func (w *watcher) takeAll(ctx context.Context, events []wire.Event) {
 	w.flush(ctx)
 }
 
+// catchPanic keeps a bug that one return brings out from ending the service and its runs.
+func (w *watcher) catchPanic(ctx context.Context) {
+	if recover() != nil { // the value may quote a return
+		w.noteMissed(ctx, fmt.Errorf("saltproof crashed on a result:\n%s", debug.Stack()))
+	}
+}
+
 func (w *watcher) take(ctx context.Context, event wire.Event) {
-	defer func() {
-		if crash := recover(); crash != nil { // the value may quote a return
-			w.noteMissed(ctx, fmt.Errorf("saltproof crashed on the event %s:\n%s", event.Tag, debug.Stack()))
-		}
-	}()
+	defer w.catchPanic(ctx)
 	data, _ := event.Data() // a return that cannot be read is looked up
 	at := time.Now().UTC()
 	if stamp, ok := wire.TimeOf(data.Get("_stamp").Str); ok && stamp.Before(at) {
@@ -194,6 +200,9 @@ func (w *watcher) takeReturn(ctx context.Context, event wire.Event, data wire.Va
 		}
 		if _, isJID := wire.TimeOfJID(ret.JID); !isJID { // a schedule with return_job: nocache
 			ret.JID += "-" + cmp.Or(data.Get("_stamp").Str, at.String())
+			w.progress.Uncached = at
+		} else {
+			w.progress.LatestJID = ret.JID
 		}
 		if !wire.IsTrimmed(ret.Value) || verdict.Minion(ci.Request{}, ret).Status == ci.Passed || !w.lookUp(ctx, event) {
 			w.add(ctx, ret, from)

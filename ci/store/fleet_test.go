@@ -86,6 +86,9 @@ func testRecordOnce(t *testing.T, d *site) {
 	equal(t, added.Load(), 120)
 	equal(t, len(m.Failures), 40)
 	equal(t, m.Failures[0].SLS, "a\x00\"b")
+	jids, err := d.open(t).Fleet().JIDsFrom(t.Context(), "97")
+	check(t, err)
+	equal(t, jids, []string{"97", "98", "99"})
 }
 
 func testListKeys(t *testing.T, d *site) {
@@ -189,6 +192,8 @@ func testSecretSteps(t *testing.T, d *site) {
 	equal(t, since(time.Now().Add(time.Hour)), true)
 	check(t, s.Save(t.Context(), lease, Update{Run: ended(run, ci.Passed)}))
 	equal(t, []bool{since(time.Now().Add(-time.Hour)), since(time.Now().Add(time.Hour))}, []bool{true, false})
+	finish(t, s, newRun(run.Request), ci.Canceled)
+	equal(t, []bool{since(time.Now().Add(time.Hour)), since(time.Now().Add(3 * time.Hour))}, []bool{true, false})
 }
 
 func testDamagedFleet(t *testing.T, d *site) {

@@ -40,9 +40,10 @@ func (f Fleet) RunOf(ctx context.Context, jid string) (run ci.Run, found bool, e
 }
 
 // SecretStepsSince reports whether a run that has secrets, and starts jobs from the master, has been
-// unfinished at any time since then.
+// unfinished at any time since then. One that was canceled or ended as an error may have gone on in Salt for two hours more.
 func (f Fleet) SecretStepsSince(ctx context.Context, then time.Time) (found bool, err error) {
 	err = f.s.row(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE secret_steps AND finished_at IS NULL)
-		OR EXISTS (SELECT 1 FROM runs WHERE secret_steps AND finished_at >= $1)`, []any{then.UnixMilli()}, &found)
+		OR EXISTS (SELECT 1 FROM runs WHERE secret_steps AND finished_at >= $2 AND (finished_at >= $1 OR status IN ('canceled', 'error')))`,
+		[]any{then.UnixMilli(), then.Add(-2 * time.Hour).UnixMilli()}, &found)
 	return found, wrapError("look for runs with secrets", err)
 }
