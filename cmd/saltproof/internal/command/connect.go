@@ -2,6 +2,7 @@ package command
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/saltproof/saltproof/api/client"
@@ -15,6 +16,9 @@ func connect(flags config.ClientFlags, console *Console, screen *display.Display
 	settings, err := flags.Load(console.Getenv)
 	if err != nil {
 		return nil, usage(err)
+	}
+	if warning := flags.URLOverride(console.Getenv); warning != "" {
+		fmt.Fprintln(console.Err, "saltproof:", display.Plain(warning))
 	}
 	settings.Retrying = func(err error) { screen.Say("saltproof: %v; trying for up to %s", err, settings.Patience) }
 	service, err := client.New(settings)
