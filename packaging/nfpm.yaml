@@ -24,6 +24,15 @@ contents:
     dst: /etc/saltproof/saltproof.yaml
     type: config|noreplace
     file_info: {mode: 0644}
+  - src: cmd/saltproof/internal/command/completion/saltproof.bash
+    dst: /usr/share/bash-completion/completions/saltproof
+    file_info: {mode: 0644}
+  - src: cmd/saltproof/internal/command/completion/saltproof.zsh
+    dst: /usr/share/zsh/vendor-completions/_saltproof
+    file_info: {mode: 0644}
+  - src: cmd/saltproof/internal/command/completion/saltproof.fish
+    dst: /usr/share/fish/vendor_completions.d/saltproof.fish
+    file_info: {mode: 0644}
   - src: docs/*.md
     dst: /usr/share/doc/saltproof/
 scripts:

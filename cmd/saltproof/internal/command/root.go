@@ -35,6 +35,8 @@ type root struct {
 	Doctor  doctorCmd  `cmd:"" group:"service" help:"Check a Salt master, and say how to mend it."`
 	Token   tokenCmd   `cmd:"" group:"service" help:"Make a token for a caller."`
 	Version versionCmd `cmd:"" group:"service" help:"Print the version."`
+
+	Completion completionCmd `cmd:"" group:"shell" help:"Print the completion script for bash, zsh or fish."`
 }
 
 const (
@@ -46,7 +48,7 @@ const (
 var groups = kong.Groups{
 	"pipeline": "In a pipeline:", "service": "On the server:",
 	"work": "What to run:", "verdict": "What passes:", "rollout": "Rollout:", "report": "Reports:",
-	"connection": "The service:", "salt": "Salt:",
+	"connection": "The service:", "salt": "Salt:", "shell": "In a shell:",
 }
 
 // Main runs one command and gives its exit code.
@@ -63,6 +65,10 @@ func Main(ctx context.Context, args []string, console *Console, version string) 
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 		kong.BindFor(ctx), kong.Bind(console, linkedVersion(version)),
 	)
+	if args[0] == completeWord {
+		fmt.Fprint(console.Out, complete(parser.Model.Node, args[1:]))
+		return exitPassed
+	}
 	parsed, err := parse(parser, args)
 	switch {
 	case helped:
