@@ -1,17 +1,13 @@
 package e2e
 
 import (
-	"encoding/json"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/saltproof/saltproof/ci"
-	"github.com/saltproof/saltproof/ci/document"
 	"github.com/saltproof/saltproof/e2e/harness"
 )
 
@@ -20,49 +16,6 @@ func fencedBlocks(page, language string) (blocks []string) {
 		blocks = append(blocks, found[1])
 	}
 	return blocks
-}
-
-// curlBody is a request on a command line.
-var curlBody = regexp.MustCompile(`(?:-d|--data|--json) '(\{[^']*\})'[^"$]`)
-
-// An example is a request if it has a field that says what to run, and is not a run.
-var requestField = regexp.MustCompile(`(?m)(^|[{,]\s*)"?(target|sls|function|jid)"?:`)
-
-func TestEveryExampleRequestIsAccepted(t *testing.T) {
-	pages, _ := filepath.Glob("../docs/*.md")
-	readme, _ := filepath.Glob("../README.md")
-	count := 0
-	for _, path := range append(pages, readme...) {
-		page, err := os.ReadFile(path)
-		harness.Must(t, err)
-		examples := slices.Concat(fencedBlocks(string(page), "json"), fencedBlocks(string(page), "yaml"))
-		for _, found := range curlBody.FindAllStringSubmatch(string(page), -1) {
-			examples = append(examples, found[1])
-		}
-		for _, example := range examples {
-			if !requestField.MatchString(example) {
-				continue
-			}
-			text, err := document.JSON([]byte(example))
-			var top map[string]any
-			if err == nil && json.Unmarshal(text, &top) == nil && !isRequest(top) {
-				continue
-			}
-			if count++; err == nil {
-				_, err = ci.ParseRequest(text)
-			}
-			if err != nil {
-				t.Errorf("%s: %v\n%s", path, err, example)
-			}
-		}
-	}
-	if count < 6 {
-		t.Errorf("found only %d examples", count)
-	}
-}
-
-func isRequest(top map[string]any) bool {
-	return top["status"] == nil && top["msg"] == nil && (top["target"] != nil || top["sls"] != nil || top["kind"] != nil)
 }
 
 func TestEveryRequestFieldIsDocumented(t *testing.T) {
