@@ -341,6 +341,19 @@ paths:
         "502": {description: The hook could not read its repository. Nothing was started., content: *problem}
         "503": {description: The database or Salt is away. It is safe to deliver the push again., headers: &retry {Retry-After: {required: true, schema: {type: integer}}}, content: *problem}
 
+  /v1/environment:
+    get:
+      operationId: getEnvironment
+      summary: The service's setting `environment`
+      security: []
+      responses:
+        "200":
+          description: The label, which is empty if the service has none.
+          content:
+            application/json:
+              schema: {type: object, required: [environment], properties: {environment: {type: string, example: production}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+
   /v1/minions:
     get:
       operationId: pingMinions
@@ -665,6 +678,7 @@ components:
           description: The minions that a retry leaves alone, as they passed in the runs before it. Absent in a list of runs.
           items: {type: string}
         push: {$ref: "#/components/schemas/Push"}
+        environment: {type: string, description: "The service's label when it took the run, if it had one."}
         jids: {$ref: "#/components/schemas/Strings"}
         waiting_for: {type: string, description: The run that holds the lock. Knowing its id gives no access to it.}
         caller: {type: string}
@@ -804,6 +818,7 @@ components:
         status: {$ref: "#/components/schemas/RunStatus"}
         passed: {type: boolean}
         reason: {$ref: "#/components/schemas/Reason"}
+        environment: {type: string}
         results: {type: array, items: {$ref: "#/components/schemas/Result"}}
 
     Result:
@@ -853,6 +868,7 @@ components:
         status: {$ref: "#/components/schemas/FleetStatus"}
         reason: {$ref: "#/components/schemas/Reason"}
         since: {type: string, format: date-time, description: When it got this status.}
+        environment: {type: string, description: "The service's label, if it has one."}
         last_seen: {type: string, format: date-time, description: Its latest real result. Absent if it has none.}
         failures: {type: array, description: Only for callers who may read other people's results., items: {$ref: "#/components/schemas/Failure"}}
 

@@ -81,7 +81,7 @@ func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 	for _, line := range runRoutes(uuid.NewString()) {
 		r.try("web", line, "").want(404)
 	}
-	open := []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml"}
+	open := []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml", "GET /v1/environment"}
 	for _, line := range append(runRoutes(passed.ID), open...) {
 		r.try("web", line, "").want(200)
 	}
@@ -117,7 +117,7 @@ func TestEveryAnswerInTheContractIsGiven(t *testing.T) {
 		t.Errorf("never answered:\n%s", strings.Join(unseen, "\n"))
 	}
 	for _, route := range r.server.echo.Routes() {
-		if strings.HasPrefix(route.Path, "/v1/") && !slices.Contains(guarded, route.Method+" "+strings.NewReplacer(":id", passed.ID, ":name", "states", ":minion", "web1").Replace(route.Path)) {
+		if strings.HasPrefix(route.Path, "/v1/") && !slices.Contains(slices.Concat(guarded, open), route.Method+" "+strings.NewReplacer(":id", passed.ID, ":name", "states", ":minion", "web1").Replace(route.Path)) {
 			t.Errorf("%s %s is not checked against the contract", route.Method, route.Path)
 		}
 	}

@@ -73,6 +73,7 @@ func (s *Server) listFleet(c echo.Context) error {
 			page.Next = page.Minions[n-1].ID
 			return false
 		}
+		m.Environment = s.environment
 		page.Minions, failures = append(page.Minions, m), failures+len(m.Failures)
 		return true
 	}); err != nil {
@@ -158,6 +159,7 @@ func (s *Server) findHistory(c echo.Context) (h ci.History, err error) {
 		return h, fleetProblem(err)
 	}
 	h.FleetMinion = minionFor(id, h.FleetMinion)
+	h.Environment = s.environment
 	for i, entry := range h.Entries {
 		if entry.Origin != ci.OriginRun && !id.ReadsFleet() {
 			h.Entries[i] = ci.HistoryEntry{At: entry.At, Status: entry.Status, Reason: withoutText(entry.Reason), Origin: entry.Origin, DryRun: entry.DryRun, Counts: entry.Counts}

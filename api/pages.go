@@ -62,7 +62,7 @@ func (s *Server) frame(c echo.Context) report.Frame {
 	if id.Via == "" { // the sign-in page and an unknown address admit nobody
 		id, _ = s.openSession(c)
 	}
-	return report.Frame{Home: home(c), SignOut: id.Via == auth.ViaSession, Fleet: s.fleet != nil}
+	return report.Frame{Home: home(c), SignOut: id.Via == auth.ViaSession, Fleet: s.fleet != nil, Environment: s.environment}
 }
 
 func (s *Server) listPage(c echo.Context) error {

@@ -20,6 +20,7 @@ func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
 	e.POST("/v1/runs/:id/cancel", s.cancel, s.requireToken, params("force"), s.requireVisibleRun)
 	e.POST("/v1/runs/:id/approve", s.approve, s.requireToken, params("point"), s.requireVisibleRun)
 	e.POST("/v1/hooks/:name", s.push, params()) // the signature is its token
+	e.GET("/v1/environment", s.getEnvironment, params())
 	e.GET("/v1/minions", s.minions, s.requireToken, params("target", "target_type"))
 	e.GET("/v1/fleet", s.listFleet, s.requireToken, params(fleetParams...), s.requireFleet)
 	e.GET("/v1/fleet/:minion", s.history, s.requireToken, params(historyParams...), s.requireFleet)

@@ -62,6 +62,8 @@ type Config struct {
 	Patterns []*regexp.Regexp
 	Hooks    []Hook
 	Fleet    Fleet // nil unless the fleet is watched
+	// Environment is the runner's. The pages and the fleet's minions show it.
+	Environment string
 }
 
 // Server answers HTTP.
@@ -76,6 +78,8 @@ type Server struct {
 	log     *slog.Logger
 	metrics metrics
 	echo    *echo.Echo
+
+	environment string
 
 	feeds     feeds
 	bodies    shared[any, *spool.Spool]
@@ -95,6 +99,8 @@ func New(config Config) *Server {
 		log:     cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		metrics: newMetrics(registry),
 		echo:    echo.New(),
+
+		environment: config.Environment,
 	}
 	s.feeds = feeds{store: s.store, log: s.log}
 	s.echo.HTTPErrorHandler = s.answerError

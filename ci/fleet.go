@@ -26,6 +26,8 @@ type FleetMinion struct {
 	Since    time.Time `json:"since,omitzero"`     // when it got this status
 	LastSeen time.Time `json:"last_seen,omitzero"` // its latest real result
 	Failures []Failure `json:"failures,omitempty"`
+
+	Environment string `json:"environment,omitempty"` // the service's label; filled in when served, never stored
 }
 
 // Failure is an SLS whose latest real result on a minion did not pass.

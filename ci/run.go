@@ -51,6 +51,8 @@ type Run struct {
 	PassedEarlier []string `json:"passed_earlier,omitempty"`
 	// Push is set if a push hook started the run.
 	Push *Push `json:"push,omitempty"`
+	// Environment is the label that the service had when it took the run, such as "production".
+	Environment string `json:"environment,omitempty"`
 }
 
 // Push is a push to a branch, as its forge delivered it to a hook.

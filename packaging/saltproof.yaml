@@ -30,6 +30,8 @@ listen: 127.0.0.1:8080
 #tls_key_file: /etc/saltproof/server.key
 # Where clients, and the links in reports and notifications, reach the service.
 #url: https://saltproof.example.com
+# A label that every report, page and message shows.
+#environment: production
 
 # A SQLite file, or a postgres:// URL for several replicas.
 database: /var/lib/saltproof/saltproof.db

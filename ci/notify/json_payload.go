@@ -40,6 +40,8 @@ type runData struct {
 	StartedAt  time.Time     `json:"started_at,omitzero"`
 	FinishedAt time.Time     `json:"finished_at,omitzero"`
 	URL        string        `json:"url,omitempty"`
+
+	Environment string `json:"environment,omitempty"`
 }
 
 type causeData struct {
@@ -73,6 +75,7 @@ type fleetData struct {
 	Recovered      []fleetCauseData `json:"recovered"`
 	RecoveredCount int              `json:"recovered_count"`
 	URL            string           `json:"url,omitempty"`
+	Environment    string           `json:"environment,omitempty"`
 }
 
 type fleetCauseData struct {
@@ -90,7 +93,7 @@ func jsonPayload(what notice) envelope {
 	}
 	change := what.fleet
 	return envelope{"fleet.changed", what.at, fleetData{
-		Headline: fleetHeadline(change), URL: linkAddress(what.link),
+		Headline: fleetHeadline(change, what.environment), URL: linkAddress(what.link), Environment: what.environment,
 		Failing: firstOf(change.Failing, jsonCauses, newFleetCauseData), FailingCount: len(change.Failing),
 		Recovered: firstOf(change.Recovered, jsonCauses, newFleetCauseData), RecoveredCount: len(change.Recovered),
 	}}
@@ -103,7 +106,7 @@ func newRunData(what notice) runData {
 		Status: run.Status, Passed: run.Passed, Summary: run.Summary,
 		Causes: firstOf(what.causes, jsonCauses, newCauseData), CauseCount: len(what.causes),
 		Source:    sourceData{linkAddress(source.URL), jsonName(source.Project), jsonName(source.Ref), jsonName(source.Commit), jsonName(source.User)},
-		CreatedAt: run.CreatedAt, StartedAt: run.StartedAt, FinishedAt: run.FinishedAt, URL: linkAddress(what.link),
+		CreatedAt: run.CreatedAt, StartedAt: run.StartedAt, FinishedAt: run.FinishedAt, URL: linkAddress(what.link), Environment: run.Environment,
 	}
 	headline := report.Headline(run)
 	if awaited, _ := run.Awaited(); what.event == Approval {

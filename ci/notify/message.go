@@ -62,7 +62,7 @@ func names(all ...string) span {
 func newMessage(what notice) message {
 	switch what.event {
 	case Fleet:
-		return fleetMessage(what.fleet, what.link)
+		return fleetMessage(what.fleet, what.environment, what.link)
 	case Approval:
 		return approvalMessage(what.run, what.link)
 	}
@@ -97,6 +97,14 @@ func excerpt(output string) string {
 		lines = slices.Replace(lines, 2, len(lines)-shownLines+3, "…")
 	}
 	return strings.Join(lines, "\n")
+}
+
+// environmentTag is " [production]", or "" if the service has no environment.
+func environmentTag(environment string) string {
+	if environment == "" {
+		return ""
+	}
+	return " [" + environment + "]"
 }
 
 func plural(count int, noun string) string {

@@ -50,10 +50,11 @@ func approvalHeadline(run ci.Run) string {
 	if run.Request.DryRun() {
 		work = "dry run of " + work
 	}
+	needed := "APPROVAL NEEDED" + environmentTag(run.Environment) + " "
 	if awaited, _ := run.Awaited(); awaited.Point == ci.ApproveCanary {
-		return "APPROVAL NEEDED " + work + ": to go on after the canary"
+		return needed + work + ": to go on after the canary"
 	}
-	return "APPROVAL NEEDED " + work + ": to start"
+	return needed + work + ": to start"
 }
 
 // describeCanary also shows the failures that allow.failures let through, which are a reason to refuse.

@@ -9,8 +9,8 @@ import (
 // listedCauses get a line each: as many failing ones after those that are shown in full, and as many recovered ones.
 const listedCauses = 8
 
-func fleetMessage(change ci.FleetChange, page string) message {
-	m := message{mark: "🔴 ", headline: fleetHeadline(change)}
+func fleetMessage(change ci.FleetChange, environment, page string) message {
+	m := message{mark: "🔴 ", headline: fleetHeadline(change, environment)}
 	if len(change.Failing) == 0 {
 		m.mark = "🟢 "
 	}
@@ -33,7 +33,7 @@ func fleetMessage(change ci.FleetChange, page string) message {
 }
 
 // fleetHeadline does not count minions: one may have several causes, and a change does not list them all.
-func fleetHeadline(change ci.FleetChange) string {
+func fleetHeadline(change ci.FleetChange, environment string) string {
 	var parts []string
 	if count := len(change.Failing); count > 0 {
 		parts = append(parts, plural(count, "cause")+" of failure new or changed")
@@ -41,7 +41,7 @@ func fleetHeadline(change ci.FleetChange) string {
 	if count := len(change.Recovered); count > 0 {
 		parts = append(parts, plural(count, "cause")+" of failure gone")
 	}
-	return "FLEET: " + strings.Join(parts, ", ")
+	return "FLEET" + environmentTag(environment) + ": " + strings.Join(parts, ", ")
 }
 
 // listCauses adds a section with a line for each cause, and counts those that it has no room for.

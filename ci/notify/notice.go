@@ -26,6 +26,8 @@ type notice struct {
 	run    ci.Run         // unless the event is Fleet
 	causes []report.Cause // of Failed
 	fleet  ci.FleetChange // of Fleet
+
+	environment string // of Fleet
 }
 
 // readNotice looks up what a row of the outbox is about.
@@ -44,7 +46,7 @@ func (n *Notifier) readNotice(ctx context.Context, d Destination, m store.Messag
 		widestFirst := func(a, b ci.FleetCause) int { return cmp.Compare(b.Count, a.Count) }
 		slices.SortStableFunc(change.Failing, widestFirst)
 		slices.SortStableFunc(change.Recovered, widestFirst)
-		what.event, what.fleet, what.link = Fleet, *change, n.fleetPage
+		what.event, what.fleet, what.link, what.environment = Fleet, *change, n.fleetPage, n.environment
 		return what, nil
 	}
 	if what.run, err = n.store.Get(ctx, m.RunID); err != nil {

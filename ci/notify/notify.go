@@ -34,6 +34,8 @@ type Config struct {
 	FleetPage string // the address of the fleet's page; "" for no link
 	Log       *slog.Logger
 	Metrics   prometheus.Registerer
+	// Environment is the service's label, for messages about the fleet. A run carries its own.
+	Environment string
 }
 
 // Notifier delivers the outbox.
@@ -47,12 +49,14 @@ type Notifier struct {
 	// pace is the time between two looks at the outbox, between two messages to one destination (Slack
 	// takes about one a second), and before the first retry.
 	pace time.Duration
+
+	environment string
 }
 
 // New checks the destinations. It sends nothing.
 func New(config Config) (*Notifier, error) {
 	n := &Notifier{
-		store: config.Store, link: orNoLink(config.Link), page: orNoLink(config.Page), fleetPage: config.FleetPage,
+		store: config.Store, link: orNoLink(config.Link), page: orNoLink(config.Page), fleetPage: config.FleetPage, environment: config.Environment,
 		client: newClient(), pace: time.Second, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 	}
 	var all []Destination

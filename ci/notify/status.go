@@ -50,6 +50,7 @@ func (n *Notifier) setStatus(ctx context.Context, s CommitStatuses, m store.Mess
 	if run.Request.DryRun() {
 		status.Name += " (dry run)"
 	}
+	status.Name += environmentTag(run.Environment) // so that two services with one hook name keep two statuses
 	if page != nil {
 		status.URL = page(run)
 	}

@@ -17,7 +17,9 @@ func JSON(w io.Writer, run ci.Run, results ci.Results) error {
 		Status ci.Status  `json:"status"`
 		Passed bool       `json:"passed"`
 		Reason *ci.Reason `json:"reason,omitempty"`
-	}{run.ID, run.Status, run.Passed, run.Reason})
+
+		Environment string `json:"environment,omitempty"`
+	}{run.ID, run.Status, run.Passed, run.Reason, run.Environment})
 	if err != nil {
 		return err
 	}

@@ -101,7 +101,9 @@ func (j *junit) toldByReason(r ci.Result) bool {
 func (j *junit) suite(p *part, where ...string) *suite {
 	where = append([]string{p.Field}, where...)
 	class := j.classes.of(className(append([]string{j.name}, where...)...))
-	return &suite{Name: sentence(joined(" > ", where...)), class: class, names: unique{}}
+	s := &suite{Name: sentence(joined(" > ", where...)), class: class, names: unique{}}
+	s.setEnvironment(j.model.Run.Environment)
+	return s
 }
 
 type heldSuite struct {
@@ -126,7 +128,7 @@ func (j *junit) write(s *suite, mark int) bool {
 	}
 	leads := j.size == 0 || !j.begun && ci.CompareIDs(s.Hostname, j.first) < 0
 	if leads || s.red() && j.size < passingMark { // Jenkins shows a suite's output with each of its cases
-		s.Output = Code(j.model.Run, asIs)
+		s.Output = joined("\n", s.Output, Code(j.model.Run, asIs))
 	}
 	data, err := xml.MarshalIndent(s, "  ", "  ")
 	if j.size+len(data) > mark {

@@ -13,16 +13,19 @@ import (
 const junitLines = 60
 
 type suite struct {
-	XMLName  xml.Name   `xml:"testsuite"`
-	Name     string     `xml:"name,attr"`
-	Hostname string     `xml:"hostname,attr,omitempty"`
-	Tests    int        `xml:"tests,attr"`
-	Failures int        `xml:"failures,attr"`
-	Errors   int        `xml:"errors,attr"`
-	Skipped  int        `xml:"skipped,attr"`
-	Time     string     `xml:"time,attr"`
-	Cases    []testCase `xml:"testcase"`
-	Output   string     `xml:"system-out,omitempty"`
+	XMLName  xml.Name `xml:"testsuite"`
+	Name     string   `xml:"name,attr"`
+	Hostname string   `xml:"hostname,attr,omitempty"`
+	Tests    int      `xml:"tests,attr"`
+	Failures int      `xml:"failures,attr"`
+	Errors   int      `xml:"errors,attr"`
+	Skipped  int      `xml:"skipped,attr"`
+	Time     string   `xml:"time,attr"`
+
+	Properties *properties `xml:"properties"`
+
+	Cases  []testCase `xml:"testcase"`
+	Output string     `xml:"system-out,omitempty"`
 
 	class string
 	names unique

@@ -20,7 +20,7 @@ func Markdown(w io.Writer, run ci.Run, results ci.Results) error {
 		return err
 	}
 	d := &markdown{room: maxMarkdown}
-	d.add("## " + mark(run.Status) + " " + upperStatus(run.Status) + ": " + requestHeading(run.Request))
+	d.add("## " + mark(run.Status) + " " + upperStatus(run.Status) + inEnvironment(run.Environment, code) + ": " + requestHeading(run.Request))
 	d.add(joined(" · ", m.Main.Tally(), took(run)))
 	d.add(Code(run, code))
 	if run.Request.DryRun() {

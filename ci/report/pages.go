@@ -23,6 +23,8 @@ type Frame struct {
 	Home    string
 	SignOut bool // the reader has a session
 	Fleet   bool // the service has a page of the fleet
+
+	Environment string // the service's label, such as "production"
 }
 
 // frame is what every page's layout needs.
@@ -32,10 +34,12 @@ type frame struct {
 	SignOut    bool
 	Fleet      bool
 	Standalone bool // a file with no service behind it
+
+	EnvironmentLabel string // not Environment, which a page's embedded minion has too
 }
 
 func (f Frame) titled(title, usualHome string) frame {
-	return frame{Title: title, Home: cmp.Or(f.Home, usualHome), SignOut: f.SignOut, Fleet: f.Fleet}
+	return frame{Title: title, Home: cmp.Or(f.Home, usualHome), SignOut: f.SignOut, Fleet: f.Fleet, EnvironmentLabel: f.Environment}
 }
 
 // SignInPage is the form served at /login.

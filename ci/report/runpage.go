@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -35,6 +36,7 @@ func HTML(w io.Writer, run ci.Run, results ci.Results) error {
 // It follows an unfinished run by itself.
 func MinionPage(w io.Writer, run ci.Run, results ci.Results, minion string, options PageOptions) error {
 	page := &runPage{frame: options.Frame.titled(short(minion), "../"), model: outlineOf(run), options: options}
+	page.EnvironmentLabel = cmp.Or(run.Environment, page.EnvironmentLabel)
 	// Steps that passed must not take the room of a later one that failed.
 	rooms := map[bool]*int{true: new(maxInlineBytes), false: new(maxInlineBytes)}
 	room := func(r ci.Result) *int { return rooms[r.Status == ci.Passed] }
@@ -74,6 +76,7 @@ func writePage(w io.Writer, run ci.Run, results ci.Results, f frame, options Pag
 	if err := m.read(results, func(r ci.Result) { c.consider(r, f.Standalone || len(m.Main.Minions) <= smallFleet) }); err != nil {
 		return err
 	}
+	f.EnvironmentLabel = cmp.Or(run.Environment, f.EnvironmentLabel)
 	page := &runPage{frame: f, model: m, options: options, Banner: upperStatus(run.Status), Approval: approvalViewOf(run, options)}
 	var err error
 	if page.details, err = readDetails(page, results, c); err != nil {

@@ -24,7 +24,7 @@ func Text(w io.Writer, run ci.Run, results ci.Results) error {
 		return err
 	}
 	t := &text{room: maxText}
-	t.line(joined("  ", upperStatus(run.Status), title(run.Request), took(run)))
+	t.line(joined("  ", upperStatus(run.Status), environmentTag(run.Environment), title(run.Request), took(run)))
 	t.part(m.Main)
 	for _, p := range m.After {
 		t.gap()
@@ -202,7 +202,7 @@ func (t *text) close(m *model) {
 		t.line(code)
 	}
 	if m.Run.ID != "" {
-		t.line("Run " + short(m.Run.ID))
+		t.line("Run " + short(m.Run.ID) + inEnvironment(m.Run.Environment, short))
 	}
 	t.line(m.Main.Verdict())
 }

@@ -11,7 +11,7 @@ import (
 
 // Headline is a run in one plain line: "FAILED state app on web*: 1 failed of 2".
 func Headline(run ci.Run) string {
-	return upperStatus(run.Status) + " " + title(run.Request) + ": " + conclusion(run.Outcome, run.Request) + afterNote(run)
+	return joined(" ", upperStatus(run.Status), environmentTag(run.Environment), title(run.Request)) + ": " + conclusion(run.Outcome, run.Request) + afterNote(run)
 }
 
 // afterNote adds to the verdict line what became of a rollback, and a failed finally even if the work failed too.

@@ -16,6 +16,7 @@ const fleetJUnitText = 4 << 20
 // nil, is why they may not be all the minions, and is a case of its own.
 func FleetJUnit(w io.Writer, minions []ci.FleetMinion, problem *ci.Reason) error {
 	s := &suite{Name: "fleet", class: "saltproof.fleet", names: unique{}}
+	s.setEnvironment(environmentOf(minions))
 	if problem != nil {
 		s.add("the whole fleet", 0, failureElement(problem, false, sentence(problem.Message), ""))
 	}

@@ -42,12 +42,12 @@ func FleetText(w io.Writer, minions []ci.FleetMinion, status ci.Status) error {
 	if leftOut > 0 {
 		lines = append(lines, plural(leftOut, "more cause")+" not shown: --status failed lists all.", "")
 	}
-	return writeLines(w, append(lines, upperStatus(s.status())+"  "+s.counts()))
+	return writeLines(w, append(lines, joined("  ", upperStatus(s.status()), environmentTag(environmentOf(minions)), s.counts())))
 }
 
 // HistoryText writes where a minion stands, and then one line for each entry of its history.
 func HistoryText(w io.Writer, h ci.History) error {
-	lines := []string{short(h.ID) + ": " + joined(" since ", cmp.Or(upperStatus(h.Status), "its key is not accepted"), moment(h.Since))}
+	lines := []string{short(h.ID) + inEnvironment(h.Environment, short) + ": " + joined(" since ", cmp.Or(upperStatus(h.Status), "its key is not accepted"), moment(h.Since))}
 	for _, f := range h.Failures {
 		title, detail := reasonText(&f.Reason)
 		lines = append(lines, "  "+short(f.SLS)+", since "+moment(f.Since))

@@ -35,6 +35,8 @@ type Config struct {
 	Key      []byte                // encrypts what an unfinished run needs of its secrets
 	Patterns []*regexp.Regexp      // masked in every run
 	Notify   func(ci.Run) []string // the destinations to tell that a run has finished, or awaits an approval
+	// Environment is a label, such as "production", that each new run is given.
+	Environment string
 	// Syndic says that the master has syndics. Without it, the master is asked for each job.
 	Syndic bool
 	// UncertainWait is how long a job whose publish was not confirmed is looked for; 90s by default,
@@ -113,7 +115,7 @@ func (r *Runner) Submit(ctx context.Context, s Submission) (run ci.Run, joined b
 		ID: id.String(), Caller: s.Caller, CreatedAt: time.Now().UTC(), JIDs: []string{},
 		Request:       mask.New(r.config.Patterns, s.Request).Request(s.Request),
 		Outcome:       ci.Outcome{Status: ci.Queued, Minions: []ci.Minion{}, Steps: []ci.Step{}, Warnings: append([]string{}, s.Warnings...)},
-		PassedEarlier: s.PassedEarlier, Push: s.Push,
+		PassedEarlier: s.PassedEarlier, Push: s.Push, Environment: r.config.Environment,
 	}}
 	if s.NeedsApproval || s.Request.Approval == ci.ApproveStart {
 		machine.AwaitApproval(&fresh.Run, ci.ApproveStart, fresh.Run.CreatedAt)

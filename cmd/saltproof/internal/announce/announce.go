@@ -44,11 +44,14 @@ type Announcer struct {
 	comments, statuses *forge.Project
 	// alive ends signalLimit after a signal.
 	alive context.Context
+	// environment is the service's label. Until the service has told it, it is the job's own word.
+	environment string
 }
 
 // New makes no call. interrupted ends at a signal, and the request is masked.
 func New(interrupted context.Context, flags Flags, request ci.Request, getenv func(string) string, say func(string, ...any)) *Announcer {
 	a := &Announcer{request: request, token: strings.TrimSpace(getenv("SALTPROOF_FORGE_TOKEN")), say: say}
+	a.environment = strings.TrimSpace(getenv("SALTPROOF_ENVIRONMENT"))
 	alive, end := context.WithCancel(context.WithoutCancel(interrupted))
 	a.alive = alive
 	context.AfterFunc(interrupted, func() { time.AfterFunc(signalLimit, end) })
@@ -91,6 +94,12 @@ func (a *Announcer) open(flags Flags, getenv func(string) string) (err error) {
 // Comments reports whether End will use its Markdown.
 func (a *Announcer) Comments() bool { return a.comments != nil }
 
+// Writes reports whether there is a comment or a status to write.
+func (a *Announcer) Writes() bool { return a.comments != nil || a.statuses != nil }
+
+// SetEnvironment gives the service's label. Call it before Start, so that End replaces the pending status.
+func (a *Announcer) SetEnvironment(environment string) { a.environment = environment }
+
 // Start sets a pending status, so that not even kill -9 leaves an earlier job's success.
 func (a *Announcer) Start(ctx context.Context) {
 	if a.statuses == nil {
@@ -98,7 +107,7 @@ func (a *Announcer) Start(ctx context.Context) {
 	}
 	ctx, stop := context.WithTimeout(ctx, startLimit)
 	defer stop()
-	a.warn("no pending status", a.setStatus(ctx, ci.Run{Outcome: ci.Outcome{Status: ci.Running}, Request: a.request}))
+	a.warn("no pending status", a.setStatus(ctx, ci.Run{Outcome: ci.Outcome{Status: ci.Running}, Request: a.request, Environment: a.environment}))
 }
 
 // End writes the status and the comment at the same time, so that neither uses up the other's time.
@@ -117,12 +126,20 @@ func (a *Announcer) End(run ci.Run, markdown string) {
 			markdown = "For commit " + a.job.commit + "\n\n" + markdown
 		}
 		writes.Go(func() {
-			a.warn("the comment may be out of date", retry(ctx, func() error { return a.comments.Comment(ctx, a.job.number, a.name(), markdown) }))
+			a.warn("the comment may be out of date", retry(ctx, func() error { return a.comments.Comment(ctx, a.job.number, a.withEnvironment(a.name()), markdown) }))
 		})
 	}
 }
 
 func (a *Announcer) name() string { return cmp.Or(a.request.Name, a.request.Title()) }
+
+// withEnvironment keeps one environment's comment or status from replacing another's.
+func (a *Announcer) withEnvironment(name string) string {
+	if a.environment == "" {
+		return name
+	}
+	return name + " [" + a.environment + "]"
+}
 
 func (a *Announcer) setStatus(ctx context.Context, run ci.Run) error {
 	name := "saltproof/" + a.name()
@@ -132,7 +149,7 @@ func (a *Announcer) setStatus(ctx context.Context, run ci.Run) error {
 	// With its signature, the link would show the run to all who can see the commit.
 	page, _, _ := strings.Cut(run.Links["page"], "?")
 	return a.statuses.SetStatus(ctx, a.job.commit, forge.Status{
-		Name: name, State: run.Status, Description: report.Headline(run), URL: cmp.Or(a.job.page, page), Pipeline: a.job.pipeline,
+		Name: a.withEnvironment(name), State: run.Status, Description: report.Headline(run), URL: cmp.Or(a.job.page, page), Pipeline: a.job.pipeline,
 	})
 }
 

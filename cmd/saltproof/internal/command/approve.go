@@ -66,7 +66,7 @@ func (c *approveCmd) Run(ctx context.Context, console *Console) error {
 }
 
 func requestToApprove(run ci.Run) string {
-	lines := []string{run.Caller + " asks for:"}
+	lines := []string{run.Caller + inEnvironment(run) + " asks for:"}
 	for _, field := range report.RequestFields(run.Request) {
 		lines = append(lines, "  "+field.Name+": "+field.Value)
 	}

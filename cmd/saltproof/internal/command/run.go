@@ -46,6 +46,7 @@ func (c *runCmd) Run(ctx context.Context, console *Console) error {
 	forge := announce.New(ctx, c.Forge, f.run.Request, console.Getenv, f.screen.Say)
 	f.wantsMarkdown = forge.Comments()
 	if err != nil {
+		f.askEnvironmentBriefly(ctx, c.Connection, console, forge)
 		err = f.endWithoutVerdict(codeNotStarted, usage(err))
 	} else {
 		err = c.submitAndWait(ctx, closing, console, f, req, forge)
@@ -64,6 +65,9 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 	}
 	defer service.Close()
 	if err := f.writeProvisionalReports(); err != nil {
+		return err
+	}
+	if err := f.askEnvironment(ctx, service, forge); err != nil {
 		return err
 	}
 	forge.Start(closing)
@@ -89,7 +93,7 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 	}
 
 	f.run, f.service = run, own
-	f.screen.Say("Run %s: %s", run.ID, run.Request.Title())
+	f.screen.Say("%s", firstLine(run))
 	if page := run.Links["page"]; page != "" {
 		f.screen.Say("Watch it at %s", page)
 	}

@@ -90,6 +90,7 @@ func TestEveryEndReachesTheForge(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		s.instead = func(call string, w http.ResponseWriter, r *http.Request) bool {
 			switch {
+			case call == "GET /v1/environment": // environment_test.go has its faults
 			case c.fault == "refusal":
 				return answer(w, 403, "application/problem+json", `{"detail":"allow.sls forbids it"}`)
 			case c.fault == "no service":

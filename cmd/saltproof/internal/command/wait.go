@@ -49,7 +49,7 @@ func (c *waitCmd) Run(ctx context.Context, console *Console) error {
 	}
 	defer f.service.Close()
 	if !f.run.Status.Finished() {
-		f.screen.Say("Run %s: %s", f.run.ID, f.run.Request.Title())
+		f.screen.Say("%s", firstLine(f.run))
 		if err := f.wait(ctx); err != nil {
 			return f.endAfterWaitError(ctx, err)
 		}

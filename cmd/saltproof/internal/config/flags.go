@@ -32,6 +32,7 @@ type ServiceFlags struct {
 
 	Listen              string `name:"listen" placeholder:"HOST:PORT" help:"Address to listen on (default: 127.0.0.1:8080)."`
 	URL                 string `name:"url" placeholder:"URL" help:"Where clients and links reach the service."`
+	Environment         string `name:"environment" placeholder:"LABEL" help:"A label, such as production, shown in every report, page and message."`
 	TLSCertFile         string `name:"tls-cert-file" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate chain."`
 	TLSKeyFile          string `name:"tls-key-file" placeholder:"FILE" help:"Private key of that certificate."`
 	Token               string `name:"token" hidden:""`

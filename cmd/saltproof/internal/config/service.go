@@ -20,6 +20,7 @@ type Service struct {
 	Salt                    saltclient.Config
 	Syndic, Watch           bool
 	Listen, URL             string
+	Environment             string
 	TLSCertFile, TLSKeyFile string
 	Token                   string
 	Callers                 []auth.Caller
@@ -52,6 +53,7 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 		Watch:         l.choice("watch", "false", "true") == "true",
 		Listen:        l.listen(),
 		URL:           l.baseURL(l.find("url")),
+		Environment:   l.environment(),
 		Database:      l.database(),
 		MaskPatterns:  l.maskPatterns(),
 		Retention:     l.retention(),

@@ -86,14 +86,14 @@ func (s *Service) open(ctx context.Context) error {
 		Link: func(run ci.Run) string { return s.authority.Link(cmp.Or(settings.URL, s.Address()), run) },
 		Page: func(run ci.Run) string { return cmp.Or(settings.URL, s.Address()) + "/runs/" + run.ID },
 
-		FleetPage: cmp.Or(settings.URL, s.Address()) + "/fleet",
+		FleetPage: cmp.Or(settings.URL, s.Address()) + "/fleet", Environment: settings.Environment,
 	})
 	if err != nil {
 		return err
 	}
 	s.runner, err = runner.New(runner.Config{
 		Store: s.store, Salt: s.salt, Key: key, Patterns: settings.MaskPatterns, Notify: s.notifier.Destinations,
-		Syndic: settings.Syndic, UncertainWait: settings.UncertainWait, Log: s.log, Metrics: metrics,
+		Syndic: settings.Syndic, UncertainWait: settings.UncertainWait, Environment: settings.Environment, Log: s.log, Metrics: metrics,
 	})
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (s *Service) open(ctx context.Context) error {
 	}
 	s.server = api.New(api.Config{
 		Runner: s.runner, Store: s.store, Auth: s.authority, URL: settings.URL, OpenAPI: saltproof.OpenAPI, Log: s.log, Metrics: metrics,
-		Patterns: settings.MaskPatterns, Hooks: settings.Hooks, Fleet: watched,
+		Patterns: settings.MaskPatterns, Hooks: settings.Hooks, Fleet: watched, Environment: settings.Environment,
 	})
 	return nil
 }
