@@ -6,6 +6,8 @@ info:
     Runs Salt for CI jobs, and answers with a strict pass or fail.
 
     Input is strict: an unknown or repeated field or query parameter is a 400 that names it.
+    A schema gives the form of one value. A rule that it cannot express, such as one between two values,
+    is in a description, and breaking it is a 400 too.
     Answers may gain fields. The web pages (`/`, `/login`, `/runs/{id}`) are not part of this contract.
 security:
   - bearer: []
@@ -73,14 +75,14 @@ paths:
       operationId: listRuns
       summary: List the runs that the caller may see, newest first
       parameters:
-        - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
+        - {name: status, in: query, allowEmptyValue: true, schema: {$ref: "#/components/schemas/RunStatus"}}
         - name: name
           in: query
           description: The run's name is this text, or fits it as a glob.
-          schema: &filterText {type: string, maxLength: 1024}
+          schema: &filterText {type: string, maxLength: 1024, pattern: &noNUL '^[^\x00]*$', description: The limit counts bytes of UTF-8.}
         - name: sls
           in: query
-          description: One of the work's SLS is this text, or fits it as a glob.
+          description: One of the work's SLS is this text, or fits it as a glob. Each `[` must be closed.
           schema: *filterText
         - name: search
           in: query
@@ -88,24 +90,25 @@ paths:
             Words, in any letter case. Each must be part of the name, kind, SLS, function or target, or
             a whole jid, or the first 4 or more characters of the run's id or of `source.commit`.
           schema: *filterText
-        - {name: minion, in: query, description: The whole id of a minion that took part., schema: {type: string}}
+        - {name: minion, in: query, description: The whole id of a minion that took part., schema: &text {type: string, pattern: *noNUL}}
         - name: minion_status
           in: query
+          allowEmptyValue: true
           description: |
             The status of `minion`, or else of any minion, in the work or in `finally`. A minion has
             `passed` only if it passed in each of those in which it took part.
           schema: {type: string, enum: [pending, passed, failed, no_return, not_run, unverified]}
         - name: since
           in: query
-          description: Created then or later. A time ago (`90m`, `24h`, `7d`), a date in UTC (`2026-03-04`) or an RFC 3339 time.
-          schema: {type: string}
+          description: Created then or later.
+          schema: {$ref: "#/components/schemas/Moment"}
         - name: until
           in: query
-          description: Created before then. Written like `since`; a date includes its day.
-          schema: {type: string}
-        - {name: caller, in: query, schema: {type: string}}
-        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+          description: Created before then, which must be later than `since`. A date includes its day.
+          schema: {$ref: "#/components/schemas/Moment"}
+        - {name: caller, in: query, schema: *text}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string, pattern: '^([1-9][0-9]{0,17})?$'}}
+        - {name: limit, in: query, allowEmptyValue: true, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
       responses:
         "200":
           description: One page. Each run's `minions` and `steps` are left empty.
@@ -136,7 +139,7 @@ paths:
         - name: wait
           in: query
           description: Hold the answer until the run ends or this much time has passed, such as `30s`.
-          schema: {type: string}
+          schema: {$ref: "#/components/schemas/DurationText"}
       responses:
         "200": {description: "The run, whatever its status.", content: *run}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -221,7 +224,7 @@ paths:
       operationId: getResults
       summary: Every result, with every state
       parameters:
-        - {name: minion, in: query, description: Only this minion's., schema: {type: string}}
+        - {name: minion, in: query, description: Only this minion's., schema: *text}
       responses:
         "200":
           description: Whatever the verdict.
@@ -240,7 +243,7 @@ paths:
       operationId: getEvents
       summary: Progress as server-sent events
       parameters:
-        - {name: Last-Event-ID, in: header, description: Resume after this event., schema: {type: integer, minimum: 0}}
+        - {name: Last-Event-ID, in: header, description: Resume after this event., schema: {type: integer, format: int64, minimum: 0}}
       responses:
         "200":
           description: |
@@ -359,7 +362,11 @@ paths:
       operationId: pingMinions
       summary: Ping a target, within the caller's minion limit
       parameters:
-        - {name: target, in: query, required: true, schema: {type: string}}
+        - name: target
+          in: query
+          required: true
+          description: One line, as in a request. A glob has no comma, and a list has no empty id.
+          schema: {type: string, minLength: 1, pattern: '[^\s]'}
         - {name: target_type, in: query, schema: {$ref: "#/components/schemas/TargetType"}}
       responses:
         "200":
@@ -384,11 +391,18 @@ paths:
       summary: Where each minion stands after all state runs, whoever started them
       description: Needs the setting `watch`. The first page waits until the service is up to date with Salt, for 30 s at most.
       parameters:
-        - {name: status, in: query, schema: {$ref: "#/components/schemas/FleetStatus"}}
-        - {name: target, in: query, description: "Globs on ids, separated by commas.", schema: {type: string}}
-        - &staleAfter {name: stale_after, in: query, description: "How long a result counts, such as `2h` or `7d`.", schema: {type: string, default: 24h}}
-        - &cursor {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
-        - {name: limit, in: query, description: A page with many failures ends sooner., schema: {type: integer, minimum: 1, maximum: 10000, default: 10000}}
+        - {name: status, in: query, allowEmptyValue: true, schema: {$ref: "#/components/schemas/FleetStatus"}}
+        - {name: target, in: query, description: "At most 200 globs on ids, separated by commas. None is empty, and each `[` is closed.", schema: *text}
+        - &staleAfter
+          name: stale_after
+          in: query
+          description: How long a result counts, above zero. Days (`7d`), seconds (`90`) or a Go duration (`2h`, `1h30m`).
+          schema:
+            type: string
+            default: 24h
+            pattern: '^([1-9][0-9]{0,3}d|(0\.[0-9]{0,3}[1-9]|[1-9][0-9]{0,4}(\.[0-9]+)?)(h|m|s|ms)([0-9]{1,2}[ms]){0,2}|[1-9][0-9]{0,8}s?)?$'
+        - {name: cursor, in: query, description: The `next` of the page before., schema: *text}
+        - {name: limit, in: query, allowEmptyValue: true, description: A page with many failures ends sooner., schema: {type: integer, minimum: 1, maximum: 10000, default: 10000}}
       responses:
         "200":
           description: The minions that the caller may see, by id, with web2 before web10.
@@ -414,8 +428,8 @@ paths:
       parameters:
         - &minionID {name: minion, in: path, required: true, schema: {type: string}}
         - *staleAfter
-        - *cursor
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string, pattern: '^([0-9]{1,19}-[0-9]{1,19})?$'}}
+        - {name: limit, in: query, allowEmptyValue: true, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
       responses:
         "200":
           description: The runs that the caller may see, and the state runs that saltproof did not start.
@@ -435,7 +449,7 @@ paths:
       summary: End a minion's failure in an SLS that will not be applied there again
       parameters:
         - *minionID
-        - {name: sls, in: query, required: true, description: The `sls` of one of its failures., schema: {type: string, minLength: 1}}
+        - {name: sls, in: query, required: true, description: The `sls` of one of its failures., schema: {type: string, minLength: 1, pattern: *noNUL}}
       responses:
         "200": {$ref: "#/components/responses/OK"}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -521,10 +535,18 @@ components:
     Strings: {type: array, items: {type: string}}
     Duration:
       description: A Go duration such as `90s`, or seconds. Answers always hold a string.
-      oneOf: [{type: string}, {type: number, minimum: 0}]
+      oneOf: [{$ref: "#/components/schemas/DurationText"}, {type: number, minimum: 0}]
+    DurationText:
+      type: string
+      description: Seconds (`90`) or a Go duration (`90s`, `1h30m`).
+      pattern: '^([0-9]{1,9}(\.[0-9]+)?|([0-9]{1,5}(\.[0-9]+)?h|[0-9]{1,7}(\.[0-9]+)?(m|s|ms|us|µs|ns)){1,4})$'
+    Moment:
+      type: string
+      description: A time ago (`90m`, `24h`, `7d`), a date in UTC (`2026-03-04`) or an RFC 3339 time, from 1970 on. Empty is no filter.
+      pattern: '^\s*([0-9]{1,4}d|0|([0-9.]+(h|m|s|ms|us|µs|ns))+|[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:.]+(Z|[+-][0-9:]+))?)?\s*$'
     Amount:
       description: A count of minions, or a share such as `25%`.
-      oneOf: [{type: integer, minimum: 0}, {type: string, pattern: '^\d+%?$'}]
+      oneOf: [{type: integer, minimum: 0}, {type: string, pattern: '^([0-9]+|0*(100|[0-9]{1,2})%)$'}]
     RunStatus: {type: string, enum: [queued, running, passed, failed, error, canceled]}
     ApprovalPoint: {type: string, enum: [start, canary]}
     TargetType:
@@ -551,7 +573,9 @@ components:
 
     Request:
       type: object
-      description: A field that does not fit the kind is refused. In answers, secrets are masked.
+      description: >-
+        A field that does not fit the kind is refused, and so is a request without what its kind needs: `target`, `sls`,
+        `function` or `jid`. The manual's page on requests has every rule. In answers, secrets are masked.
       additionalProperties: false
       properties:
         kind: {type: string, enum: [state, highstate, orchestration, function, runner, job], default: state}

@@ -53,6 +53,15 @@ func forbidExtras(schema *openapi3.Schema) {
 // Schema gives a named schema.
 func (c *Contract) Schema(name string) *openapi3.Schema { return c.doc.Components.Schemas[name].Value }
 
+// AllowsQuery says why the schema of a GET route's query parameter does not allow a value, or gives nil.
+func (c *Contract) AllowsQuery(path, name, value string) error {
+	parameter := c.doc.Paths.Value(path).Get.Parameters.GetByInAndName(openapi3.ParameterInQuery, name)
+	if value == "" && parameter.AllowEmptyValue {
+		return nil
+	}
+	return parameter.Schema.Value.VisitJSON(value)
+}
+
 var (
 	runPath    = regexp.MustCompile(`^/v1/runs/[^/]+`)
 	hookPath   = regexp.MustCompile(`^/v1/hooks/[^/]+`)

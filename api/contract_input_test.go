@@ -1,0 +1,79 @@
+package api
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/store"
+	"github.com/saltproof/saltproof/e2e/contract"
+)
+
+// Each row is a parameter of which the contract once allowed what the route refuses, or the other way round.
+func TestTheContractAndTheRoutesAgreeOnQueries(t *testing.T) {
+	r := newRig(t, newFixedFleet().use)
+	fill := strings.NewReplacer("{id}", r.try("admin", "POST /v1/runs", named("passed")).want(200).run().ID, "{minion}", "web1")
+	moments, notMoments := []string{"", "7d", "1h30m", "2026-03-04", "2026-03-04T12:00:00.5+01:00"}, []string{"yesterday", "7", "-1h", "2026-03-04 12:00"}
+	ages, notAges := []string{"", "7d", "90", "0.25h", "1.5h", "1h30m0s"}, []string{"V", "0", "0s", "0d", "-1h", "1w", "99999999999h"}
+	for _, c := range []struct {
+		path, name     string
+		taken, refused []string
+	}{
+		{"/v1/runs", "since", moments, notMoments},
+		{"/v1/runs", "until", moments, notMoments},
+		{"/v1/runs", "cursor", []string{"", "12"}, []string{"x", "0", "99999999999999999999"}},
+		{"/v1/runs", "status", []string{"", "failed"}, []string{"stale"}},
+		{"/v1/runs", "minion_status", []string{"", "failed"}, []string{"stale"}},
+		{"/v1/runs", "limit", []string{""}, []string{"x"}},
+		{"/v1/runs", "name", []string{"", "a b"}, []string{"a\x00"}},
+		{"/v1/runs", "minion", []string{"", "web1"}, []string{"\x00"}},
+		{"/v1/runs", "caller", []string{"", "web"}, []string{"\x00"}},
+		{"/v1/runs/{id}", "wait", []string{"0", "30", "1.5", "30s", "1h0m0s"}, []string{"", "soon", "-1s", "1d", "99999999999h"}},
+		{"/v1/runs/{id}/results", "minion", []string{"web1"}, []string{"\x00"}},
+		{"/v1/minions", "target", []string{"web*"}, []string{"", " "}},
+		{"/v1/fleet", "status", []string{"", "stale"}, []string{"error"}},
+		{"/v1/fleet", "limit", []string{""}, []string{"x"}},
+		{"/v1/fleet", "stale_after", ages, notAges},
+		{"/v1/fleet/{minion}", "stale_after", ages, notAges},
+	} {
+		for status, values := range map[int][]string{200: c.taken, 400: c.refused} {
+			for _, value := range values {
+				r.try("admin", "GET "+fill.Replace(c.path)+"?"+c.name+"="+url.QueryEscape(value), "").want(status)
+				if err := r.contract.AllowsQuery(c.path, c.name, value); (err == nil) != (status == 200) {
+					t.Errorf("%s answers %d to %s=%q, and the contract says: %v", c.path, status, c.name, value, err)
+				}
+			}
+		}
+	}
+}
+
+func TestTheContractAndTheParserAgreeOnQuantities(t *testing.T) {
+	schema := contract.Load(t).Schema("Request")
+	for field, accepted := range map[string]bool{
+		`"timeout": "90s"`: true, `"timeout": "90"`: true, `"timeout": 1.5`: true, `"timeout": "1h30m0s"`: true, `"timeout": ""`: false, `"timeout": "2d"`: false,
+		`"batch": "100%"`: true, `"batch": "200"`: true, `"batch": "101%"`: false,
+	} {
+		body := []byte(`{"target": "web*", "sls": "app", ` + field + `}`)
+		var value any
+		if err := json.Unmarshal(body, &value); err != nil {
+			t.Fatal(err)
+		}
+		_, byParser := ci.ParseRequest(body)
+		if byContract := schema.VisitJSON(value); (byParser == nil) != accepted || (byContract == nil) != accepted {
+			t.Errorf("%s: the parser says %v, and the contract %v", field, byParser, byContract)
+		}
+	}
+}
+
+// The rig's fleet reads no cursor, so this asks the store.
+func TestTheContractAndTheStoreAgreeOnAHistorysCursor(t *testing.T) {
+	r := newRig(t)
+	for cursor, accepted := range map[string]bool{"": true, "12-9223372036854775807": true, "12": false, "nK": false} {
+		_, _, byStore := r.store.Fleet().History(t.Context(), store.HistoryQuery{Minion: "web1", Cursor: cursor, Limit: 1})
+		if byContract := r.contract.AllowsQuery("/v1/fleet/{minion}", "cursor", cursor); (byStore == nil) != accepted || (byContract == nil) != accepted {
+			t.Errorf("%q: the store says %v, and the contract %v", cursor, byStore, byContract)
+		}
+	}
+}
