@@ -249,7 +249,13 @@ paths:
           description: |
             Each event has an `id`, and an `Event` as its `data`. A `: heartbeat` comment comes every
             15 s. A whole stream ends with `event: end`, whose data is `{"status": ...}`.
-          content: {text/event-stream: {schema: {type: string}}}
+          content:
+            text/event-stream:
+              schema:
+                type: object
+                description: The fields of one event of the stream.
+                required: [data]
+                properties: {id: {type: string}, event: {type: string}, data: {type: string}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/NotFound"}
@@ -265,12 +271,12 @@ paths:
       parameters:
         - name: force
           in: query
-          description: Stop at once, not after the current state. Give it here or in the body.
+          description: Stop at once, not after the current state. Give it here or in the body. Both at once is a 400.
           schema: {type: boolean}
       requestBody:
         content:
           application/json:
-            schema: {type: object, additionalProperties: false, properties: {force: {type: boolean}}}
+            schema: {type: object, nullable: true, additionalProperties: false, properties: {force: {type: boolean}}}
       responses:
         "200": {description: The run had already finished., content: *run}
         "202": {description: The run is being stopped., content: *run}

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding/json"
 	"net/url"
 	"strings"
 	"testing"
@@ -50,21 +49,29 @@ func TestTheContractAndTheRoutesAgreeOnQueries(t *testing.T) {
 }
 
 func TestTheContractAndTheParserAgreeOnQuantities(t *testing.T) {
-	schema := contract.Load(t).Schema("Request")
+	doc := contract.Load(t)
 	for field, accepted := range map[string]bool{
 		`"timeout": "90s"`: true, `"timeout": "90"`: true, `"timeout": 1.5`: true, `"timeout": "1h30m0s"`: true, `"timeout": ""`: false, `"timeout": "2d"`: false,
 		`"batch": "100%"`: true, `"batch": "200"`: true, `"batch": "101%"`: false,
 	} {
-		body := []byte(`{"target": "web*", "sls": "app", ` + field + `}`)
-		var value any
-		if err := json.Unmarshal(body, &value); err != nil {
-			t.Fatal(err)
-		}
-		_, byParser := ci.ParseRequest(body)
-		if byContract := schema.VisitJSON(value); (byParser == nil) != accepted || (byContract == nil) != accepted {
+		body := `{"target": "web*", "sls": "app", ` + field + `}`
+		_, byParser := ci.ParseRequest([]byte(body))
+		if byContract := doc.AllowsBody("/v1/runs", body); (byParser == nil) != accepted || (byContract == nil) != accepted {
 			t.Errorf("%s: the parser says %v, and the contract %v", field, byParser, byContract)
 		}
 	}
+}
+
+func TestTheContractAndTheRouteAgreeOnACancel(t *testing.T) {
+	r := newRig(t)
+	cancel := "POST /v1/runs/" + r.try("admin", "POST /v1/runs", named("passed")).want(200).run().ID + "/cancel"
+	for body, status := range map[string]int{`null`: 200, `{}`: 200, `{"force": true}`: 200, `[]`: 400, `{"force": null}`: 400} {
+		r.try("admin", cancel, body).want(status)
+		if err := r.contract.AllowsBody("/v1/runs/{id}/cancel", body); (err == nil) != (status == 200) {
+			t.Errorf("%s is answered with %d, and the contract says: %v", body, status, err)
+		}
+	}
+	r.try("admin", cancel+"?force=false", `{"force": false}`).want(400, "both in the query and in the body")
 }
 
 // The rig's fleet reads no cursor, so this asks the store.

@@ -62,6 +62,11 @@ func (c *Contract) AllowsQuery(path, name, value string) error {
 	return parameter.Schema.Value.VisitJSON(value)
 }
 
+// AllowsBody says why the schema of a POST route does not allow a JSON body, or gives nil.
+func (c *Contract) AllowsBody(path, body string) error {
+	return visit(c.doc.Paths.Value(path).Post.RequestBody.Value.Content["application/json"].Schema.Value, body)
+}
+
 var (
 	runPath    = regexp.MustCompile(`^/v1/runs/[^/]+`)
 	hookPath   = regexp.MustCompile(`^/v1/hooks/[^/]+`)
@@ -100,6 +105,11 @@ func (c *Contract) fits(response *openapi3.Response, header http.Header, body []
 		return visit(content.Schema.Value, string(body))
 	case mediaType == "text/event-stream":
 		for frame := range strings.SplitSeq(string(body), "\n\n") {
+			if fields := eventFields(frame); fields["data"] != nil {
+				if err := content.Schema.Value.VisitJSON(fields); err != nil {
+					return err
+				}
+			}
 			if _, data, ok := strings.Cut(frame, "\ndata: "); ok && strings.HasPrefix(frame, "id: ") {
 				if err := visit(c.Schema("Event"), data); err != nil {
 					return err
@@ -108,6 +118,17 @@ func (c *Contract) fits(response *openapi3.Response, header http.Header, body []
 		}
 	}
 	return nil
+}
+
+// eventFields reads one server-sent event.
+func eventFields(frame string) map[string]any {
+	fields := map[string]any{}
+	for line := range strings.SplitSeq(frame, "\n") {
+		if name, value, _ := strings.Cut(line, ": "); name != "" {
+			fields[name] = value
+		}
+	}
+	return fields
 }
 
 func visit(schema *openapi3.Schema, text string) error {
