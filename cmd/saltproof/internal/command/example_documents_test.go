@@ -25,7 +25,7 @@ var (
 	foreignKeys = []string{
 		"status", "msg", "timestamp", // an answer, a line of the log, a notification
 		"rest_cherrypy", "netapi_enable_clients", "external_auth", // Salt's configuration
-		"include", "jobs", "runs", ".saltproof", // pipelines
+		"include", "variables", "jobs", "runs", ".saltproof", // pipelines
 		"groups", "contents", // Prometheus, nfpm
 	}
 	// quotedRequest is in a sentence, or on curl's command line.

@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	// commandInCode follows the start of a line, a list's mark, exec, a variable, a path or a shell's operator.
-	commandInCode = regexp.MustCompile(`(?m)(?:^\s*|[-|&;] |\d\. |\$\(|exec |\b[A-Z_]+=\S* |/bin/)saltproof +(\S.*)`)
+	// commandInCode follows the start of a line, a list's mark, a pipeline's key, exec, a variable, a path or a shell's operator.
+	commandInCode = regexp.MustCompile(`(?m)(?:^\s*|[-|&;] |\d\. |\$\(|exec |(?:script|run): |\b[A-Z_]+=\S* |/bin/)saltproof +(\S.*)`)
 	commandInSpan = regexp.MustCompile("`(?:[^`\n]*\\$\\()?saltproof +([^`]+)`")
 	shellWord     = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'")])+|\)`)
 	quoted        = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
