@@ -81,6 +81,14 @@ func (b *backlog) justFull() bool {
 	return b.size > plainLimit && !b.overrun && !b.dropping
 }
 
+// canWait reports whether the queue has used under half of the room that it can get.
+func (b *backlog) canWait() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.cost < compressedLimit-b.total.Load()-2*b.cost
+}
+
+// put queues an event: as it is, or else compressed, or else as a Gap.
 func (b *backlog) put(event wire.Event, compressed func() queued) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -90,7 +98,8 @@ func (b *backlog) put(event wire.Event, compressed func() queued) {
 	q := queued{event: event}
 	if b.size > plainLimit {
 		q, b.overrun = compressed(), true
-		if b.cost+q.cost > compressedLimit-b.total.Load()-q.cost {
+		held, free := b.cost+q.cost, compressedLimit-b.total.Load()-q.cost // with this event
+		if held > free {
 			q, b.dropping = queued{event: wire.Event{Kind: wire.Gap}}, true
 		}
 	}

@@ -89,7 +89,7 @@ func (m matcher) matches(run searchFields) bool {
 	case m.Status != "" && run.Status != m.Status, // it may have ended since the query
 		!m.Since.IsZero() && run.CreatedAt.Before(m.Since),
 		!m.Until.IsZero() && !run.CreatedAt.Before(m.Until),
-		m.NameGlob != "" && run.Request.Name != m.NameGlob && !m.names.Match(run.Request.Name),
+		m.NameGlob != "" && !m.names.Match(run.Request.Name),
 		m.SLS != "" && !slices.Contains(run.Request.SLS, m.SLS) && !slices.ContainsFunc(run.Request.SLS, m.states.Match):
 		return false
 	}
@@ -111,7 +111,7 @@ func (m matcher) matchesWords(run searchFields) bool {
 	return true
 }
 
-func (m matcher) matchesMinions(f fleet) bool {
+func (m matcher) matchesMinions(f runLists) bool {
 	found := map[string]bool{}
 	minions := slices.Concat(f.Minions, f.FinallyMinions)
 	for _, minion := range minions {

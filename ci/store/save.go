@@ -63,7 +63,7 @@ func newSave(lease Lease, update Update) (v *save, err error) {
 			return nil, err
 		}
 		if v.finishes() {
-			v.minions = minionRows(fleetOf(*run))
+			v.minions = minionRows(listsOf(*run))
 		}
 	}
 	if v.results, err = resultRows(update.Results); err != nil {
@@ -90,7 +90,8 @@ func (s *Store) commitSaves(ctx context.Context, saves []*save) error {
 		}
 		for _, v := range saves {
 			run, holds := held[v.lease]
-			if v.leaseLost = !holds; v.leaseLost {
+			v.leaseLost = !holds
+			if v.leaseLost {
 				continue
 			}
 			if err := s.putSave(ctx, tx, run, v); err != nil {

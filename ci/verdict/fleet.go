@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,9 +16,9 @@ func Fleet(req ci.Request, minions []ci.Minion) ci.Outcome {
 	switch {
 	case len(failed) > 0:
 		o.End(ci.Failed, ci.CodeMinionsFailed.SummingUp("%d of %d minions did not pass: %s. On %s: %s",
-			len(failed), len(minions), some(ids(failed)), failed[0].ID, message(failed[0].Reason)))
+			len(failed), len(minions), nameSome(idsOf(failed)), failed[0].ID, messageOf(failed[0].Reason)))
 	case len(unknown) > 0:
-		o.End(ci.Error, unknown[0].Reason.Code.SummingUp("The outcome on %s is unknown. %s", some(ids(unknown)), message(unknown[0].Reason)))
+		o.End(ci.Error, unknown[0].Reason.Code.SummingUp("The outcome on %s is unknown. %s", nameSome(idsOf(unknown)), messageOf(unknown[0].Reason)))
 	case len(minions) == 0 && !req.Allow.Empty:
 		o.End(ci.Failed, noMinions(req))
 	case nonePassed(req, o) != nil:
@@ -51,7 +50,7 @@ func noMinions(req ci.Request) *ci.Reason {
 }
 
 func nonePassed(req ci.Request, o ci.Outcome) *ci.Reason {
-	if o.Summary.Passed > 0 || req.Allow.Empty || slices.ContainsFunc(o.Minions, unverified) {
+	if o.Summary.Passed > 0 || req.Allow.Empty || slices.ContainsFunc(o.Minions, isUnverified) {
 		return nil
 	}
 	return ci.CodeNoMinions.Because("Every minion was tolerated and none passed, so nothing was proved. If that is intended, set allow.empty.")
@@ -64,7 +63,7 @@ func tooFew(req ci.Request, s ci.Summary) *ci.Reason {
 	return nil
 }
 
-// withExpected gives a sorted copy.
+// withExpected gives a sorted copy, with a verdict for each minion that the request names and the list lacks.
 func withExpected(req ci.Request, minions []ci.Minion) []ci.Minion {
 	all := append([]ci.Minion{}, minions...)
 	present := make(map[string]bool, len(all))
@@ -101,13 +100,13 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 	for i := range minions {
 		switch m := &minions[i]; {
 		case m.Status == ci.Passed || m.Tolerated:
-		case unverified(*m) && req.Allow.Unverified:
+		case isUnverified(*m) && req.Allow.Unverified:
 			m.Tolerate(ci.ToleranceUnverified)
-		case unverified(*m) || hasCode(*m, ci.CodeOutcomeUnknown):
+		case isUnverified(*m) || m.ReasonCode() == ci.CodeOutcomeUnknown:
 			unknown = append(unknown, *m)
-		case m.Status == ci.NoReturn && mayBeMissing.Match(m.ID) && !hasCode(*m, ci.CodeTimeout): // one that is slow is not missing
+		case m.Status == ci.NoReturn && mayBeMissing.Match(m.ID) && m.ReasonCode() != ci.CodeTimeout: // one that is slow is not missing
 			m.Tolerate(ci.ToleranceMissing)
-		case m.Status == ci.Failed && !hasCode(*m, ci.CodeNotChecked) || m.Status == ci.NoReturn:
+		case m.Status == ci.Failed && m.ReasonCode() != ci.CodeNotChecked || m.Status == ci.NoReturn:
 			failures = append(failures, m)
 		default:
 			neverTolerated = append(neverTolerated, *m)
@@ -124,44 +123,11 @@ func tolerate(req ci.Request, minions []ci.Minion) (failed, unknown []ci.Minion)
 	return append(failed, neverTolerated...), unknown
 }
 
-func hasCode(m ci.Minion, code ci.Code) bool { return m.Reason != nil && m.Reason.Code == code }
+func isUnverified(m ci.Minion) bool { return m.ReasonCode() == ci.CodeUnverified }
 
-func unverified(m ci.Minion) bool { return hasCode(m, ci.CodeUnverified) }
-
-func ids(minions []ci.Minion) []string {
-	list := make([]string, len(minions))
-	for i, m := range minions {
-		list[i] = m.ID
-	}
-	return list
-}
-
-func message(reason *ci.Reason) string {
+func messageOf(reason *ci.Reason) string {
 	if reason == nil {
 		return "It has not finished."
 	}
 	return reason.Message
 }
-
-// Worst merges two verdicts on one minion. A failure that counts outranks one that is tolerated.
-func Worst(a, b ci.Minion) ci.Minion {
-	rank := func(m ci.Minion) int {
-		rank := slices.Index([]ci.Status{ci.Passed, ci.Pending, ci.NotRun, ci.NoReturn, ci.Failed}, m.Status)
-		if m.Status != ci.Passed && !m.Tolerated {
-			rank += 10
-		}
-		return rank
-	}
-	if a.Status == "" || rank(b) > rank(a) {
-		a, b = b, a
-	}
-	a.MayBeWorking = a.MayBeWorking || b.MayBeWorking || b.Status == ci.NoReturn && b.Assessed().MayBeWorking
-	a.Counts.States += b.Counts.States
-	a.Counts.Passed += b.Counts.Passed
-	a.Counts.Failed += b.Counts.Failed
-	a.Counts.NotRun += b.Counts.NotRun
-	a.Counts.Changed += b.Counts.Changed
-	return a
-}
-
-func stepLabel(step ci.Step) string { return fmt.Sprintf("Step %d, %s", step.Number, step.ID) }

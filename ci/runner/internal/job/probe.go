@@ -14,8 +14,8 @@ import (
 
 const (
 	findJob = "saltutil.find_job"
-	// ProbesMissed is how many probes may go unanswered: a busy minion can miss one or two.
-	ProbesMissed = 3
+	// probesMissed is how many probes may go unanswered: a busy minion can miss one or two.
+	probesMissed = 3
 	// probesKept is how many probes are listened to for late answers.
 	probesKept = 64
 	// denialPause is the time between two denials that show a job to be lost. After one alone, the
@@ -25,11 +25,11 @@ const (
 
 // signs is what an awaited minion has shown of itself.
 type signs struct {
-	last    time.Time // of work, or of the master coming back
+	last    time.Time // its last sign of life, or when the master was last away
 	hadJob  bool
 	denied  time.Time // since when it says that it is up and does not have the job
 	overdue time.Time // when it was found to have given no sign of work for too long, or denied the job again
-	asked   time.Time // whether the target matches it
+	asked   time.Time // when it was asked whether the target matches it
 	matches bool      // it has shown that the target does
 
 	unreached int // probes of the target that it did not answer, while it refuses those by name
@@ -41,18 +41,18 @@ type signs struct {
 
 // probing asks the awaited minions whether they are working, since slow is not dead.
 //
-// The event stream may be late, so no clock but the stream's runs against a minion. Each probe is
+// The event stream may be late, so a minion's silence is counted only up to caughtUpTo. Each probe is
 // the marker of those before it: once an event of it has come, so has every answer that reached the
 // master before it was sent.
 type probing struct {
-	probes     []*probe
-	nextProbe  time.Time
-	confirmAt  time.Time // when those who deny the job are to be asked again, if no probe is due before; or zero
-	lastReturn time.Time
-	heard      time.Time   // every event from before this time has come, or a gap has been reported
-	waitedOut  []time.Time // when the latest probes were sent whose answers would have come by now
-	queue      *Question   // do those who deny having the job run other states?
-	reviewDue  time.Time   // when something may settle a minion; zero if nothing has changed
+	probes        []*probe
+	nextProbe     time.Time // zero while a probe is being published
+	confirmAt     time.Time // when those who deny the job are to be asked again, if no probe is due before; or zero
+	lastReturn    time.Time
+	caughtUpTo    time.Time   // every event from before this time has come, or a gap has been reported
+	expiredProbes []time.Time // when the latest probes were sent whose answers would have come by now
+	queue         *Question   // do those who deny having the job run other states?
+	reviewDue     time.Time   // when something may settle a minion; zero if nothing has changed
 }
 
 type probe struct {
@@ -62,7 +62,7 @@ type probe struct {
 }
 
 func (j *Job) probeInterval() time.Duration {
-	return min(max(j.config.Silence/(ProbesMissed+1), 250*time.Millisecond), 30*time.Second)
+	return min(max(j.config.Silence/(probesMissed+1), 250*time.Millisecond), 30*time.Second)
 }
 
 func (j *Job) mayRestart(id string) bool {
@@ -88,7 +88,8 @@ func isDenial(ret wire.Return) bool {
 func (j *Job) noteWork(r *exchange.Round, id string) {
 	if j.settled[id].Status == ci.NoReturn {
 		delete(j.settled, id)
-		r.Results, r.Commit = append(r.Results, ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}}), true
+		r.Results = append(r.Results, ci.Result{Minion: ci.Minion{ID: id, Status: ci.Pending}})
+		r.Commit = true
 	}
 	j.await(r, id)
 	s := j.awaited[id]
@@ -96,7 +97,8 @@ func (j *Job) noteWork(r *exchange.Round, id string) {
 		return
 	}
 	if !s.hadJob && (j.config.KeepBegan || j.mayListStrangers()) {
-		j.record.Began, r.Changed = append(j.record.Began, id), true
+		j.record.Began = append(j.record.Began, id)
+		r.Changed = true
 	}
 	s.noteLife(r.Now)
 	s.hadJob = true
@@ -111,7 +113,7 @@ func (j *Job) observeProbe(r *exchange.Round, event wire.Event) {
 	if i < 0 {
 		return
 	}
-	j.hear(i)
+	j.noteCaughtUp(i)
 	ret, ok := event.Return()
 	switch s := j.awaited[ret.Minion]; {
 	case !ok:
@@ -131,23 +133,23 @@ func (j *Job) observeProbe(r *exchange.Round, event wire.Event) {
 	}
 }
 
-// hear notes that the stream has caught up with probe i.
-func (j *Job) hear(i int) {
-	if !j.probes[i].at.After(j.heard) {
+// noteCaughtUp notes that the stream has caught up with probe i.
+func (j *Job) noteCaughtUp(i int) {
+	if !j.probes[i].at.After(j.caughtUpTo) {
 		return
 	}
-	j.heard = j.probes[i].at
-	j.reviewBy(j.heard)
+	j.caughtUpTo = j.probes[i].at
+	j.reviewBy(j.caughtUpTo)
 	for _, p := range j.probes[:i] {
 		if !p.closed {
-			p.closed, j.waitedOut = true, append(j.waitedOut, p.at)
+			p.closed, j.expiredProbes = true, append(j.expiredProbes, p.at)
 		}
 	}
-	j.waitedOut = j.waitedOut[max(len(j.waitedOut)-ProbesMissed, 0):]
+	j.expiredProbes = j.expiredProbes[max(len(j.expiredProbes)-probesMissed, 0):]
 }
 
-// discountProbes keeps the probes whose answers may have been lost from counting as missed.
-func (j *Job) discountProbes() {
+// closeProbes keeps the probes whose answers may have been lost from counting as missed.
+func (j *Job) closeProbes() {
 	for _, p := range j.probes {
 		p.closed = true
 	}
@@ -171,7 +173,7 @@ func (j *Job) advanceProbes(r *exchange.Round) {
 	// While returns keep coming, a probe would only add to the master's load.
 	due := exchange.Later(exchange.Sooner(j.confirmAt, j.nextProbe), j.lastReturn.Add(time.Second))
 	if len(j.awaited) > 0 && !j.nextProbe.IsZero() && r.Reached(due) {
-		if last != nil && last.at.After(exchange.Later(j.heard, j.lastReturn)) {
+		if last != nil && last.at.After(exchange.Later(j.caughtUpTo, j.lastReturn)) {
 			j.lookAgain(r.Now) // the stream is late or dead, and the returns may be in the cache
 		}
 		j.sendProbe(r)
@@ -185,7 +187,8 @@ func (j *Job) sendProbe(r *exchange.Round) {
 	target := exchange.Target{List: slices.Sorted(maps.Keys(j.awaited))}
 	call := r.Send(exchange.Call{Kind: exchange.Publish, JID: r.NewJID(), Target: target, Function: findJob, Args: []any{j.record.JID}})
 	j.probes = append(j.probes[max(len(j.probes)-probesKept, 0):], &probe{call: call, at: r.Now})
-	if j.nextProbe = (time.Time{}); !r.Now.Before(j.confirmAt) {
+	j.nextProbe = time.Time{}
+	if !r.Now.Before(j.confirmAt) {
 		j.confirmAt = time.Time{}
 	}
 }
@@ -193,7 +196,7 @@ func (j *Job) sendProbe(r *exchange.Round) {
 func (j *Job) probeAnswered(r *exchange.Round, p *probe) {
 	switch a := p.call.Answer; {
 	case a.NoMatch: // their keys are gone. That fires no event, and no answer can come
-		j.hear(len(j.probes) - 1)
+		j.noteCaughtUp(len(j.probes) - 1)
 	case a.Failure != nil: // the master is away, and minions will need time to find it again
 		p.closed = true
 		for _, s := range j.awaited {
@@ -211,25 +214,25 @@ func (j *Job) reviewBy(at time.Time) { j.reviewDue = exchange.Sooner(j.reviewDue
 // their return and they themselves whether the target matches them.
 func (j *Job) reviewSilence(r *exchange.Round) {
 	var toAsk, queued []string
-	cacheMayProveItself := j.cacheMayProveItself()
+	cacheMayYetShowAReturn := j.cacheMayYetShowAReturn()
 	for _, id := range slices.Sorted(maps.Keys(j.awaited)) {
 		s := j.awaited[id]
-		if s.overdue.IsZero() && len(j.waitedOut) == ProbesMissed && j.waitedOut[0].After(s.last) && j.heard.Sub(s.last) >= j.silenceOf(id) {
+		if s.overdue.IsZero() && j.silentTooLong(id, s) {
 			s.overdue = r.Now
 		}
 		since := exchange.Later(s.denied, s.overdue)
 		switch {
-		case since.IsZero():
+		case since.IsZero(): // it seems to be working
 		case s.overdue.IsZero() && !r.Reached(since.Add(cacheDelay)): // its return is probably on the way
 			j.reviewBy(since.Add(cacheDelay))
 		case j.lookedAt.Before(since):
 			if j.lookUp == nil {
 				j.lookAgain(r.Now)
 			}
-		case !s.denied.IsZero() && j.returnsAreWhole() && s.asked.Before(since) && j.mayBeStranger(id):
+		case !s.denied.IsZero() && j.noReturnIsLost() && s.asked.Before(since) && j.mayBeStranger(id):
 			toAsk = append(toAsk, id)
-		case !s.denied.IsZero() && cacheMayProveItself && j.mayBeStranger(id):
-		case s.overdue.IsZero() || j.match.Asks(id):
+		case !s.denied.IsZero() && cacheMayYetShowAReturn && j.mayBeStranger(id): // it is asked once the cache is known to work
+		case s.overdue.IsZero() || j.match.Asks(id): // its second denial, or its answer to the match, is still to come
 		case j.mayBeQueued(s):
 			queued = append(queued, id)
 		default:
@@ -238,6 +241,12 @@ func (j *Job) reviewSilence(r *exchange.Round) {
 	}
 	j.askMatch(r, toAsk)
 	j.askQueue(r, queued)
+}
+
+// silentTooLong reports whether a minion has missed enough probes, and its time of silence is over.
+func (j *Job) silentTooLong(id string, s *signs) bool {
+	missedAll := len(j.expiredProbes) == probesMissed && j.expiredProbes[0].After(s.last)
+	return missedAll && j.caughtUpTo.Sub(s.last) >= j.silenceOf(id)
 }
 
 func (j *Job) giveUpOn(r *exchange.Round, id string, s *signs) {
@@ -262,7 +271,7 @@ func (j *Job) giveUpOn(r *exchange.Round, id string, s *signs) {
 		why = ci.CodeSilent.Because("No return, and no sign of work for %s. Its state is unknown, and it may still run the job: "+
 			"check that its salt-minion runs, reaches the master and is not at its process_count_max.", j.silenceOf(id))
 	}
-	j.noteDoubt(id, s)
+	j.noteIfDoubtful(id, s)
 	result := verdict.Absent(id, why)
 	if s.hadJob {
 		result.Effect, result.MayBeWorking = ci.EffectPartial, s.denied.IsZero()

@@ -42,7 +42,7 @@ func newActivity(in scope, s *checkpoint.Stage) activity {
 	return newOnMinions(in, s, s.Minions)
 }
 
-// part takes one plan through its stages.
+// part takes one plan through its stages: the work, the rollback, finally, or one try of a hook.
 type part struct {
 	scope
 	pinned    []string // unless nil, the fleet
@@ -64,7 +64,8 @@ func (p *part) resume(now time.Time) {
 		}
 		if s.Try != nil {
 			h := &hook{scope: p.scope, stage: s}
-			if h.try = h.newTry(now); s.Status == ci.Running {
+			h.try = h.newTry(now)
+			if s.Status == ci.Running {
 				p.activity = h
 			}
 			h.try.resume(now)
@@ -113,7 +114,8 @@ func (p *part) show(r *exchange.Round) {
 
 // advance reports whether the plan has its verdict.
 func (p *part) advance(r *exchange.Round, cancel *ci.Cancel) bool {
-	if p.over = p.over || p.plan.State.Status != ""; p.over { // an earlier owner may have concluded it
+	if p.over || p.plan.State.Status != "" { // an earlier owner may have concluded it
+		p.over = true
 		return true
 	}
 	if !p.plan.LaidOut() && !p.layOut(r, cancel) {
@@ -129,10 +131,11 @@ func (p *part) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 		p.keep(plan.Work, result)
 	}
 	if outcome != nil {
-		p.adopt(*outcome)
+		p.showOutcome(*outcome)
 	}
-	// The results of those that had no turn must not be stored without the end that they come from.
-	p.over, r.Commit = true, true
+	// The results of the minions that never ran must be stored in the same commit as the plan's end.
+	p.over = true
+	r.Commit = true
 	return true
 }
 
@@ -145,7 +148,8 @@ func (p *part) layOut(r *exchange.Round, cancel *ci.Cancel) bool {
 		return true
 	}
 	if run := &p.recorder.run; run.Status == ci.Queued {
-		run.Status, run.StartedAt, p.recorder.savedAt, p.recorder.pacing.urgent = ci.Running, r.Now.UTC(), r.Now, true
+		run.Status, run.StartedAt, p.recorder.savedAt = ci.Running, r.Now.UTC(), r.Now
+		p.recorder.pacing.urgent = true
 		p.recorder.tell(r, ci.Event{Type: "run", Status: ci.Running})
 	}
 	fleet := p.pinned
@@ -157,7 +161,8 @@ func (p *part) layOut(r *exchange.Round, cancel *ci.Cancel) bool {
 			return false
 		}
 		up, others, failure := p.listing.Result()
-		if fleet, p.listing = append(up, others...), nil; failure != nil {
+		fleet, p.listing = append(up, others...), nil
+		if failure != nil {
 			p.plan.End(ci.Error, failure)
 			return true
 		}
@@ -183,7 +188,9 @@ func (p *part) advanceStage(r *exchange.Round, s *checkpoint.Stage, cancel *ci.C
 			return true
 		}
 		if p.stage != s {
-			if p.stage, p.startsAt = s, p.plan.Choose(s); p.startsAt.After(r.Now) {
+			p.plan.ChooseMinions(s)
+			p.stage, p.startsAt = s, p.plan.StartsAt(s)
+			if p.startsAt.After(r.Now) {
 				p.announce(r, s, "waiting "+p.startsAt.Sub(r.Now).Round(time.Second).String())
 			}
 		}
@@ -202,8 +209,9 @@ func (p *part) advanceStage(r *exchange.Round, s *checkpoint.Stage, cancel *ci.C
 	if !p.activity.advance(r, cancel) {
 		return false
 	}
-	if p.activity = nil; plan.Prepares(s) {
-		p.endIfHalted(r, s, cancel) // whatever was stopped, it was not the work
+	p.activity = nil
+	if plan.Prepares(s) {
+		p.endIfHalted(r, s, cancel) // to say, in place of the activity's reason, that none of the work was sent
 	}
 	p.plan.Finish(s, r.Now)
 	p.announce(r, s, "")

@@ -14,23 +14,23 @@ import (
 // gathering completes the evidence of an orchestration that has returned. A healthy one with plain
 // targets needs only the survey.
 type gathering struct {
-	task     int
+	task     int // which of advanceGather's tasks is under way
 	gathered bool
 	lateGap  bool // events were lost after the orchestration had returned
 
-	stopSearch *job.StopSearch
-	retry      *exchange.Retry
-	asked      exchange.Call
-	failures   int
-	wanted     []string
-	unread     map[string]bool // the jobs that may have returns which are neither known nor missed
-	survey     *job.Survey
-	passing    []wire.Job
-	unlisted   job.Unlisted
-	syndics    job.SyndicCheck
-	questions  []*job.Question
-	subjects   []string // the jid that each question is about
-	sweeps     int
+	stopSearch   *job.StopSearch
+	retry        *exchange.Retry
+	asked        exchange.Call
+	failures     int
+	wanted       []string        // the jobs that are still to be read from the job cache
+	unread       map[string]bool // the jobs whose returns the job cache did not give in full
+	survey       *job.Survey
+	passing      []wire.Job // the steps' jobs, if the orchestration would pass
+	unlisted     job.Unlisted
+	syndics      job.SyndicCheck
+	questions    []*job.Question
+	questionJIDs []string // the job that each question is about
+	sweeps       int
 }
 
 func (o *Orchestration) advanceGather(r *exchange.Round) {
@@ -68,7 +68,8 @@ func (o *Orchestration) ask(r *exchange.Round, call exchange.Call) *exchange.Ans
 	if a == nil {
 		return nil
 	}
-	if o.failures++; a.Failure != nil && !a.NeverSent() && o.failures < job.ProbesMissed {
+	o.failures++
+	if a.Failure != nil && !a.NeverSent() && o.failures < job.MaxTries {
 		o.retry = exchange.NewRetry(o.asked, o.config.Patience)
 		return o.retry.Advance(r)
 	}
@@ -100,7 +101,8 @@ func (o *Orchestration) listJobs(r *exchange.Round) bool {
 func (o *Orchestration) lookUpJobs(r *exchange.Round) bool {
 	for {
 		if len(o.wanted) == 0 {
-			if o.wanted = o.trace.Wanted(*o.ret); len(o.wanted) == 0 {
+			o.wanted = o.trace.Wanted(*o.ret)
+			if len(o.wanted) == 0 {
 				return true
 			}
 		}
@@ -142,7 +144,7 @@ func (o *Orchestration) askUnconfirmed(r *exchange.Round) bool {
 	if o.questions == nil {
 		for _, step := range o.trace.Unconfirmed(*o.ret) {
 			target := exchange.Target{Pattern: step.Target, Type: step.TargetType}
-			o.questions, o.subjects = append(o.questions, job.NewMatch(target, step.Minions, 10*time.Second)), append(o.subjects, step.JID)
+			o.questions, o.questionJIDs = append(o.questions, job.NewMatch(target, step.Minions, 10*time.Second)), append(o.questionJIDs, step.JID)
 		}
 	}
 	if !o.allAnswered(r) {
@@ -150,10 +152,10 @@ func (o *Orchestration) askUnconfirmed(r *exchange.Round) bool {
 	}
 	for i, q := range o.questions {
 		for _, id := range job.Unmatched(q) {
-			o.trace.Unmatched(o.subjects[i], id)
+			o.trace.Unmatched(o.questionJIDs[i], id)
 		}
 	}
-	o.questions, o.subjects = nil, nil
+	o.questions, o.questionJIDs = nil, nil
 	return true
 }
 
@@ -165,7 +167,8 @@ func targetOf(step wire.Job) exchange.Target {
 // minions that Salt did not wait for.
 func (o *Orchestration) surveyTargets(r *exchange.Round) (done bool) {
 	if o.survey == nil {
-		if o.passing = o.trace.Passing(*o.ret); len(o.passing) == 0 {
+		o.passing = o.trace.Passing(*o.ret)
+		if len(o.passing) == 0 {
 			return true
 		}
 		targets := make([]exchange.Target, len(o.passing))
@@ -215,7 +218,7 @@ func (o *Orchestration) sweep(r *exchange.Round) bool {
 		switch step := o.passing[i]; {
 		case q.Failure == nil:
 			o.trace.Swept(step.JID, job.Working(q))
-		case o.sweeps < job.ProbesMissed:
+		case o.sweeps < job.MaxTries:
 			again = append(again, step)
 		default:
 			o.trace.Swept(step.JID, nil)

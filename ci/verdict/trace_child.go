@@ -14,51 +14,52 @@ import (
 
 // child is a job that may belong to a step.
 type child struct {
-	jid, call, function, user string
-	target, targetType        string
-	at                        time.Time
-	test                      bool
+	jid, function, user string
+	callKey             string // see callKeyOf
+	target, targetType  string
+	at                  time.Time // when it was published
+	test                bool
 
-	listed  bool            // its minions are known
+	listed  bool            // a list of its minions has come
 	minions map[string]bool // the master's list and each syndic's
-	missing []string
+	missing []string        // ids in its list target that the master does not know
 	sentTo  []string        // its list target, as the job cache's listing has it
 	syndics map[string]bool // those whose lists came; true if one's own id is on its list
 	returns map[string]answer
 
-	seen      bool // the event of its publish came
-	inListing bool // the job cache's listing has it
-	cached    bool // the job cache has been asked
-	inCache   bool // and had it
+	publishSeen bool // the event of its publish came
+	inListing   bool // the job cache's listing has it
+	cacheAsked  bool // the job cache has been asked
+	inCache     bool // the job cache had it
 
-	probed     map[string]bool // who gave a sign of life for it; true if it had the job
-	unmatched  map[string]bool // who says that its target does not match
-	stragglers []string        // not on its list, and still working when the orchestration had ended
-	unswept    bool            // they could not be asked for
-	unheard    bool            // its target matches an idle minion that is not on its list and has no return
+	probed          map[string]bool // who gave a sign of life for it; true if it had the job
+	unmatched       map[string]bool // who says that its target does not match
+	stragglers      []string        // not on its list, and still working when the orchestration had ended
+	sweepFailed     bool            // the search for such minions failed
+	returnMayBeLost bool            // its target matches an idle minion that is not on its list and has no return
 }
 
 // answer is a judged return.
 type answer struct {
 	ci.Result
-	digest   uint64
-	spelling uint64    // of its very text, which is much quicker to compare
-	at       time.Time // zero for one from the job cache
-	trimmed  bool
-	second   bool // it replaced another return under the same id, which may be the one that Salt shows
+	digest          uint64    // see wire.Digest
+	textHash        uint64    // a hash of its exact text, which is much quicker to make than the digest
+	at              time.Time // zero for one from the job cache
+	trimmed         bool
+	replacedAnother bool // it replaced another return under the same id, which may be the one that Salt shows
 }
 
 func (c *child) learn(job wire.Job) {
 	c.function, c.user = cmp.Or(c.function, strings.Clone(job.Function)), cmp.Or(c.user, strings.Clone(job.User))
 	c.target, c.targetType = cmp.Or(c.target, job.Target), cmp.Or(c.targetType, job.TargetType)
 	c.test = c.test || wire.Keyword(job.Args, "test").Bool()
-	c.list(job.Minions)
+	c.addMinions(job.Minions)
 	if len(job.Missing) > 0 {
 		c.missing = union(c.missing, job.Missing)
 	}
 }
 
-func (c *child) list(ids []string) {
+func (c *child) addMinions(ids []string) {
 	for _, id := range ids {
 		c.minions[id], c.listed = true, true
 	}
@@ -120,7 +121,7 @@ func (t *Trace) members(c *child) []string {
 
 func (t *Trace) learnFromSyndic(c *child, syndic string, job wire.Job) {
 	c.syndics[syndic] = c.syndics[syndic] || slices.Contains(job.Minions, syndic)
-	c.list(job.Minions)
+	c.addMinions(job.Minions)
 	for _, id := range job.Minions {
 		t.syndicOf[id] = syndic
 	}
@@ -132,26 +133,28 @@ func (c *child) unknownIDs() []string {
 }
 
 // record keeps one return of each minion. Two machines can share an id, so a failure replaces a
-// pass. An event and the job cache's answer are trimmed apart, so the whole one of the two is kept.
+// pass. Salt may trim a return in its event and not in the job cache, or the reverse. The whole one is kept.
 func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 	if IsQueued(ret.Value) {
 		job.probed[ret.Minion] = true
 		return
 	}
 	next := answer{
-		Result: Minion(t.req, ret), digest: wire.Digest(ret.Value), spelling: spellingOf(ret.Value), at: at, trimmed: wire.IsTrimmed(ret.Value),
+		Result: Minion(t.req, ret), digest: wire.Digest(ret.Value), textHash: textHashOf(ret.Value), at: at, trimmed: wire.IsTrimmed(ret.Value),
 	}
 	if t.dropDetails {
 		next.Detail = ci.Detail{}
 	}
 	kept, seen := job.returns[ret.Minion]
-	copied := at.IsZero() != kept.at.IsZero() && (kept.Retcode == nil || next.Retcode == nil || *kept.Retcode == *next.Retcode)
+	oneIsCached := at.IsZero() != kept.at.IsZero()
+	retcodesAgree := kept.Retcode == nil || next.Retcode == nil || *kept.Retcode == *next.Retcode
+	isCopy := oneIsCached && retcodesAgree // one return, seen both as an event and in the job cache
 	switch {
 	case !seen:
-	case copied && kept.trimmed && !next.trimmed:
-		next.at, next.second = cmp.Or(kept.at, at), kept.second
-	case (!copied || kept.Status == ci.NoReturn) && Supersedes(next.Minion, kept.Minion):
-		next.second = !copied
+	case isCopy && kept.trimmed && !next.trimmed:
+		next.at, next.replacedAnother = cmp.Or(kept.at, at), kept.replacedAnother
+	case (!isCopy || kept.Status == ci.NoReturn) && Supersedes(next.Minion, kept.Minion):
+		next.replacedAnother = !isCopy
 	default:
 		return
 	}
@@ -161,9 +164,9 @@ func (t *Trace) record(job *child, ret wire.Return, at time.Time) {
 	}
 }
 
-var spellingSeed = maphash.MakeSeed()
+var textHashSeed = maphash.MakeSeed()
 
-func spellingOf(v wire.Value) uint64 { return maphash.String(spellingSeed, v.Raw) }
+func textHashOf(v wire.Value) uint64 { return maphash.String(textHashSeed, v.Raw) }
 
 func sameRetcode(a, b *int) bool { return a == b || a != nil && b != nil && *a == *b }
 
@@ -178,22 +181,8 @@ func (t *Trace) Detail(ret wire.Return) (ci.Detail, bool) {
 		return ci.Detail{}, false
 	}
 	kept := job.returns[ret.Minion]
-	if !sameRetcode(kept.Retcode, ret.Retcode) || kept.spelling != spellingOf(ret.Value) && kept.digest != wire.Digest(ret.Value) {
+	if !sameRetcode(kept.Retcode, ret.Retcode) || kept.textHash != textHashOf(ret.Value) && kept.digest != wire.Digest(ret.Value) {
 		return ci.Detail{}, false
 	}
 	return Minion(t.req, ret).Detail, true
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-// only gives the items that pass a test, in a new slice.
-func only[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }
