@@ -243,7 +243,7 @@ paths:
       operationId: getEvents
       summary: Progress as server-sent events
       parameters:
-        - {name: Last-Event-ID, in: header, description: Resume after this event., schema: {type: integer, format: int64, minimum: 0}}
+        - {name: Last-Event-ID, in: header, description: Resume after this event. Empty is the start., schema: {type: string, pattern: '^[0-9]{0,18}$'}}
       responses:
         "200":
           description: |

@@ -40,7 +40,7 @@ func TestTheContractAndTheRoutesAgreeOnQueries(t *testing.T) {
 		for status, values := range map[int][]string{200: c.taken, 400: c.refused} {
 			for _, value := range values {
 				r.try("admin", "GET "+fill.Replace(c.path)+"?"+c.name+"="+url.QueryEscape(value), "").want(status)
-				if err := r.contract.AllowsQuery(c.path, c.name, value); (err == nil) != (status == 200) {
+				if err := r.contract.AllowsParameter(c.path, "query", c.name, value); (err == nil) != (status == 200) {
 					t.Errorf("%s answers %d to %s=%q, and the contract says: %v", c.path, status, c.name, value, err)
 				}
 			}
@@ -74,12 +74,23 @@ func TestTheContractAndTheRouteAgreeOnACancel(t *testing.T) {
 	r.try("admin", cancel+"?force=false", `{"force": false}`).want(400, "both in the query and in the body")
 }
 
+func TestTheContractAndTheRouteAgreeOnTheLastEventID(t *testing.T) {
+	r := newRig(t)
+	events := "GET /v1/runs/" + r.try("admin", "POST /v1/runs", named("passed")).want(200).run().ID + "/events"
+	for id, status := range map[string]int{"": 200, "0": 200, "12": 200, "-1": 400, "99999999999999999999": 400} {
+		r.try("admin", events, "", "Last-Event-ID: "+id).want(status)
+		if err := r.contract.AllowsParameter("/v1/runs/{id}/events", "header", "Last-Event-ID", id); (err == nil) != (status == 200) {
+			t.Errorf("%q is answered with %d, and the contract says: %v", id, status, err)
+		}
+	}
+}
+
 // The rig's fleet reads no cursor, so this asks the store.
 func TestTheContractAndTheStoreAgreeOnAHistorysCursor(t *testing.T) {
 	r := newRig(t)
 	for cursor, accepted := range map[string]bool{"": true, "12-9223372036854775807": true, "12": false, "nK": false} {
 		_, _, byStore := r.store.Fleet().History(t.Context(), store.HistoryQuery{Minion: "web1", Cursor: cursor, Limit: 1})
-		if byContract := r.contract.AllowsQuery("/v1/fleet/{minion}", "cursor", cursor); (byStore == nil) != accepted || (byContract == nil) != accepted {
+		if byContract := r.contract.AllowsParameter("/v1/fleet/{minion}", "query", "cursor", cursor); (byStore == nil) != accepted || (byContract == nil) != accepted {
 			t.Errorf("%q: the store says %v, and the contract %v", cursor, byStore, byContract)
 		}
 	}

@@ -53,9 +53,9 @@ func forbidExtras(schema *openapi3.Schema) {
 // Schema gives a named schema.
 func (c *Contract) Schema(name string) *openapi3.Schema { return c.doc.Components.Schemas[name].Value }
 
-// AllowsQuery says why the schema of a GET route's query parameter does not allow a value, or gives nil.
-func (c *Contract) AllowsQuery(path, name, value string) error {
-	parameter := c.doc.Paths.Value(path).Get.Parameters.GetByInAndName(openapi3.ParameterInQuery, name)
+// AllowsParameter says why a GET route's parameter, in the "query" or the "header", does not allow a value, or gives nil.
+func (c *Contract) AllowsParameter(path, in, name, value string) error {
+	parameter := c.doc.Paths.Value(path).Get.Parameters.GetByInAndName(in, name)
 	if value == "" && parameter.AllowEmptyValue {
 		return nil
 	}
