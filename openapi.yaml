@@ -241,6 +241,7 @@ paths:
       summary: Progress as server-sent events
       parameters:
         - {name: Last-Event-ID, in: header, description: Resume after this event., schema: {type: integer, minimum: 0}}
+        - {name: states, in: query, description: "`true` adds the events of type `state`. Without them the ids have gaps.", schema: {type: boolean}}
       responses:
         "200":
           description: |
@@ -660,6 +661,18 @@ components:
         finally: {$ref: "#/components/schemas/Outcome"}
         awaiting_approval: {type: boolean, description: The last of `approvals` has not been given. The status stays `queued` or `running`.}
         approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}
+        progress:
+          type: array
+          description: The minions that are working and have finished a state, at most 50. No verdict depends on it.
+          items:
+            type: object
+            required: [minion, done, total]
+            properties:
+              minion: {type: string}
+              done: {type: integer}
+              total: {type: integer}
+              id: {type: string, description: The last state that finished. Absent where it could yet turn out to hold a secret.}
+              sls: {type: string}
         passed_earlier:
           type: array
           description: The minions that a retry leaves alone, as they passed in the runs before it. Absent in a list of runs.
@@ -900,7 +913,7 @@ components:
       properties:
         seq: {type: integer}
         at: {type: string, format: date-time}
-        type: {type: string, enum: [run, stage, step, minion]}
+        type: {type: string, enum: [run, stage, step, minion, state], description: "A `state` has the minion as its `name`, and its progress in words as its `message`."}
         name: {type: string}
         kind: {type: string, description: "Of a stage, as in `Stage`."}
         status: {type: string}

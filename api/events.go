@@ -29,7 +29,7 @@ func (s *Server) events(c echo.Context) error {
 			return invalid("Last-Event-ID", "must be the id of an event of this stream, which is a number")
 		}
 	}
-	coming, leave := s.feeds.follow(runID(c))
+	coming, leave := s.feeds.follow(runID(c), c.QueryParam("states") == "true")
 	defer leave()
 	response.Header().Set(echo.HeaderContentType, "text/event-stream")
 	response.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back

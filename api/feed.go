@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
@@ -17,7 +18,12 @@ type feeds struct {
 	log   *slog.Logger
 
 	ends     shared[string, *runEnd]
-	progress shared[string, *eventBatch] // each run's first batch
+	progress shared[feedKey, *eventBatch] // each run's first batch
+}
+
+type feedKey struct {
+	run    string
+	states bool // with the events of type "state", which a released client would print one by one
 }
 
 type runEnd struct {
@@ -56,8 +62,8 @@ func (fs *feeds) await(ctx context.Context, id string) (ci.Run, error) {
 }
 
 // follow gives a run's events from the first on.
-func (fs *feeds) follow(id string) (first *eventBatch, leave func()) {
-	return fs.progress.join(id, func(ctx context.Context, _ func()) *eventBatch {
+func (fs *feeds) follow(id string, states bool) (first *eventBatch, leave func()) {
+	return fs.progress.join(feedKey{id, states}, func(ctx context.Context, _ func()) *eventBatch {
 		first := newEventBatch()
 		go func() {
 			var after int64
@@ -66,7 +72,8 @@ func (fs *feeds) follow(id string) (first *eventBatch, leave func()) {
 			err := fs.watch(ctx, id, func(ctx context.Context, status ci.Status) error {
 				events, err := fs.store.Events(ctx, id, after)
 				if last = status; err == nil && len(events) > 0 {
-					after, coming = events[len(events)-1].Seq, coming.fill(events)
+					after = events[len(events)-1].Seq
+					coming = coming.fill(slices.DeleteFunc(events, func(e ci.Event) bool { return e.Type == "state" && !states }))
 				}
 				return err
 			})

@@ -51,6 +51,8 @@ type Run struct {
 	PassedEarlier []string `json:"passed_earlier,omitempty"`
 	// Push is set if a push hook started the run.
 	Push *Push `json:"push,omitempty"`
+	// Progress has, sorted by id, the minions that are working and have finished a state.
+	Progress []Progress `json:"progress,omitempty"`
 }
 
 // Push is a push to a branch, as its forge delivered it to a hook.
@@ -221,7 +223,7 @@ type Stage struct {
 type Event struct {
 	Seq     int64     `json:"seq"` // from 1, given by the store
 	At      time.Time `json:"at"`
-	Type    string    `json:"type"` // "run", "stage", "step" or "minion"
+	Type    string    `json:"type"` // "run", "stage", "step", "minion", or "state" for a minion's Progress
 	Name    string    `json:"name,omitempty"`
 	Kind    string    `json:"kind,omitempty"` // of a stage, as in Stage
 	Status  Status    `json:"status"`

@@ -131,6 +131,8 @@ func (all *subscribers) wants(event wire.Event) bool {
 		return false
 	case wire.JobNew, wire.SyndicJobNew, wire.RunNew: // only its data says whether it stops a job
 		return len(all.byJID) > 0
+	case wire.JobProgress:
+		return len(all.byJID[wire.ProgressKey(event.JID)]) > 0
 	}
 	return len(all.byJID[event.JID])+len(all.byJID[allJobs]) > 0
 }
@@ -145,6 +147,8 @@ func (all *subscribers) of(event wire.Event) (to []*Subscription, byName bool) {
 		return nil, false
 	case wire.Gap:
 		return slices.Collect(maps.Keys(all.following)), false
+	case wire.JobProgress:
+		return slices.Clone(all.byJID[wire.ProgressKey(event.JID)]), false
 	}
 	to = slices.Concat(all.byJID[event.JID], all.byJID[allJobs])
 	for _, s := range all.byJID[stop.JID] {

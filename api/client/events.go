@@ -18,7 +18,7 @@ import (
 // without limit: progress proves nothing, and it is for Wait to give up.
 func (c *Client) Follow(ctx context.Context, id string, show func(ci.Event)) error {
 	var last int64
-	stream := &call{method: http.MethodGet, path: runPath(id, "/events"), header: http.Header{}, types: []string{"text/event-stream"}}
+	stream := &call{method: http.MethodGet, path: runPath(id, "/events?states=true"), header: http.Header{}, types: []string{"text/event-stream"}}
 	stream.read = func(_ http.Header, body io.Reader) error {
 		return readEvents(body, func(event ci.Event) {
 			if event.Seq > last {

@@ -61,12 +61,15 @@ func secretsInText(found []string, text string, isSecret func(named, string) boo
 // without their names. A short or plain word, such as the password "postgres", is hidden only after its name.
 func secretsInCommands(found []string, id, name string) []string {
 	for _, secret := range secretsInText(secretsInText(nil, id, isSecretInOutput), name, isSecretInOutput) {
-		if isValue(secret) && (len(secret) >= 12 || len(secret) >= 6 && isNoWord(secret)) {
+		if isValue(secret) && isLearnable(secret) {
 			found = append(found, secret)
 		}
 	}
 	return found
 }
+
+// isLearnable holds for any text that contains one for which it holds. CanShowEarly relies on that.
+func isLearnable(text string) bool { return len(text) >= 12 || len(text) >= 6 && isNoWord(text) }
 
 // secretsInStateKeys does the same for state results inside a return or a state's changes, whose
 // keys hold their ids and names.

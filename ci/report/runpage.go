@@ -96,6 +96,9 @@ func (p *runPage) link(path, query string) string {
 // Link gives the address of one of the run's routes.
 func (p *runPage) Link(route string) string { return p.link("/"+route, "") }
 
+// EventsLink gives the address of the run's events, with those of its minions' progress.
+func (p *runPage) EventsLink() string { return p.link("/events", "states=true") }
+
 // pageLink leaves out the path, which is this page's own, as a large fleet has thousands of such links.
 func (p *runPage) pageLink(query url.Values) string {
 	return "?" + joined("&", query.Encode(), p.options.Query)

@@ -93,12 +93,13 @@ func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error)
 		p.call.Page = p.returns
 	}
 	events := l.sub.Take()
-	return &exchange.Round{Now: time.Now(), NewJID: l.master.api.newJID, Syndics: l.master.noteSyndics(events)}, events, nil
+	return &exchange.Round{Now: time.Now(), NewJID: l.master.api.newJID, Syndics: l.master.noteSyndics(events), ExperienceOf: l.master.experiences.of}, events, nil
 }
 
 // send makes a round's calls, having subscribed to the events that they will cause.
 func (l *loop) send(ctx context.Context, r *exchange.Round) {
 	l.sub.Follow(r.AllJobs, r.JIDs...)
+	l.master.experiences.add(r.Experiences)
 	for _, p := range l.shown {
 		p.taken <- p.call.TakePage() == nil
 	}

@@ -53,7 +53,8 @@ type master struct {
 	probes  *rate.Limiter
 	lookups *semaphore.Weighted
 
-	noMatches noMatches
+	noMatches   noMatches
+	experiences experiences
 
 	mu      sync.Mutex
 	syndics []string

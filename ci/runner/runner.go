@@ -37,6 +37,8 @@ type Config struct {
 	Notify   func(ci.Run) []string // the destinations to tell that a run has finished, or awaits an approval
 	// Syndic says that the master has syndics. Without it, the master is asked for each job.
 	Syndic bool
+	// NoStateProgress keeps minions from being asked for an event for each state, which slows them.
+	NoStateProgress bool
 	// UncertainWait is how long a job whose publish was not confirmed is looked for; 90s by default,
 	// which outlasts salt-api's wait on a stalled master.
 	UncertainWait time.Duration
@@ -74,7 +76,7 @@ func newRunner(config Config, runs runStore, salt saltAPI) (*Runner, error) {
 	metrics := promauto.With(config.Metrics)
 	return &Runner{
 		config: config, store: runs, master: newMaster(salt), sealer: sealer, owned: map[string]*execution{},
-		machines: machine.Config{Patterns: config.Patterns, Syndics: config.Syndic, UncertainWait: cmp.Or(config.UncertainWait, 90*time.Second)},
+		machines: machine.Config{Patterns: config.Patterns, Syndics: config.Syndic, NoStateProgress: config.NoStateProgress, UncertainWait: cmp.Or(config.UncertainWait, 90*time.Second)},
 		finished: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "saltproof_runs_finished_total", Help: "Runs that this process finished.",
 		}, []string{"kind", "status"}),

@@ -217,6 +217,9 @@ func (s *stream) deliver(event wire.Event) {
 	}
 	stop, stops := wire.StopOf(event)
 	for _, sub := range s.subscriptions {
+		if event.Kind == wire.JobProgress && !slices.Contains(sub.jids, wire.ProgressKey(event.JID)) {
+			continue
+		}
 		if sub.everyJob || slices.Contains(sub.jids, event.JID) || stops && slices.Contains(sub.jids, stop.JID) || event.Kind == wire.Gap && len(sub.jids) > 0 {
 			sub.queue = append(sub.queue, event)
 			s.at(time.Now().Add(sub.delay()), func() { wake(sub.ready) })

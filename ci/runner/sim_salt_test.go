@@ -283,6 +283,7 @@ func (s *simSalt) runWork(m *simMinion, job *simJob) {
 	if isHook(job.tag) {
 		fails, lost = job.tag == beforeTag && m.FailsBefore || job.tag == afterTag && done.executions <= m.FailedChecks, false
 	}
+	s.tellProgress(m, job)
 	s.after(m.Work, func() {
 		killed := !m.running[job.jid]
 		if delete(m.running, job.jid); killed || lost {
@@ -306,6 +307,18 @@ func (s *simSalt) runWork(m *simMinion, job *simJob) {
 		}
 		s.answer(m, job, value, retcode)
 	})
+}
+
+// tellProgress has a minion say that all its states have passed, whatever it goes on to return.
+func (s *simSalt) tellProgress(m *simMinion, job *simJob) {
+	if !valueOf(job.args).Get("0.state_events").Bool() {
+		return
+	}
+	if len(job.minions) > 50 || m.BelowSyndic && job.targetType != "list" {
+		s.violate("job %s asks for state events, and may reach over 50 minions", job.jid)
+	}
+	state := object{"__id__": "use " + simSecret, "__sls__": "app", "__run_num__": 1, "result": true}
+	s.fire("salt/job/"+job.jid+"/prog/"+m.ID+"/1", object{"id": m.ID, "cmd": "_minion_event", "data": object{"ret": state, "len": 2}}, true)
 }
 
 func stateResults(changes, cut, fails bool) object {

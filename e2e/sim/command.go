@@ -43,8 +43,8 @@ func (low lowstate) args() []any {
 	return args
 }
 
-// listsKeys reports a target that the master matches with every key, and for which no minion has a matcher.
-func (low lowstate) listsKeys() bool { return low.TgtType == "compound_pillar_exact" && low.Tgt == "*" }
+// listsKeys reports a target that the master matches as a glob, and for which no minion has a matcher.
+func (low lowstate) listsKeys() bool { return low.TgtType == "compound_pillar_exact" }
 
 // subject is the jid that a function such as saltutil.find_job asks about.
 func (low lowstate) subject() string {

@@ -15,7 +15,7 @@ import (
 // Kind is what an event's tag says that it is.
 type Kind int
 
-// The kinds of event that matter here. Everything else, progress and sub-events too, is Other.
+// The kinds of event that matter here. Everything else, sub-events too, is Other.
 const (
 	Other        Kind = iota
 	JobNew            // salt/job/JID/new
@@ -26,6 +26,7 @@ const (
 	Gap               // not Salt's: events may have been lost just before this one
 	JobStart          // salt/job/JID/start/MINION, where the publish asked for it
 	SyndicJobNew      // syndic/SYNDIC/salt/job/JID/new, with the minions below that syndic
+	JobProgress       // salt/job/JID/prog/MINION/NUMBER, where state_events is set
 )
 
 // KeyTag is the tag of the event that says that a minion's key was accepted, rejected or deleted.
@@ -116,6 +117,8 @@ func EventOf(tag string) Event {
 		e.Kind, e.Minion = JobReturn, parts[4]
 	case len(parts) == 5 && job && verb == "start":
 		e.Kind, e.Minion = JobStart, parts[4]
+	case len(parts) == 5 && job && verb == "prog":
+		e.Kind, e.Minion = JobProgress, parts[4][:max(0, strings.LastIndexByte(parts[4], '/'))]
 	case len(parts) == 5:
 	case job && verb == "new":
 		e.Kind = JobNew

@@ -20,6 +20,8 @@ type Round struct {
 	Syndics []string // the ids of the syndics that have been heard from
 	// Approval is the latest that a caller has given. It has only its point and that caller.
 	Approval ci.Approval
+	// ExperienceOf gives what this process remembers of some work.
+	ExperienceOf func(work string) (experience Experience, found bool)
 
 	// Read by the shell.
 	Calls      []*Call
@@ -28,6 +30,8 @@ type Round struct {
 	AllJobs    bool      // the events of every job are wanted
 	Sending    bool      // a jid is stored and its work is not yet sent, so a shutdown should wait
 	ReplayNext bool      // the run's journal is to be replayed before the next round
+
+	Experiences map[string]Experience // by work, for the shell to remember
 
 	// Filled in by the machine of one job or orchestration, for the machine of the run.
 	Commit   bool // the checkpoint has changed, and must be stored in this round

@@ -167,6 +167,9 @@ func (j *Job) Awaited() []string {
 	return sorted(ids)
 }
 
+// Awaits reports whether a minion is listed and has no verdict.
+func (j *Job) Awaits(id string) bool { return j.awaited[id] != nil }
+
 // Pending counts the minions that are awaited.
 func (j *Job) Pending() int { return len(j.awaited) }
 

@@ -25,6 +25,8 @@ type Config struct {
 	Syndics       bool             // the master is known to have syndics
 	UncertainWait time.Duration    // how long a publish of unknown fate is looked for
 	AsIfLarge     bool             // lets a test have a small run stored in the way of a large one
+
+	NoStateProgress bool // no job asks for an event for each state
 }
 
 // Machine is one run.
@@ -95,11 +97,16 @@ func (m *Machine) Recall(result ci.Result) {
 // stored before the round's calls are made.
 func (m *Machine) Step(r *exchange.Round, events []wire.Event, cancel *ci.Cancel) Update {
 	for _, event := range events {
-		m.current.observe(r, event)
+		if event.Kind == wire.JobProgress {
+			m.recorder.progress.observe(event)
+		} else {
+			m.current.observe(r, event)
+		}
 	}
 	if m.advanceStart(r, cancel) && m.advanceLock(r, cancel) {
 		m.advanceParts(r, cancel)
 	}
+	m.recorder.advanceProgress(r)
 	return m.unsaved(r)
 }
 
@@ -226,7 +233,7 @@ func Abort(run ci.Run, code ci.Code, what string, now time.Time) Update {
 		where = "Its work may still be running. Look at its jobs on the master with salt-run jobs.list_job: " + strings.Join(run.JIDs, ", ")
 	}
 	rec := newRecorder(run, mask.New(nil, ci.Request{}))
-	rec.run.WaitingFor = ""
+	rec.run.WaitingFor, rec.run.Progress = "", nil
 	rec.finish(&exchange.Round{Now: now}, ci.Error, code.Because("%s. %s", what, where))
 	return rec.takeAll(now, true)
 }

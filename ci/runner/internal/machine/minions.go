@@ -21,15 +21,18 @@ type onMinions struct {
 	job         *job.Job
 	supervisor  supervisor
 	busy        busyWait
+	stateEvents stateEvents
 	begun       bool
 }
 
 func newOnMinions(in scope, s *checkpoint.Stage, to []string) *onMinions {
-	return &onMinions{scope: in, stage: s, to: to, call: publishOf(in.plan.RequestOf(s))}
+	req := in.plan.RequestOf(s)
+	return &onMinions{scope: in, stage: s, to: to, call: publishOf(req), stateEvents: newStateEvents(in, req)}
 }
 
 func (a *onMinions) observe(r *exchange.Round, event wire.Event) {
 	if a.job != nil {
+		a.stateEvents.noteEvent(event)
 		a.job.Observe(r, event)
 		a.collect(r)
 	} else if a.preparation != nil {
@@ -81,7 +84,7 @@ func (a *onMinions) mayRestart() bool {
 
 func (a *onMinions) advancePreparation(r *exchange.Round) bool {
 	done, failure := a.preparation.advance(r)
-	if !done {
+	if !done || failure == nil && !a.decideStateEvents(r) {
 		return false
 	}
 	if asked := a.preparation.processes; asked != nil {
@@ -118,6 +121,7 @@ func (a *onMinions) follow(r *exchange.Round, send bool) {
 		config.Within = a.plan.RefreshLimit()
 	}
 	a.job, a.supervisor = job.New(config, a.stage.Sent, a.plan.Recorded(a.stage.Kind), r.Now), supervisor{}
+	a.followProgress(r, send)
 }
 
 // advanceJob reports whether the job is over.
@@ -129,6 +133,8 @@ func (a *onMinions) advanceJob(r *exchange.Round, cancel *ci.Cancel) bool {
 	s, unfinished := a.stage, a.job.Awaited()
 	failure, nothingSent := a.job.Failure()
 	a.job = nil
+	a.recorder.progress.end()
+	a.stateEvents.handOver(r)
 	switch h := a.supervisor.halt; {
 	case nothingSent || a.supervisor.withdrawn:
 		a.endUnsent(r, s, cancel, failure)
@@ -168,6 +174,7 @@ func (a *onMinions) collect(r *exchange.Round) {
 
 func (a *onMinions) settle(r *exchange.Round, result ci.Result) {
 	m := a.keep(a.stage.Kind, result)
+	a.stateEvents.noteResult(result) // keep has masked its states in place
 	var done, total int
 	if a.job != nil && !WaitsForTurn(m) && a.unshown == nil {
 		done = len(a.plan.Recorded(a.stage.Kind))

@@ -42,6 +42,7 @@ type recorder struct {
 	changed  bool
 	savedAt  time.Time
 	pacing   pacing
+	progress progress
 	jids     map[string]bool // those in the run
 	stepRows map[row]bool    // the stored results of orchestrations' steps
 

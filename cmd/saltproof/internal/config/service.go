@@ -19,6 +19,7 @@ import (
 type Service struct {
 	Salt                    saltclient.Config
 	Syndic, Watch           bool
+	NoStateProgress         bool
 	Listen, URL             string
 	TLSCertFile, TLSKeyFile string
 	Token                   string
@@ -60,6 +61,7 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 		UncertainWait: l.duration("uncertain_wait", 0),
 		MaxUnfinished: l.count("max_unfinished"),
 	}
+	s.NoStateProgress = l.choice("state_progress", "true", "false") == "false"
 	for _, c := range l.file.Callers {
 		s.Callers = append(s.Callers, auth.Caller(c))
 	}

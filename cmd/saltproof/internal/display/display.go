@@ -25,12 +25,14 @@ type Display struct {
 	report, log stream
 	gitlab      bool
 	progress
+	states
 }
 
 type stream struct {
 	io.Writer
 	width  int // of a terminal; zero for anything else
 	colour bool
+	height func() int // of a terminal that can move its cursor; nil for anything else
 }
 
 // New makes a display that writes the report to out and all else to log.
@@ -48,12 +50,18 @@ func New(out, log io.Writer, getenv func(string) string) *Display {
 			if getenv("TERM") != "dumb" && getenv("CI") == "" {
 				s.width, _, _ = term.GetSize(int(f.Fd()))
 			}
+			if s.width > 0 && getenv("TERM") != "" {
+				s.height = func() int {
+					_, height, _ := term.GetSize(int(f.Fd()))
+					return height
+				}
+			}
 		}
 		s.colour = (s.colour || s.width > 0 && getenv("TERM") != "") && getenv("NO_COLOR") == ""
 		return s
 	}
 	d.report, d.log = open(out), open(log)
-	d.started, d.lastLine = time.Now(), time.Now()
+	d.started, d.lastLine, d.working = time.Now(), time.Now(), map[string]*minionState{}
 	return d
 }
 

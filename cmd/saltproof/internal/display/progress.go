@@ -39,6 +39,9 @@ var statusWords = map[ci.Status]string{
 func (d *Display) Event(e ci.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.noteState(e); e.Type == "state" { // the next Tick shows it
+		return
+	}
 	before := d.done
 	if e.Total > 0 {
 		d.done, d.total = e.Done, e.Total
@@ -78,6 +81,7 @@ func (d *Display) describe(e ci.Event) string {
 func (d *Display) Tick() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.logStates()
 	if d.log.width == 0 && time.Since(d.lastLine) >= heartbeat {
 		d.line(strings.TrimSuffix("still waiting; "+cmp.Or(d.approval, d.tally()), "; "))
 	}
@@ -112,6 +116,7 @@ func (d *Display) drawBar() {
 	if d.log.width == 0 {
 		return
 	}
+	d.drawStates()
 	filled := min(barWidth, max(0, barWidth*d.done/max(1, d.total)))
 	bar := fmt.Sprintf("%s  [%-*s] %s", d.clock(), barWidth, strings.Repeat("=", filled), d.tally())
 	bar = ansi.Truncate(bar, d.log.width-1, "")
@@ -120,6 +125,9 @@ func (d *Display) drawBar() {
 }
 
 func (d *Display) eraseBar() {
+	if d.rows > 0 {
+		fmt.Fprint(d.log, d.eraseStates())
+	}
 	if d.bar > 0 {
 		fmt.Fprintf(d.log, "\r%*s\r", d.bar, "")
 		d.bar = 0

@@ -93,7 +93,7 @@ func (s *Service) open(ctx context.Context) error {
 	}
 	s.runner, err = runner.New(runner.Config{
 		Store: s.store, Salt: s.salt, Key: key, Patterns: settings.MaskPatterns, Notify: s.notifier.Destinations,
-		Syndic: settings.Syndic, UncertainWait: settings.UncertainWait, Log: s.log, Metrics: metrics,
+		Syndic: settings.Syndic, NoStateProgress: settings.NoStateProgress, UncertainWait: settings.UncertainWait, Log: s.log, Metrics: metrics,
 	})
 	if err != nil {
 		return err

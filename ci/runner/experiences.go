@@ -1,0 +1,33 @@
+package runner
+
+import (
+	"maps"
+	"sync"
+
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+)
+
+// maxExperiences bounds the memory. Whatever is forgotten, the next job of that work shows again.
+const maxExperiences = 500
+
+// experiences remembers the latest experience of each work, for as long as the process lives.
+type experiences struct {
+	mu     sync.Mutex
+	byWork map[string]exchange.Experience
+}
+
+func (e *experiences) of(work string) (exchange.Experience, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	experience, found := e.byWork[work]
+	return experience, found
+}
+
+func (e *experiences) add(latest map[string]exchange.Experience) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.byWork == nil || len(e.byWork) > maxExperiences {
+		e.byWork = map[string]exchange.Experience{}
+	}
+	maps.Copy(e.byWork, latest)
+}

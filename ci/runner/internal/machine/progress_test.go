@@ -1,0 +1,135 @@
+package machine
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/mask"
+	"github.com/saltproof/saltproof/ci/runner/internal/checkpoint"
+	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
+	"github.com/saltproof/saltproof/saltclient/wire"
+)
+
+// firstPublish gives the first state.apply of a request, on a master that lists so many minions.
+func firstPublish(t *testing.T, config Config, request string, minions int, experience *exchange.Experience) *exchange.Call {
+	t.Helper()
+	req, err := ci.ParseRequest([]byte(request))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var fleet []string
+	for i := range minions {
+		fleet = append(fleet, fmt.Sprint("web", i))
+	}
+	order, now := checkpoint.Order{Request: req}, time.Unix(1, 0)
+	if req.Batch != (ci.Amount{}) {
+		order.Fleet = fleet
+	}
+	m, err := New(config, ci.Run{Outcome: ci.Outcome{Status: ci.Queued}, Request: req}, order, checkpoint.Run{}, now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 10 {
+		r := &exchange.Round{Now: now, NewJID: func() string { return "1" }, ExperienceOf: func(string) (exchange.Experience, bool) {
+			if experience == nil {
+				return exchange.Experience{}, false
+			}
+			return *experience, true
+		}}
+		m.Step(r, nil, nil)
+		for _, call := range r.Calls {
+			if call.Work {
+				return call
+			}
+			if call.Answer = (&exchange.Answer{NoMatch: true}); call.Target.Type == "compound_pillar_exact" {
+				call.Answer = &exchange.Answer{Minions: fleet}
+			}
+		}
+	}
+	t.Fatal("nothing was published")
+	return nil
+}
+
+func TestWhichJobsAskForStateEvents(t *testing.T) {
+	const app, highstate = `{"target": "web*", "sls": "app"}`, `{"target": "web*", "kind": "highstate"}`
+	for name, c := range map[string]struct {
+		config     Config
+		request    string
+		minions    int
+		experience *exchange.Experience
+		asks       bool
+	}{
+		"50 minions":             {Config{}, app, 50, nil, true},
+		"51 minions":             {Config{}, app, 51, nil, false},
+		"a wave of 50 in 10,000": {Config{}, `{"target": "web*", "sls": "app", "batch": 50}`, 10_000, nil, true},
+		"a wave of 51":           {Config{}, `{"target": "web*", "sls": "app", "batch": 51}`, 10_000, nil, false},
+		"syndics":                {Config{Syndics: true}, app, 2, nil, false},
+		"switched off":           {Config{NoStateProgress: true}, app, 2, nil, false},
+		"costly last time":       {Config{}, app, 2, &exchange.Experience{Costly: true}, false},
+		"a first highstate":      {Config{}, highstate, 2, nil, false},
+		"a cheap highstate":      {Config{}, highstate, 2, &exchange.Experience{}, true},
+		"a function":             {Config{}, `{"target": "web*", "kind": "function", "function": "state.apply"}`, 2, nil, false},
+	} {
+		if _, asks := firstPublish(t, c.config, c.request, c.minions, c.experience).Kwargs["state_events"]; asks != c.asks {
+			t.Errorf("%s: asks is %t", name, asks)
+		}
+	}
+}
+
+func TestManyQuickStatesAreCostly(t *testing.T) {
+	for _, c := range []struct {
+		states int
+		ms     float64
+		costly bool
+	}{{25, 1, false}, {26, 1, true}, {200, 200_000, false}} {
+		s, r := stateEvents{work: "app", seen: exchange.Experience{ShownIDs: map[string]bool{}}}, &exchange.Round{}
+		s.noteResult(ci.Result{DurationMS: c.ms, Detail: ci.Detail{States: make([]ci.State, c.states)}})
+		if s.handOver(r); r.Experiences["app"].Costly != c.costly {
+			t.Errorf("%+v: got %+v", c, r.Experiences)
+		}
+	}
+}
+
+func stateEnded(minion string, number int) wire.Event {
+	return wire.NewEvent(fmt.Sprintf("salt/job/1/prog/%s/%d", minion, number),
+		fmt.Appendf(nil, `{"data": {"ret": {"__id__": "migrate", "__run_num__": %d}, "len": 99999}}`, number))
+}
+
+func TestProgressIsCoalescedAndEndsWithAResult(t *testing.T) {
+	c, r := newRecorder(ci.Run{}, mask.New(nil, ci.Request{})), &exchange.Round{Now: time.Unix(1, 0)}
+	awaited := map[string]bool{"web1": true, "web2": true}
+	c.progress.begin(r, "1", nil, func(id string) bool { return awaited[id] })
+	for _, event := range []wire.Event{stateEnded("web1", 0), stateEnded("web1", 2), stateEnded("web1", 1), stateEnded("web2", 0), stateEnded("db1", 0)} {
+		c.progress.observe(event)
+		c.advanceProgress(r)
+	}
+	delete(awaited, "web2")
+	r.Now = r.Wake
+	c.advanceProgress(r)
+	if want := []ci.Progress{{Minion: "web1", Done: 3, Total: 99999, ID: "migrate"}}; !slices.Equal(c.run.Progress, want) || len(c.unsaved.Events) != 1 {
+		t.Errorf("got %+v and %+v", c.run.Progress, c.unsaved.Events)
+	}
+	delete(awaited, "web1")
+	if c.advanceProgress(r); len(c.run.Progress) > 0 {
+		t.Errorf("after the result: %+v", c.run.Progress)
+	}
+}
+
+func TestStoredProgressIsBounded(t *testing.T) {
+	c := newRecorder(ci.Run{}, mask.New(nil, ci.Request{}))
+	c.progress.begin(&exchange.Round{}, "1", nil, func(string) bool { return true })
+	for number := range 300 {
+		for minion := range 60 {
+			c.progress.observe(stateEnded(fmt.Sprint("web", minion), number))
+		}
+		if c.advanceProgress(&exchange.Round{Now: time.Unix(int64(60*number), 0)}); len(c.run.Progress) > maxProgressMinions {
+			t.Fatalf("%d minions are shown", len(c.run.Progress))
+		}
+	}
+	if len(c.unsaved.Events) != maxProgressEvents {
+		t.Errorf("%d events", len(c.unsaved.Events))
+	}
+}
