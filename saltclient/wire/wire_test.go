@@ -77,7 +77,7 @@ func TestJobOf(t *testing.T) {
 func TestEventOf(t *testing.T) {
 	for tag, want := range map[string]Kind{
 		"salt/job/1/new": JobNew, "salt/job/1/ret/web1": JobReturn, "salt/run/1/new": RunNew, "salt/run/1/ret": RunReturn,
-		"salt/run/1/args": StepStart, "salt/job/1/sub/web1/error/state.sls": Other, "salt/job/1/prog/web1/0": Other,
+		"salt/run/1/args": StepStart, "salt/job/1/sub/web1/error/state.sls": Other, "salt/job/1/prog/web1/0": JobProgress,
 		"salt/job/1/ret": Other, "salt/job/1/new/x": Other, "salt/batch/1/new": Other, "1": Other, "my/job/1/ret/web1": Other,
 	} {
 		if got := EventOf(tag).Kind; got != want {
