@@ -207,7 +207,7 @@ func (r *rig) followed(n int) (id string) {
 	r.eventually("requests follow the run", func() bool {
 		ends, waiting := usersOf(&r.server.feeds.ends)
 		progress, streaming := usersOf(&r.server.feeds.progress)
-		id = cmp.Or(ends, progress)
+		id = cmp.Or(ends, progress.run)
 		return waiting+streaming == n
 	})
 	return id

@@ -16,7 +16,7 @@ func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
 	e.GET("/v1/runs", s.list, s.requireToken, params(listParams...))
 	e.GET("/v1/runs/:id", s.get, s.requireToken, params("wait"), s.requireVisibleRun)
 	e.GET("/v1/runs/:id/verdict", s.verdict, s.requireToken, params(), s.requireVisibleRun)
-	e.GET("/v1/runs/:id/events", s.events, s.requireToken, params(), s.requireVisibleRun)
+	e.GET("/v1/runs/:id/events", s.events, s.requireToken, params("states"), s.requireVisibleRun)
 	e.POST("/v1/runs/:id/cancel", s.cancel, s.requireToken, params("force"), s.requireVisibleRun)
 	e.POST("/v1/runs/:id/approve", s.approve, s.requireToken, params("point"), s.requireVisibleRun)
 	e.POST("/v1/hooks/:name", s.push, params()) // the signature is its token
@@ -34,7 +34,7 @@ func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
 	e.GET("/runs/:id", s.runPage, s.requireReader, params("sig", "minion", "output"), s.requireVisibleRun)
 	e.POST("/runs/:id/approve", s.approveByForm, s.sameOrigin(), s.requireReaderOrRefuse, params(), s.requireVisibleRun)
 	e.POST("/runs/:id/cancel", s.turnDownByForm, s.sameOrigin(), s.requireReaderOrRefuse, params(), s.requireVisibleRun)
-	e.GET("/runs/:id/events", s.events, s.requireReaderOrRefuse, params("sig"), s.requireVisibleRun)
+	e.GET("/runs/:id/events", s.events, s.requireReaderOrRefuse, params("sig", "states"), s.requireVisibleRun)
 
 	for _, f := range formats {
 		e.GET("/v1/runs/:id/"+f.file, s.download(f), s.requireToken, params(f.params...), s.requireVisibleRun)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -18,7 +19,8 @@ import (
 // without limit: progress proves nothing, and it is for Wait to give up.
 func (c *Client) Follow(ctx context.Context, id string, show func(ci.Event)) error {
 	var last int64
-	stream := &call{method: http.MethodGet, path: runPath(id, "/events?states=true"), header: http.Header{}, types: []string{"text/event-stream"}}
+	plain := runPath(id, "/events")
+	stream := &call{method: http.MethodGet, path: plain + "?states=true", header: http.Header{}, types: []string{"text/event-stream"}}
 	stream.read = func(_ http.Header, body io.Reader) error {
 		return readEvents(body, func(event ci.Event) {
 			if event.Seq > last {
@@ -29,7 +31,12 @@ func (c *Client) Follow(ctx context.Context, id string, show func(ci.Event)) err
 		})
 	}
 	for {
-		if err := c.attempt(ctx, stream); !isRetryable(err) {
+		err := c.attempt(ctx, stream)
+		if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status == http.StatusBadRequest && stream.path != plain {
+			stream.path = plain // an earlier release refuses a parameter that it does not know
+			continue
+		}
+		if !isRetryable(err) {
 			return err
 		}
 		if err := sleep(ctx, time.Second); err != nil {

@@ -228,8 +228,8 @@ func TestTheMasterIsAskedForOtherLetterCasesOnlyWhenItsKeysMayHaveChanged(t *tes
 				wantEnd(t, p.finish(request), ci.Passed, "", "")
 			}
 			p.change(func() {
-				if pings := strings.Count(strings.Join(p.transcript, ""), "call test.ping"); pings != 2 {
-					t.Errorf("%d surveys for three runs, two of them in a row", pings)
+				if surveys := strings.Count(strings.Join(p.transcript, ""), "call test.ping") - 3; surveys != 2 { // each run has a headcount
+					t.Errorf("%d surveys for three runs, two of them in a row", surveys)
 				}
 				p.Lag, p.LagFor, p.Minions = lag, time.Hour, append(p.Minions, &simMinion{ID: "WEB2", Down: true})
 				p.salt.fire("salt/key", object{"id": "WEB2", "act": "accept"}, false)

@@ -93,7 +93,10 @@ func (w *world) publishAsSomeoneElse(target, targetType string) object {
 
 type panicsAtPublish struct{ *process }
 
-func (panicsAtPublish) Publish(_ context.Context, command saltclient.Command) ([]string, error) {
+func (p panicsAtPublish) Publish(ctx context.Context, command saltclient.Command) ([]string, error) {
+	if command.Function != "state.apply" {
+		return p.process.Publish(ctx, command)
+	}
 	panic(valueOf(command.Kwargs).Raw)
 }
 

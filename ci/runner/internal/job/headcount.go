@@ -7,8 +7,8 @@ import (
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
 )
 
-// headcountWait is the longest that the work waits for a headcount.
-const headcountWait = 5 * time.Second
+// headcountWait is the longest that the work waits for a headcount. A busy master needs seconds for any publish.
+const headcountWait = 20 * time.Second
 
 // Headcount finds an upper limit on the minions that a target reaches. It asks only the master, by a
 // type of target that no minion can match, so that a large fleet sends no answers.
