@@ -100,7 +100,9 @@ func (x *execution) runMachine(ctx context.Context, claimed store.Claimed) (err 
 		if approval := x.approval.Load(); approval != nil {
 			r.Approval = *approval
 		}
-		if err := x.rows.save(ctx, m.Step(r, events, x.cancel.Load())); err != nil || x.rows.finished {
+		update := m.Step(r, events, x.cancel.Load())
+		l.master.experiences.add(r.Experiences)
+		if err := x.rows.save(ctx, update); err != nil || x.rows.finished {
 			return err
 		}
 		if x.leaving.Load() && !r.Sending {

@@ -24,6 +24,9 @@ func (e *experiences) of(work string) (exchange.Experience, bool) {
 }
 
 func (e *experiences) add(latest map[string]exchange.Experience) {
+	if len(latest) == 0 {
+		return
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.byWork == nil || len(e.byWork) > maxExperiences {

@@ -99,7 +99,6 @@ func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error)
 // send makes a round's calls, having subscribed to the events that they will cause.
 func (l *loop) send(ctx context.Context, r *exchange.Round) {
 	l.sub.Follow(r.AllJobs, r.JIDs...)
-	l.master.experiences.add(r.Experiences)
 	for _, p := range l.shown {
 		p.taken <- p.call.TakePage() == nil
 	}
