@@ -53,6 +53,8 @@ type Run struct {
 	Push *Push `json:"push,omitempty"`
 	// Environment is the label that the service had when it took the run, such as "production".
 	Environment string `json:"environment,omitempty"`
+	// Progress has, sorted by id, the minions that are working and have finished a state.
+	Progress []Progress `json:"progress,omitempty"`
 }
 
 // Push is a push to a branch, as its forge delivered it to a hook.
@@ -223,7 +225,7 @@ type Stage struct {
 type Event struct {
 	Seq     int64     `json:"seq"` // from 1, given by the store
 	At      time.Time `json:"at"`
-	Type    string    `json:"type"` // "run", "stage", "step" or "minion"
+	Type    string    `json:"type"` // "run", "stage", "step", "minion", or "state" for a minion's Progress
 	Name    string    `json:"name,omitempty"`
 	Kind    string    `json:"kind,omitempty"` // of a stage, as in Stage
 	Status  Status    `json:"status"`

@@ -103,6 +103,7 @@ func (x *execution) runMachine(ctx context.Context, claimed store.Claimed) (err 
 			r.Approval = *approval
 		}
 		update := m.Step(r, events, x.cancel.Load())
+		l.master.experiences.add(r.Experiences)
 		if err := x.rows.save(ctx, update); err != nil || x.rows.finished {
 			return err
 		}

@@ -93,7 +93,7 @@ func (l *loop) begin(ctx context.Context) (*exchange.Round, []wire.Event, error)
 		p.call.Page = p.returns
 	}
 	events := l.sub.Take()
-	return &exchange.Round{Now: time.Now(), NewJID: l.master.api.newJID, Syndics: l.master.noteSyndics(events)}, events, nil
+	return &exchange.Round{Now: time.Now(), NewJID: l.master.api.newJID, Syndics: l.master.noteSyndics(events), ExperienceOf: l.master.experiences.of}, events, nil
 }
 
 // send makes a round's calls, having subscribed to the events that they will cause.
