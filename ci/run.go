@@ -51,6 +51,8 @@ type Run struct {
 	PassedEarlier []string `json:"passed_earlier,omitempty"`
 	// Push is set if a push hook started the run.
 	Push *Push `json:"push,omitempty"`
+	// Direct says that a client carried the run out itself, so that no service knows its id. It is never stored or served.
+	Direct bool `json:"-"`
 }
 
 // Push is a push to a branch, as its forge delivered it to a hook.

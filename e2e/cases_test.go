@@ -98,6 +98,12 @@ func (c knownCase) check(t *testing.T, service *harness.Service) harness.Run {
 	for _, name := range []string{"report.txt", "report.md", "junit.xml", "results"} {
 		outputs[name] = service.File(run.ID, name)
 	}
+	c.checkOutputs(t, run, outputs)
+	return run
+}
+
+// checkOutputs takes the reports under the names of their routes, and whatever else must hold no secret.
+func (c knownCase) checkOutputs(t *testing.T, run harness.Run, outputs map[string]string) {
 	if !json.Valid([]byte(outputs["results"])) {
 		t.Error("results is not JSON")
 	}
@@ -123,7 +129,6 @@ func (c knownCase) check(t *testing.T, service *harness.Service) harness.Run {
 	if t.Failed() {
 		t.Logf("the report:\n%.4000s", outputs["report.txt"])
 	}
-	return run
 }
 
 // admitsDoubt reports whether a run that did not pass says that evidence is missing.

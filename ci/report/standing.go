@@ -120,5 +120,8 @@ func (p *part) Retry() string {
 		p.run.Rollback != nil && (p.run.Rollback.Status == ci.Error || slices.ContainsFunc(p.run.Rollback.Minions, unfit)) {
 		return ""
 	}
+	if p.run.Direct {
+		return p.retarget(needed)
+	}
 	return "--retry-of " + short(p.run.ID)
 }

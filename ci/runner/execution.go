@@ -23,6 +23,8 @@ type execution struct {
 	config machine.Config
 	log    *slog.Logger
 
+	stopSent func(runID string) // may be nil
+
 	abandon   context.CancelFunc
 	cancel    atomic.Pointer[ci.Cancel]
 	approval  atomic.Pointer[ci.Approval]
@@ -130,6 +132,7 @@ func (x *execution) perform(ctx context.Context, call *exchange.Call, take func(
 		// An owner that was frozen may have lost the run, which may even have its verdict by now.
 		if err = x.rows.confirmLease(ctx); err == nil {
 			a = x.master.perform(ctx, call, take)
+			x.noteStop(call, a)
 		}
 	default:
 		a = x.master.perform(ctx, call, take)
@@ -138,4 +141,12 @@ func (x *execution) perform(ctx context.Context, call *exchange.Call, take func(
 		x.abandon()
 	}
 	return a
+}
+
+// noteStop tells whoever waits for it that Salt has accepted the stop of a canceled run.
+func (x *execution) noteStop(call *exchange.Call, a exchange.Answer) {
+	accepted := a.Failure == nil && (a.Return.Success == nil || *a.Return.Success)
+	if x.stopSent != nil && x.cancel.Load() != nil && call.Function == "state.soft_kill" && accepted {
+		x.stopSent(x.rows.lease.RunID)
+	}
 }

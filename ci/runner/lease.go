@@ -92,6 +92,7 @@ func (r *Runner) own(claimed store.Claimed, since time.Time) {
 	x := &execution{
 		rows:   &runRows{store: r.store, sealer: r.sealer, lease: claimed.Lease, notify: r.config.Notify, log: log, run: &claimed.Run},
 		master: r.master, config: r.machines, log: log, abandon: abandon, interrupt: make(chan struct{}, 1),
+		stopSent: r.config.StopSent,
 	}
 	x.rows.leaseSeen.Store(&since)
 	x.cancel.Store(claimed.Cancel)

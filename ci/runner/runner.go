@@ -35,6 +35,8 @@ type Config struct {
 	Key      []byte                // encrypts what an unfinished run needs of its secrets
 	Patterns []*regexp.Regexp      // masked in every run
 	Notify   func(ci.Run) []string // the destinations to tell that a run has finished, or awaits an approval
+	// StopSent, unless nil, is called whenever Salt has accepted the stop of a canceled run. It must not block.
+	StopSent func(runID string)
 	// Syndic says that the master has syndics. Without it, the master is asked for each job.
 	Syndic bool
 	// UncertainWait is how long a job whose publish was not confirmed is looked for; 90s by default,

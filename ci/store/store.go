@@ -45,6 +45,8 @@ const pingTimeout = 10 * time.Second
 type Config struct {
 	// Database is the path of a SQLite file, or a postgres:// URL.
 	Database string
+	// InMemory, in place of Database, keeps the runs only until the store is closed, and writes no file.
+	InMemory bool
 	// Lease is how long a run stays with an owner that does not renew it; 12s by default. Shorter,
 	// and a slow database moves healthy runs; longer, and the runs of a dead replica wait.
 	Lease time.Duration
@@ -117,6 +119,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	switch scheme, _, isURL := strings.Cut(config.Database, "://"); {
 	case s.lease < time.Millisecond || s.maxUnfinished < 0:
 		err = errors.New("the lease time and the limit on unfinished runs must be positive")
+	case config.InMemory:
+		err = s.openMemory(ctx)
 	case isURL && (scheme == "postgres" || scheme == "postgresql"):
 		err = s.openPostgres(ctx, config.Database)
 	case isURL || config.Database == "" || strings.Contains(config.Database, "password="):

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -89,6 +90,15 @@ var suite = map[string]func(*testing.T, *site){
 func TestSuiteOnSQLite(t *testing.T) {
 	for name, test := range suite {
 		t.Run(name, func(t *testing.T) { test(t, sqliteSite(t)) })
+	}
+}
+
+func TestSuiteInMemory(t *testing.T) {
+	needSecondConnection := []string{"ping waits for no other work", "a newer format is refused"}
+	for name, test := range suite {
+		if !slices.Contains(needSecondConnection, name) {
+			t.Run(name, func(t *testing.T) { test(t, &site{Config: Config{InMemory: true, Lease: time.Hour}}) })
+		}
 	}
 }
 

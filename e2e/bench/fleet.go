@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/saltproof/saltproof/e2e/harness"
@@ -24,12 +26,13 @@ type fleetTrial struct {
 	read, judged, downloaded []time.Duration
 	readCPU, judgedCPU       []time.Duration
 	peakBytes                []int
+	directPeakBytes          int
 }
 
 // fleet compares judging and storing a large run with only reading its events.
 func fleet(t harness.T) {
 	small, large := &fleetTrial{minions: *minions / 10}, &fleetTrial{minions: *minions}
-	table("Minions", "Stream", "Read and `json.Valid`", "Judged and stored", "Ratio", "CPU time of each", "Downloads", "Peak memory")
+	table("Minions", "Stream", "Read and `json.Valid`", "Judged and stored", "Ratio", "CPU time of each", "Downloads", "Peak memory", "The same, `--direct`")
 	for _, f := range []*fleetTrial{small, large} {
 		within(t, func(t harness.T) {
 			salt := sim.Start(t, sim.Options{Minions: f.minions, States: statesEach})
@@ -37,14 +40,16 @@ func fleet(t harness.T) {
 				within(t, func(t harness.T) { f.readBare(t, salt) })
 				within(t, func(t harness.T) { f.judge(t, salt) })
 			}
+			within(t, func(t harness.T) { f.judgeDirect(t, salt) })
 		})
 		row(f.minions, megabytes(f.streamBytes), seconds(median(f.read)), seconds(median(f.judged)), times(f.overhead()),
-			seconds(median(f.readCPU))+", "+seconds(median(f.judgedCPU)), seconds(median(f.downloaded)), megabytes(slices.Max(f.peakBytes)))
+			seconds(median(f.readCPU))+", "+seconds(median(f.judgedCPU)), seconds(median(f.downloaded)), megabytes(slices.Max(f.peakBytes)), megabytes(f.directPeakBytes))
 	}
 	peak, growth := slices.Max(large.peakBytes), ratio(median(large.judged), median(small.judged))
 	targets()
 	target("At most 1.5× the time to read and validate", times(large.overhead()), large.overhead() <= 1.5)
 	target("At most 256 MB, downloads included", megabytes(peak), peak <= 256e6)
+	target("The same with `--direct`", megabytes(large.directPeakBytes), large.directPeakBytes <= 256e6)
 	target("Ten times the minions in at most 12× the time", times(growth), growth <= 12)
 }
 
@@ -91,6 +96,19 @@ func (f *fleetTrial) judge(t harness.T, salt *sim.Process) {
 		f.downloaded = append(f.downloaded, time.Since(began))
 	}
 	f.peakBytes = append(f.peakBytes, peakMemory(t, service.PID()))
+}
+
+// judgeDirect measures the client that holds the whole store in its memory, and writes the same four reports.
+func (f *fleetTrial) judgeDirect(t harness.T, salt *sim.Process) {
+	dir, err := os.MkdirTemp("", "saltproof-direct-")
+	harness.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	cmd := directCommand(t, salt.URL, fleetRequest, "--junit", "junit.xml", "--markdown", "report.md", "--html", "report.html")
+	cmd.Dir = dir
+	if o := runPeer(t, cmd); !o.passed || !strings.Contains(strings.ReplaceAll(o.said, ",", ""), fmt.Sprint(f.minions, " passed")) {
+		t.Fatalf("--direct did not pass %d minions: %.2000s", f.minions, o.said)
+	}
+	f.directPeakBytes = int(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) << 10
 }
 
 func megabytes(bytes int) string { return fmt.Sprintf("%.0f MB", float64(bytes)/1e6) }

@@ -68,7 +68,16 @@ func saltCommand(t harness.T, l *lab.Lab, w work) *exec.Cmd {
 	return l.Command("salt", args...)
 }
 
-// pepperCommand keeps its token between calls, as saltproof does.
+// directCommand is saltproof with no service, on pepper's settings. It logs in every time.
+func directCommand(t harness.T, saltURL, request string, flags ...string) *exec.Cmd {
+	cmd := harness.Command(t, append([]string{"run", "--direct", "-f", "-"}, flags...)...)
+	cmd.Stdin = strings.NewReader(request)
+	cmd.Env = append(cmd.Env, "PEPPERRC="+os.DevNull, "PEPPERPROFILE=",
+		"SALTAPI_URL="+saltURL, "SALTAPI_USER="+lab.Username, "SALTAPI_PASS="+lab.Password, "SALTAPI_EAUTH="+lab.Eauth)
+	return cmd
+}
+
+// pepperCommand keeps its token between calls, as the service does.
 func pepperCommand(t harness.T, l *lab.Lab, w work, flags ...string) *exec.Cmd {
 	client, low := "runner", object{"fun": w.Function, "arg": append([]any{}, w.Args...)}
 	if w.Target != "" {

@@ -44,14 +44,15 @@ func speed(t harness.T) {
 	floor := &contender{name: "Bare publish and listen", every: 1, run: func() { client.publish("ok", true); bus.awaitReturns() }}
 	plain := &contender{name: "The same, without start events", every: 1, run: func() { client.publish("ok", false); bus.awaitReturns() }}
 	ours := &contender{name: "saltproof", every: 1, run: func() { service.Submit(smallRequest).Want(http.StatusOK) }}
+	direct := &contender{name: "`saltproof run --direct`", every: 1, run: peer(func() *exec.Cmd { return directCommand(t, l.URL, smallRequest) })}
 	salt := &contender{name: "`salt`", every: 3, run: peer(func() *exec.Cmd { return saltCommand(t, l, w) })}
-	pepper := &contender{name: "pepper", every: 3, run: peer(func() *exec.Cmd { return pepperCommand(t, l, w) })}
-	all := []*contender{floor, plain, ours, salt, pepper, {
+	pepper := &contender{name: "pepper", every: 1, run: peer(func() *exec.Cmd { return pepperCommand(t, l, w) })}
+	all := []*contender{floor, plain, ours, direct, salt, pepper, {
 		name: "pepper `--fail-if-incomplete`", every: 7,
 		run: peer(func() *exec.Cmd { return pepperCommand(t, l, w, "--fail-if-incomplete") }),
 	}}
 
-	for _, c := range []contender{*floor, *ours, *pepper} { // copies, to warm up and log in
+	for _, c := range []contender{*floor, *ours, *direct, *pepper} { // copies, to warm up and log in
 		c.measure(bus)
 	}
 	order := slices.Clone(all)
@@ -76,6 +77,8 @@ func speed(t harness.T) {
 	target("At most 1.04× one without start events", times(over(ours, plain)), over(ours, plain) <= 1.04)
 	target("Ahead of `salt`", times(over(ours, salt))+" its time", over(ours, salt) < 1)
 	target("Ahead of pepper", times(over(ours, pepper))+" its time", over(ours, pepper) < 1)
+	target("`--direct` ahead of `salt`", times(over(direct, salt))+" its time", over(direct, salt) < 1)
+	target("`--direct` ahead of pepper", times(over(direct, pepper))+" its time", over(direct, pepper) < 1)
 	target("Verdict within 50 ms of the last return",
 		fmt.Sprintf("median %s, slowest %s", millis(late), millis(slices.Max(ours.afterReturn))), late <= 50*time.Millisecond)
 	target("No job-cache call", fmt.Sprintf("%d in %d runs", ours.cacheCalls, len(ours.took)), ours.cacheCalls == 0)

@@ -176,11 +176,14 @@ type Run struct {
 	Reason  Reason
 	JIDs    []string
 	Summary struct{ Total, Passed, Failed int }
-	Minions []struct {
-		ID     string
-		Status string
-		Reason Reason
-	}
+	Minions []Minion
+}
+
+// Minion is how one minion of a run has fared.
+type Minion struct {
+	ID     string
+	Status string
+	Reason Reason
 }
 
 // Reason says why a run or a minion did not pass.

@@ -36,12 +36,20 @@ func interruptible(parent context.Context) (ctx, closing context.Context, stop f
 	return ctx, closing, func() { forget(); release(); end(); signal.Stop(brokenLog) }
 }
 
+// runSource is where a run is followed: the service, or with --direct an engine in this process.
+type runSource interface {
+	Follow(ctx context.Context, id string, show func(ci.Event)) error
+	Wait(ctx context.Context, id string) (ci.Run, error)
+	Report(ctx context.Context, id string, format client.Format, save func(io.Reader) error) error
+	Close()
+}
+
 // follower takes one run to its report files and its exit code.
 type follower struct {
-	service *client.Client
-	screen  *display.Display
-	files   reportFiles
-	run     ci.Run // as last seen
+	source runSource
+	screen *display.Display
+	files  reportFiles
+	run    ci.Run // as last seen
 
 	wantsMarkdown bool
 	markdown      []byte // of a finished run, if wanted
@@ -50,8 +58,11 @@ type follower struct {
 // writeProvisionalReports writes failing reports before there is a verdict, so that not even kill -9
 // leaves an older passing one. It also finds a path that cannot be written before anything is deployed.
 func (f *follower) writeProvisionalReports() error {
-	run := f.run
-	run.End(ci.Error, ci.CodeOutcomeUnknown.Because(`The client ended before it had a verdict. "saltproof list" shows what became of the run.`))
+	run, advice := f.run, `"saltproof list" shows what became of the run.`
+	if run.Direct {
+		advice = "Its work may still be running: look with salt-run jobs.active. Later waves, rollback and finally may not have run."
+	}
+	run.End(ci.Error, ci.CodeOutcomeUnknown.Because("The client ended before it had a verdict. %s", advice))
 	if err := f.files.write(run); err != nil {
 		return usage(err)
 	}
@@ -97,7 +108,7 @@ func (f *follower) wait(ctx context.Context) error {
 	shown := make(chan struct{})
 	helpers.Go(func() {
 		defer close(shown)
-		_ = f.service.Follow(showing, id, f.screen.Event) // the verdict does not depend on progress
+		_ = f.source.Follow(showing, id, f.screen.Event) // the verdict does not depend on progress
 	})
 	helpers.Go(func() {
 		for tick := time.Tick(time.Second); showing.Err() == nil; {
@@ -108,7 +119,7 @@ func (f *follower) wait(ctx context.Context) error {
 			}
 		}
 	})
-	run, err := f.service.Wait(ctx, id)
+	run, err := f.source.Wait(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -143,7 +154,7 @@ func (f *follower) fetchReports(ctx context.Context, format client.Format, keep 
 	var unreachable error // after one download has used up the patience, the others do not try
 	fetch := func(format client.Format, save func(io.Reader) error) error {
 		if unreachable == nil {
-			if unreachable = f.service.Report(ctx, f.run.ID, format, save); unreachable == nil {
+			if unreachable = f.source.Report(ctx, f.run.ID, format, save); unreachable == nil {
 				return nil
 			}
 			f.screen.Say("saltproof: the verdict stands, but the reports lack detail: %v", unreachable)

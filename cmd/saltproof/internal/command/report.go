@@ -26,7 +26,7 @@ func (c *reportCmd) Run(ctx context.Context, console *Console) error {
 	if err != nil {
 		return err
 	}
-	defer f.service.Close()
+	defer f.source.Close()
 	if !f.run.Status.Finished() {
 		return f.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("the run is still %s; wait for it with: saltproof wait %s", f.run.Status, f.run.ID))
 	}

@@ -21,6 +21,7 @@ type runCmd struct {
 	Files      reportFiles        `embed:""`
 	Forge      announce.Flags     `embed:""`
 	Connection config.ClientFlags `embed:""`
+	Direct     config.DirectFlags `embed:""`
 
 	Detach         bool   `help:"On SIGINT or SIGTERM, leave the run going instead of canceling it."`
 	IdempotencyKey string `placeholder:"KEY" help:"Join the run that this key started, if any (default: a random key)."`
@@ -32,6 +33,7 @@ func (runCmd) Help() string {
 	saltproof run --target 'web*' --sls app --pillar version=1.10 --junit salt.xml
 	saltproof run --kind orchestration --sls orch.update --test
 	saltproof run -f deploy.yaml --canary 1 --batch 25%
+	saltproof run --direct --target 'web*' --sls app --test
 
 ` + exitCodes
 }
@@ -39,15 +41,20 @@ func (runCmd) Help() string {
 func (c *runCmd) Run(ctx context.Context, console *Console) error {
 	f := &follower{screen: console.display(), files: c.Files}
 	req, err := c.Request.Build(console.In, console.Getenv)
-	f.run.Request = mask.New(nil, req).Request(req)
+	settings, settingsErr := c.directSettings(req, console.Getenv)
+	err = errors.Join(err, settingsErr)
+	f.run.Request, f.run.Direct = mask.New(settings.MaskPatterns, req).Request(req), c.Direct.On
 
 	ctx, closing, stop := interruptible(ctx)
 	defer stop()
 	forge := announce.New(ctx, c.Forge, f.run.Request, console.Getenv, f.screen.Say)
 	f.wantsMarkdown = forge.Comments()
-	if err != nil {
+	switch {
+	case err != nil:
 		err = f.endWithoutVerdict(codeNotStarted, usage(err))
-	} else {
+	case c.Direct.On:
+		return c.runDirect(ctx, closing, console, f, req, settings, forge)
+	default:
 		err = c.submitAndWait(ctx, closing, console, f, req, forge)
 	}
 	forge.End(f.ending(err))
@@ -88,7 +95,7 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 		return f.endWithoutVerdict(codeNotStarted, refused(err))
 	}
 
-	f.run, f.service = run, own
+	f.run, f.source = run, own
 	f.screen.Say("Run %s: %s", run.ID, run.Request.Title())
 	if page := run.Links["page"]; page != "" {
 		f.screen.Say("Watch it at %s", page)
@@ -97,22 +104,22 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 	case err == nil:
 		return f.writeReports(closing, client.Text, f.screen.Report)
 	case ctx.Err() != nil && !c.Detach:
-		return cancelOnSignal(closing, f)
+		return cancelOnSignal(closing, f, own)
 	default:
 		return f.endAfterWaitError(ctx, err)
 	}
 }
 
-func cancelOnSignal(ctx context.Context, f *follower) error {
+func cancelOnSignal(ctx context.Context, f *follower, service *client.Client) error {
 	id := f.run.ID
-	run, err := f.service.Cancel(ctx, id, false)
+	run, err := service.Cancel(ctx, id, false)
 	if err != nil {
 		return f.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("interrupted, and the service did not confirm the cancel (%w); try: saltproof cancel %s", err, id))
 	}
 	f.run = run
 	brief, stop := context.WithTimeout(ctx, time.Second)
 	defer stop()
-	if run, err := f.service.Wait(brief, id); err == nil {
+	if run, err := service.Wait(brief, id); err == nil {
 		f.run = run
 		return f.writeReports(ctx, client.Text, f.screen.Report)
 	}

@@ -15,22 +15,23 @@ type existingRun struct {
 	Connection config.ClientFlags `embed:""`
 }
 
-// open finds the run. Close the follower's service afterwards.
+// open finds the run. Close the follower's source afterwards.
 func (e existingRun) open(ctx context.Context, console *Console) (*follower, error) {
 	f := &follower{screen: console.display(), files: e.Files, run: ci.Run{ID: string(e.ID)}}
 	err := f.writeProvisionalReports()
 	if err != nil {
 		return nil, err
 	}
-	if f.service, err = connect(e.Connection, console, f.screen); err != nil {
+	service, err := connect(e.Connection, console, f.screen)
+	if err != nil {
 		return nil, f.endWithoutVerdict(ci.CodeOutcomeUnknown, err)
 	}
-	run, err := f.service.Get(ctx, f.run.ID)
+	run, err := service.Get(ctx, f.run.ID)
 	if err != nil {
-		f.service.Close()
+		service.Close()
 		return nil, f.endWithoutVerdict(ci.CodeOutcomeUnknown, refused(err))
 	}
-	f.run = run
+	f.run, f.source = run, service
 	return f, nil
 }
 
@@ -47,7 +48,7 @@ func (c *waitCmd) Run(ctx context.Context, console *Console) error {
 	if err != nil {
 		return err
 	}
-	defer f.service.Close()
+	defer f.source.Close()
 	if !f.run.Status.Finished() {
 		f.screen.Say("Run %s: %s", f.run.ID, f.run.Request.Title())
 		if err := f.wait(ctx); err != nil {
