@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -127,13 +128,11 @@ func TestDirectCases(t *testing.T) {
 }
 
 // runOfResults reads the JSON report, which has a minion once for each step, and gives each its worst status.
+// A result with no id is the master's.
 func runOfResults(t *testing.T, report string) harness.Run {
 	var file struct {
 		harness.Run
-		Results []struct {
-			ID, Status string
-			Master     bool
-		}
+		Results []harness.Minion
 	}
 	harness.Must(t, json.Unmarshal([]byte(report), &file))
 	rank := func(status string) int {
@@ -141,7 +140,7 @@ func runOfResults(t *testing.T, report string) harness.Run {
 	}
 	worst := map[string]string{}
 	for _, result := range file.Results {
-		if !result.Master && rank(result.Status) >= rank(worst[result.ID]) {
+		if result.ID != "" && rank(result.Status) >= rank(worst[result.ID]) {
 			worst[result.ID] = result.Status
 		}
 	}
@@ -193,10 +192,14 @@ after the gate:
 		j, release := startHeld(t, env, "d-term", "rollback: "+counted("d-term-back"))
 		harness.Must(t, j.process.Signal(syscall.SIGTERM))
 		j.want(4, "Salt was told to stop", "may still be running")
+		jid := regexp.MustCompile(`\d{20}`).FindString(j.output())
+		if jid == "" {
+			t.Fatalf("no job is named:\n%s", j.output())
+		}
 		// The minion takes the stop a moment after the master has accepted it.
 		harness.Eventually(t, "web1 has the stop", func() bool {
-			found, _ := filepath.Glob(filepath.Join(l.Dir, "web1", "*", "state_pause", "*"))
-			return len(found) > 0
+			_, err := os.Stat(filepath.Join(l.Dir, "web1", "var", "cache", "salt", "minion", "state_pause", jid))
+			return err == nil
 		})
 		release()
 		awaitIdle(t)
