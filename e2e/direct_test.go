@@ -248,7 +248,7 @@ after the gate:
 		open, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", j.process.PID()))
 		for _, fd := range open {
 			target, _ := os.Readlink(fd)
-			if filepath.IsAbs(target) && !strings.HasPrefix(target, j.reports) && !strings.HasPrefix(target, "/sys/") {
+			if filepath.IsAbs(target) && !strings.HasPrefix(target, j.reports) && !strings.HasPrefix(target, "/sys/") && target != os.DevNull {
 				t.Errorf("the client has %s open", target)
 			}
 		}
