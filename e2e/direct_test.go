@@ -120,7 +120,7 @@ func TestDirectCases(t *testing.T) {
 			for _, name := range []string{"report.txt", "report.md", "report.html", "junit.xml", "results", "log"} {
 				outputs[name] = j.read(name)
 			}
-			run := runOfResults(t, outputs["results"])
+			run := runOfResults(t, outputs["results"], outputs["report.txt"])
 			j.want(map[string]int{"passed": 0, "failed": 1, "error": 3, "canceled": 4}[run.Status])
 			c.checkOutputs(t, run, outputs)
 		})
@@ -129,7 +129,7 @@ func TestDirectCases(t *testing.T) {
 
 // runOfResults reads the JSON report, which has a minion once for each step, and gives each its worst status.
 // A result with no id is the master's.
-func runOfResults(t *testing.T, report string) harness.Run {
+func runOfResults(t *testing.T, report, text string) harness.Run {
 	var file struct {
 		harness.Run
 		Results []harness.Minion
@@ -143,6 +143,10 @@ func runOfResults(t *testing.T, report string) harness.Run {
 		if result.ID != "" && rank(result.Status) >= rank(worst[result.ID]) {
 			worst[result.ID] = result.Status
 		}
+	}
+	// A minion that only expect.minions names has no result, and only the other reports list it.
+	for _, line := range regexp.MustCompile(`(?m)^  (\S+) +SILENT +not targeted$`).FindAllStringSubmatch(text, -1) {
+		worst[line[1]] = "no_return"
 	}
 	for id, status := range worst {
 		file.Minions = append(file.Minions, harness.Minion{ID: id, Status: status})
