@@ -55,6 +55,8 @@ type Run struct {
 	Environment string `json:"environment,omitempty"`
 	// Progress has, sorted by id, the minions that are working and have finished a state.
 	Progress []Progress `json:"progress,omitempty"`
+	// Direct says that a client carried the run out itself, so that no service knows its id. It is never stored or served.
+	Direct bool `json:"-"`
 }
 
 // Push is a push to a branch, as its forge delivered it to a hook.

@@ -37,6 +37,8 @@ type Config struct {
 	Notify   func(ci.Run) []string // the destinations to tell that a run has finished, or awaits an approval
 	// Environment is a label, such as "production", that each new run is given.
 	Environment string
+	// StopSent, unless nil, is called whenever Salt has accepted the stop of a canceled run. It must not block.
+	StopSent func(runID string)
 	// Syndic says that the master has syndics. Without it, the master is asked for each job.
 	Syndic bool
 	// NoStateProgress keeps minions from being asked for an event for each state, which slows them.
