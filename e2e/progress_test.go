@@ -18,7 +18,7 @@ import (
 // Only the last state shows that the second one's id holds a password. Each gate holds until the
 // test opens it, for five minutes at most.
 const progressStates = `
-{% for id in ['migrate', 'add user Xk29fjqPw7', 'reload the proxy'] %}
+{% for id in ['migrate', 'add user Xk29fjqPw7', 'reload the configuration'] %}
 {{ id }}: test.succeed_without_changes
 gate{{ loop.index }}:
   cmd.run:
@@ -61,7 +61,7 @@ func TestProgress(t *testing.T) {
 	}
 
 	// The second run may name a state that the first one's report has shown.
-	for i, third := range []string{"", "reload the proxy"} {
+	for i, third := range []string{"", "reload the configuration"} {
 		t.Run(fmt.Sprint("run ", i+1, " shows what has finished, and no secret"), func(t *testing.T) {
 			client, tag := service.For(t), fmt.Sprint("progress", i)
 			job := startJob(t, service.URL, "{target: web*, sls: progress, pillar: {tag: "+tag+"}}",

@@ -68,7 +68,7 @@ func secretsInCommands(found []string, id, name string) []string {
 	return found
 }
 
-// isLearnable holds for any text that contains one for which it holds. CanShowEarly relies on that.
+// isLearnable reports whether a secret is distinct enough to be looked for without its name.
 func isLearnable(text string) bool { return len(text) >= 12 || len(text) >= 6 && isNoWord(text) }
 
 // secretsInStateKeys does the same for state results inside a return or a state's changes, whose

@@ -79,7 +79,7 @@ func (d *directRun) submitAndWait(ctx, closing context.Context, req ci.Request, 
 		return d.endWithoutVerdict(codeNotStarted, err)
 	}
 	d.run, d.source = run, engineSource{d.engine}
-	d.screen.Say("Run %s: %s", run.ID, run.Request.Title())
+	d.screen.Say("%s", firstLine(run))
 	d.screen.Say("Straight to salt-api at %s (%s)", settings.Salt.URL, settings.Origin)
 	switch err := d.wait(ctx); {
 	case err == nil:

@@ -49,11 +49,14 @@ func (c *runCmd) Run(ctx context.Context, console *Console) error {
 	defer stop()
 	forge := announce.New(ctx, c.Forge, f.run.Request, console.Getenv, f.screen.Say)
 	f.wantsMarkdown = forge.Comments()
+	if c.Direct.On {
+		f.run.Environment = settings.Environment
+		forge.SetEnvironment(settings.Environment)
+	} else if err != nil {
+		f.askEnvironmentBriefly(ctx, c.Connection, console, forge)
+	}
 	switch {
 	case err != nil:
-		if !c.Direct.On {
-			f.askEnvironmentBriefly(ctx, c.Connection, console, forge)
-		}
 		err = f.endWithoutVerdict(codeNotStarted, usage(err))
 	case c.Direct.On:
 		return c.runDirect(ctx, closing, console, f, req, settings, forge)

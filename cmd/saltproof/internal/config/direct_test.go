@@ -55,6 +55,7 @@ func TestDirectFindsTheLogin(t *testing.T) {
 		"the environment wins over the file": {
 			rc: pepperrc, env: texts{"SALTAPI_URL": "https://env.test", "SALTAPI_PASS": "p"}, want: login("https://env.test", "ci", "p", "auto"),
 		},
+		"only the password in the environment": {rc: pepperrc, env: texts{"SALTAPI_PASS": "p"}, want: login("https://main.test:8000", "ci", "p", "auto")},
 		"no file": {
 			env:  texts{"SALTAPI_URL": "https://env.test", "SALTAPI_USER": "u", "SALTAPI_PASS": "p", "SALTAPI_EAUTH": "pam"},
 			want: login("https://env.test", "u", "p", "pam"),
@@ -89,8 +90,6 @@ func TestDirectRefusesSettings(t *testing.T) {
 		env     texts
 	}{
 		"--direct needs salt-api's address":                     {},
-		"the address is SALTAPI_URL and the password is":        {rc: pepperrc, env: texts{"SALTAPI_URL": "https://env.test"}},
-		"and the password is SALTAPI_PASS;":                     {rc: pepperrc, env: texts{"SALTAPI_PASS": "env-secret"}},
 		"SALTPROOF_SALT_PASSWORD is not set":                    {rc: pepperrc, env: texts{"SALTPROOF_SALT_URL": "https://own.test"}},
 		"SALTPROOF_SALT_URL is not set":                         {rc: pepperrc, env: texts{"SALTPROOF_SALT_PASSWORD": "own-secret"}},
 		"but SALTPROOF_SALT_URL is set too":                     {rc: pepperrc, profile: new("prod"), env: texts{"SALTPROOF_SALT_URL": "https://own.test"}},
@@ -113,5 +112,12 @@ func TestDirectSaysThatItChecksCertificates(t *testing.T) {
 	d, err := loadDirect(t, pepperrc, nil, texts{"SALTAPI_SSL_VERIFY": "False", "SALTPROOF_SALT_CA_FILE": "ca.pem"})
 	if err != nil || len(d.Notes) != 1 || !strings.Contains(d.Notes[0], "always checked") || d.Salt.CAFile != "ca.pem" {
 		t.Errorf("got %q, the CA file %q and %v", d.Notes, d.Salt.CAFile, err)
+	}
+}
+
+func TestDirectSaysWhichMasterAndEnvironment(t *testing.T) {
+	d, err := loadDirect(t, pepperrc, nil, texts{"SALTAPI_URL": "https://env.test", "SALTPROOF_ENVIRONMENT": "staging", "SALTPROOF_STATE_PROGRESS": "false"})
+	if err != nil || len(d.Notes) != 1 || !strings.Contains(d.Notes[0], "overrides the address in") || d.Environment != "staging" || !d.NoStateProgress {
+		t.Errorf("got %q, the environment %q and %v", d.Notes, d.Environment, err)
 	}
 }

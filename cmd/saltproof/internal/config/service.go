@@ -63,7 +63,7 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 		UncertainWait: l.duration("uncertain_wait", 0),
 		MaxUnfinished: l.count("max_unfinished"),
 	}
-	s.NoStateProgress = l.choice("state_progress", "true", "false") == "false"
+	s.NoStateProgress = l.noStateProgress()
 	for _, c := range l.file.Callers {
 		s.Callers = append(s.Callers, auth.Caller(c))
 	}
@@ -79,6 +79,10 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 	}
 	s.Token = l.token(token)
 	return s, l.err()
+}
+
+func (l *loader) noStateProgress() bool {
+	return l.choice("state_progress", "true", "false") == "false"
 }
 
 func (l *loader) listen() string {
