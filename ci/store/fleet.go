@@ -178,12 +178,15 @@ func (f Fleet) Standing(ctx context.Context, id string) (Standing, error) {
 // Prune deletes the history that is older than that, and the minions whose keys have been gone for so long.
 func (f Fleet) Prune(ctx context.Context, olderThan time.Duration) error {
 	for {
+		began := time.Now()
 		deleted, err := f.s.exec(ctx, `DELETE FROM fleet_results WHERE seq IN (
-			SELECT seq FROM (SELECT seq, at FROM fleet_results ORDER BY seq LIMIT 200) AS oldest WHERE at <= `+f.s.now+` - $1)`, olderThan.Milliseconds())
+			SELECT seq FROM (SELECT seq, at FROM fleet_results ORDER BY seq LIMIT 50) AS oldest WHERE at <= `+f.s.now+` - $1)`, olderThan.Milliseconds())
 		if deleted == 0 {
 			_, goneErr := f.s.exec(ctx, `DELETE FROM fleet_minions WHERE gone_at <= `+f.s.now+` - $1`, olderThan.Milliseconds())
 			return wrapError("delete the fleet's old history", errors.Join(err, goneErr))
 		}
+		// SQLite overwrites what it deletes. Without a pause, verdicts wait for the disk behind that.
+		time.Sleep(min(3*time.Since(began), time.Second))
 	}
 }
 
