@@ -51,10 +51,10 @@ after: test.nop
 func TestProgress(t *testing.T) {
 	t.Parallel()
 	l := harness.Borrow(t)
-	for name, text := range map[string]string{"progress": progressStates, "progress_odd": oddStates, "progress_latin1": latin1State} {
+	for name, text := range map[string]string{"progress": progressStates, "progress_odd": oddStates, "progress_latin1": latin1State, "progress_slow": "sleep 5: cmd.run"} {
 		harness.Must(t, l.WriteState(name, text))
 	}
-	service := harness.Serve(t, harness.Options{Lab: l})
+	service := harness.Serve(t, harness.Options{Lab: l, Env: map[string]string{"SALTPROOF_STATE_PROGRESS": "true"}})
 	read := func(t *testing.T, id string) (run ci.Run) {
 		service.For(t).Get("/v1/runs/" + id).Decode(&run)
 		return run
@@ -115,9 +115,12 @@ func TestProgress(t *testing.T) {
 			}
 		})
 	}
-	t.Run("work that broke the stream is not asked again", func(t *testing.T) {
-		if got, asked := judge(t, service, "progress_latin1"); asked || got[""] != "passed" {
-			t.Errorf("%v, asked %t", got, asked)
+	t.Run("by default, only work that was slow is asked", func(t *testing.T) {
+		auto := harness.Serve(t, harness.Options{Lab: l})
+		for _, want := range []bool{false, true} {
+			if got, asked := judge(t, auto, "progress_slow"); asked != want || got[""] != "passed" {
+				t.Errorf("%v, asked %t", got, asked)
+			}
 		}
 	})
 }

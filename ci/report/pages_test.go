@@ -105,5 +105,5 @@ func TestTheTimelineIsToScale(t *testing.T) {
 
 func TestAQueuedRunSaysWhomItWaitsFor(t *testing.T) {
 	f := fixture{run: ci.Run{ID: "b", Outcome: ci.Outcome{Status: ci.Queued}, WaitingFor: "a", Request: stateRequest()}}
-	wantAll(t, f.as(t, page), "waiting for run <code>a</code>", `data-events="./b/events?exp=1&amp;sig=a%2Bb"`)
+	wantAll(t, f.as(t, page), "waiting for run <code>a</code>", `data-events="./b/events?states=true&amp;exp=1&amp;sig=a%2Bb"`)
 }

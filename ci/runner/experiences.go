@@ -16,11 +16,10 @@ type experiences struct {
 	byWork map[string]exchange.Experience
 }
 
-func (e *experiences) of(work string) (exchange.Experience, bool) {
+func (e *experiences) of(work string) exchange.Experience {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	experience, found := e.byWork[work]
-	return experience, found
+	return e.byWork[work]
 }
 
 func (e *experiences) add(latest map[string]exchange.Experience) {

@@ -41,8 +41,9 @@ type Config struct {
 	StopSent func(runID string)
 	// Syndic says that the master has syndics. Without it, the master is asked for each job.
 	Syndic bool
-	// NoStateProgress keeps minions from being asked for an event for each state, which slows them.
-	NoStateProgress bool
+	// StateProgress says whether minions are asked for an event for each state, which slows them. If it is
+	// nil they are asked where the last job of the same work was slow enough for that not to matter.
+	StateProgress *bool
 	// UncertainWait is how long a job whose publish was not confirmed is looked for; 90s by default,
 	// which outlasts salt-api's wait on a stalled master.
 	UncertainWait time.Duration
@@ -80,7 +81,7 @@ func newRunner(config Config, runs runStore, salt saltAPI) (*Runner, error) {
 	metrics := promauto.With(config.Metrics)
 	return &Runner{
 		config: config, store: runs, master: newMaster(salt), sealer: sealer, owned: map[string]*execution{},
-		machines: machine.Config{Patterns: config.Patterns, Syndics: config.Syndic, NoStateProgress: config.NoStateProgress, UncertainWait: cmp.Or(config.UncertainWait, 90*time.Second)},
+		machines: machine.Config{Patterns: config.Patterns, Syndics: config.Syndic, StateProgress: config.StateProgress, UncertainWait: cmp.Or(config.UncertainWait, 90*time.Second)},
 		finished: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "saltproof_runs_finished_total", Help: "Runs that this process finished.",
 		}, []string{"kind", "status"}),

@@ -83,7 +83,7 @@ func (l errorLog) Write(line []byte) (int, error) {
 
 func (w *world) startProcess() *process {
 	p := &process{world: w, number: len(w.processes), stream: stream{world: w}, signals: make(chan struct{}, 1)}
-	p.runner, _ = newRunner(Config{Key: w.key, Log: slog.New(slog.NewTextHandler(errorLog{w}, &slog.HandlerOptions{Level: slog.LevelError}))}, p, p)
+	p.runner, _ = newRunner(Config{Key: w.key, StateProgress: new(true), Log: slog.New(slog.NewTextHandler(errorLog{w}, &slog.HandlerOptions{Level: slog.LevelError}))}, p, p)
 	p.runner.machines.AsIfLarge = w.LargeRun
 	ctx, stop := context.WithCancel(context.Background())
 	p.stop, w.processes = stop, append(w.processes, p)

@@ -20,8 +20,8 @@ type Round struct {
 	Syndics []string // the ids of the syndics that have been heard from
 	// Approval is the latest that a caller has given. It has only its point and that caller.
 	Approval ci.Approval
-	// ExperienceOf gives what this process remembers of some work.
-	ExperienceOf func(work string) (experience Experience, found bool)
+	// ExperienceOf gives what this process remembers of some work, or the zero value.
+	ExperienceOf func(work string) Experience
 
 	// Read by the shell.
 	Calls      []*Call

@@ -28,7 +28,7 @@ type Config struct {
 	UncertainWait time.Duration    // how long a publish of unknown fate is looked for
 	AsIfLarge     bool             // lets a test have a small run stored in the way of a large one
 
-	NoStateProgress bool // no job asks for an event for each state
+	StateProgress *bool // whether jobs ask for an event for each state; nil decides by experience
 }
 
 // Machine is one run.

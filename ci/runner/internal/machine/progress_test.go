@@ -14,7 +14,7 @@ import (
 )
 
 // firstPublish gives the first state.apply of a request, on a master that lists so many minions.
-func firstPublish(t *testing.T, config Config, request string, minions int, experience *exchange.Experience) *exchange.Call {
+func firstPublish(t *testing.T, config Config, request string, minions int, wasSlow bool) *exchange.Call {
 	t.Helper()
 	req, err := ci.ParseRequest([]byte(request))
 	if err != nil {
@@ -33,12 +33,7 @@ func firstPublish(t *testing.T, config Config, request string, minions int, expe
 		t.Fatal(err)
 	}
 	for range 10 {
-		r := &exchange.Round{Now: now, NewJID: func() string { return "1" }, ExperienceOf: func(string) (exchange.Experience, bool) {
-			if experience == nil {
-				return exchange.Experience{}, false
-			}
-			return *experience, true
-		}}
+		r := &exchange.Round{Now: now, NewJID: func() string { return "1" }, ExperienceOf: func(string) exchange.Experience { return exchange.Experience{WantsProgress: wasSlow} }}
 		m.Step(r, nil, nil)
 		for _, call := range r.Calls {
 			if call.Work {
@@ -54,40 +49,43 @@ func firstPublish(t *testing.T, config Config, request string, minions int, expe
 }
 
 func TestWhichJobsAskForStateEvents(t *testing.T) {
-	const app, highstate = `{"target": "web*", "sls": "app"}`, `{"target": "web*", "kind": "highstate"}`
+	const app = `{"target": "web*", "sls": "app"}`
 	for name, c := range map[string]struct {
-		config     Config
-		request    string
-		minions    int
-		experience *exchange.Experience
-		asks       bool
+		config        Config
+		request       string
+		minions       int
+		wasSlow, asks bool
 	}{
-		"50 minions":             {Config{}, app, 50, nil, true},
-		"51 minions":             {Config{}, app, 51, nil, false},
-		"a wave of 50 in 10,000": {Config{}, `{"target": "web*", "sls": "app", "batch": 50}`, 10_000, nil, true},
-		"a wave of 51":           {Config{}, `{"target": "web*", "sls": "app", "batch": 51}`, 10_000, nil, false},
-		"syndics":                {Config{Syndics: true}, app, 2, nil, false},
-		"switched off":           {Config{NoStateProgress: true}, app, 2, nil, false},
-		"costly last time":       {Config{}, app, 2, &exchange.Experience{Costly: true}, false},
-		"a first highstate":      {Config{}, highstate, 2, nil, false},
-		"a cheap highstate":      {Config{}, highstate, 2, &exchange.Experience{}, true},
-		"a function":             {Config{}, `{"target": "web*", "kind": "function", "function": "state.apply"}`, 2, nil, false},
+		"50 minions":             {Config{}, app, 50, true, true},
+		"51 minions":             {Config{}, app, 51, true, false},
+		"a wave of 50 in 10,000": {Config{}, `{"target": "web*", "sls": "app", "batch": 50}`, 10_000, true, true},
+		"a wave of 51":           {Config{}, `{"target": "web*", "sls": "app", "batch": 51}`, 10_000, true, false},
+		"syndics":                {Config{Syndics: true}, app, 2, true, false},
+		"not known to be slow":   {Config{}, app, 2, false, false},
+		"switched off":           {Config{StateProgress: new(false)}, app, 2, true, false},
+		"switched on":            {Config{StateProgress: new(true)}, app, 2, false, true},
+		"switched on, with 51":   {Config{StateProgress: new(true)}, app, 51, false, false},
+		"a highstate":            {Config{}, `{"target": "web*", "kind": "highstate"}`, 2, true, true},
+		"a function":             {Config{}, `{"target": "web*", "kind": "function", "function": "state.apply"}`, 2, true, false},
 	} {
-		if _, asks := firstPublish(t, c.config, c.request, c.minions, c.experience).Kwargs["state_events"]; asks != c.asks {
+		if _, asks := firstPublish(t, c.config, c.request, c.minions, c.wasSlow).Kwargs["state_events"]; asks != c.asks {
 			t.Errorf("%s: asks is %t", name, asks)
 		}
 	}
 }
 
-func TestManyQuickStatesAreCostly(t *testing.T) {
+func TestWhichWorkWantsProgress(t *testing.T) {
 	for _, c := range []struct {
-		states int
-		ms     float64
-		costly bool
-	}{{25, 1, false}, {26, 1, true}, {200, 200_000, false}} {
-		s, r := stateEvents{work: "app", seen: exchange.Experience{ShownIDs: map[string]bool{}}}, &exchange.Round{}
+		states     int
+		ms         float64
+		gap, wants bool
+	}{{7, 45_000, false, true}, {7, 45_000, true, false}, {1, 4000, false, false}, {200, 45_000, false, false}, {200, 75_000, false, true}} {
+		s, r := stateEvents{work: "app", shownIDs: map[string]bool{}}, &exchange.Round{}
+		if c.gap {
+			s.noteEvent(wire.Event{Kind: wire.Gap})
+		}
 		s.noteResult(ci.Result{DurationMS: c.ms, Detail: ci.Detail{States: make([]ci.State, c.states)}})
-		if s.handOver(r); r.Experiences["app"].Costly != c.costly {
+		if s.handOver(r); r.Experiences["app"].WantsProgress != c.wants {
 			t.Errorf("%+v: got %+v", c, r.Experiences)
 		}
 	}

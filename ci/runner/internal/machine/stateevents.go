@@ -14,37 +14,38 @@ import (
 const (
 	// maxProgressMinions is the most minions of one job that are asked for an event for each state.
 	maxProgressMinions = 50
-	// A minion waits for the master to take each event. That is worth it for up to fewStates, and for
-	// more only if they take slowStateMS on average.
-	fewStates   = 25
-	slowStateMS = 1000
-	maxShownIDs = 500
+	// A minion waits about eventMS for the master to take each event. That is worth it if the states
+	// take slowWorkMS together, and workPerEvent times as long as their events.
+	eventMS      = 75
+	slowWorkMS   = 5000
+	workPerEvent = 5
+	maxShownIDs  = 500
 )
 
 // stateEvents decides whether a stage's jobs ask Salt for an event for each state, and gathers the
 // experience by which that is decided next time.
 type stateEvents struct {
 	work      string // empty if the stage shows no progress
-	highstate bool
 	headcount *job.Headcount
 	asked     bool
 
-	seen    exchange.Experience
-	results int
+	// What its results have shown.
+	results, mostStates int
+	longestMS           float64
+	streamBroke         bool
+	shownIDs            map[string]bool
 }
 
 func newStateEvents(in scope, req ci.Request) stateEvents {
-	if in.config.NoStateProgress || req.Kind != ci.KindState && req.Kind != ci.KindHighstate {
+	switchedOff := in.config.StateProgress != nil && !*in.config.StateProgress
+	if switchedOff || req.Kind != ci.KindState && req.Kind != ci.KindHighstate {
 		return stateEvents{}
 	}
-	s := stateEvents{
-		work:      fmt.Sprintf("%q %q %q %t", in.recorder.run.Caller, req.Saltenv, req.SLS, req.Test),
-		highstate: req.Kind == ci.KindHighstate, seen: exchange.Experience{ShownIDs: map[string]bool{}},
+	work := fmt.Sprintf("%q %q %q %t", in.recorder.run.Caller, req.Saltenv, req.SLS, req.Test)
+	if req.Kind == ci.KindHighstate {
+		work += req.Target
 	}
-	if s.highstate {
-		s.work += req.Target
-	}
-	return s
+	return stateEvents{work: work, shownIDs: map[string]bool{}}
 }
 
 // noteResult takes in a masked result.
@@ -54,10 +55,10 @@ func (s *stateEvents) noteResult(result ci.Result) {
 		return
 	}
 	s.results++
-	s.seen.Costly = s.seen.Costly || states > fewStates && result.DurationMS < float64(states*slowStateMS)
+	s.mostStates, s.longestMS = max(s.mostStates, states), max(s.longestMS, result.DurationMS)
 	for _, state := range result.States {
-		if len(s.seen.ShownIDs) < maxShownIDs && len(state.ID) <= maxProgressText {
-			s.seen.ShownIDs[strings.Clone(state.ID)] = true
+		if len(s.shownIDs) < maxShownIDs && len(state.ID) <= maxProgressText {
+			s.shownIDs[strings.Clone(state.ID)] = true
 		}
 	}
 }
@@ -65,7 +66,7 @@ func (s *stateEvents) noteResult(result ci.Result) {
 // noteEvent takes a break in the stream for a result that is not UTF-8, which would break it once
 // more as a state's event. If it had another cause, that costs only the next job its progress.
 func (s *stateEvents) noteEvent(event wire.Event) {
-	s.seen.Costly = s.seen.Costly || event.Kind == wire.Gap
+	s.streamBroke = s.streamBroke || event.Kind == wire.Gap
 }
 
 // handOver gives the shell the experience of a job that has ended.
@@ -76,7 +77,8 @@ func (s *stateEvents) handOver(r *exchange.Round) {
 	if r.Experiences == nil {
 		r.Experiences = map[string]exchange.Experience{}
 	}
-	r.Experiences[s.work] = exchange.Experience{Costly: s.seen.Costly, ShownIDs: maps.Clone(s.seen.ShownIDs)}
+	slowEnough := s.longestMS >= max(slowWorkMS, float64(s.mostStates*eventMS*workPerEvent))
+	r.Experiences[s.work] = exchange.Experience{WantsProgress: slowEnough && !s.streamBroke, ShownIDs: maps.Clone(s.shownIDs)}
 }
 
 // decideStateEvents reports whether it is decided if the next publish, which is a.call, asks for the events.
@@ -86,8 +88,9 @@ func (a *onMinions) decideStateEvents(r *exchange.Round) bool {
 	if s.asked = false; s.work == "" || a.mayRestart() {
 		return true
 	}
-	experience, found := r.ExperienceOf(s.work)
-	if !experience.Costly && (found || !s.highstate) && !a.recorder.progress.isFull() { // a highstate is mostly hundreds of quick states
+	experience := r.ExperienceOf(s.work)
+	switchedOn := a.config.StateProgress != nil // and not false, or there would be no work
+	if (switchedOn || experience.WantsProgress) && !a.recorder.progress.isFull() {
 		if s.headcount == nil {
 			s.headcount = &job.Headcount{Target: a.preparation.call.Target, Syndics: a.config.Syndics}
 		}
@@ -109,7 +112,7 @@ func (a *onMinions) decideStateEvents(r *exchange.Round) bool {
 func (a *onMinions) followProgress(r *exchange.Round, send bool) {
 	s, expected := &a.stateEvents, len(a.stage.Sent.Expected)
 	if s.asked || !send && s.work != "" && expected > 0 && expected <= maxProgressMinions {
-		experience, _ := r.ExperienceOf(s.work)
+		experience := r.ExperienceOf(s.work)
 		a.recorder.progress.begin(r, a.stage.Sent.JID, experience.ShownIDs, a.job.Awaits)
 	}
 }

@@ -16,13 +16,14 @@ type DirectFlags struct {
 
 // Direct is everything that such a run is told. It holds secrets: never log it.
 type Direct struct {
-	Salt                    saltclient.Config
-	Origin                  string // names the setting that gave the address of salt-api
-	Notes                   []string
-	Environment             string
-	Syndic, NoStateProgress bool
-	UncertainWait           time.Duration
-	MaskPatterns            []*regexp.Regexp
+	Salt          saltclient.Config
+	Origin        string // names the setting that gave the address of salt-api
+	Notes         []string
+	Environment   string
+	Syndic        bool
+	StateProgress *bool
+	UncertainWait time.Duration
+	MaskPatterns  []*regexp.Regexp
 
 	fromPepper bool
 }
@@ -41,7 +42,7 @@ func (f DirectFlags) Load(client ClientFlags, getenv func(string) string) (Direc
 		}
 	}
 	d.Syndic, d.UncertainWait = l.choice("salt_syndic", "false", "true") == "true", l.duration("uncertain_wait", 0)
-	d.Environment, d.NoStateProgress = l.environment(), l.noStateProgress()
+	d.Environment, d.StateProgress = l.environment(), l.stateProgress()
 	for _, key := range []string{"url", "token", "token_file", "ca_file", "patience"} {
 		if valuesOf(client)[key] != "" {
 			l.fail("%s is for a service, and --direct uses none; leave one of them out", flagName(key))

@@ -117,7 +117,7 @@ func TestDirectSaysThatItChecksCertificates(t *testing.T) {
 
 func TestDirectSaysWhichMasterAndEnvironment(t *testing.T) {
 	d, err := loadDirect(t, pepperrc, nil, texts{"SALTAPI_URL": "https://env.test", "SALTPROOF_ENVIRONMENT": "staging", "SALTPROOF_STATE_PROGRESS": "false"})
-	if err != nil || len(d.Notes) != 1 || !strings.Contains(d.Notes[0], "overrides the address in") || d.Environment != "staging" || !d.NoStateProgress {
+	if err != nil || len(d.Notes) != 1 || !strings.Contains(d.Notes[0], "overrides the address in") || d.Environment != "staging" || d.StateProgress == nil || *d.StateProgress {
 		t.Errorf("got %q, the environment %q and %v", d.Notes, d.Environment, err)
 	}
 }

@@ -19,7 +19,7 @@ import (
 type Service struct {
 	Salt                    saltclient.Config
 	Syndic, Watch           bool
-	NoStateProgress         bool
+	StateProgress           *bool // nil is auto
 	Listen, URL             string
 	Environment             string
 	TLSCertFile, TLSKeyFile string
@@ -63,7 +63,7 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 		UncertainWait: l.duration("uncertain_wait", 0),
 		MaxUnfinished: l.count("max_unfinished"),
 	}
-	s.NoStateProgress = l.noStateProgress()
+	s.StateProgress = l.stateProgress()
 	for _, c := range l.file.Callers {
 		s.Callers = append(s.Callers, auth.Caller(c))
 	}
@@ -81,8 +81,12 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 	return s, l.err()
 }
 
-func (l *loader) noStateProgress() bool {
-	return l.choice("state_progress", "true", "false") == "false"
+func (l *loader) stateProgress() *bool {
+	choice := l.choice("state_progress", "auto", "true", "false")
+	if choice == "auto" {
+		return nil
+	}
+	return new(choice == "true")
 }
 
 func (l *loader) listen() string {

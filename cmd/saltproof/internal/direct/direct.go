@@ -52,7 +52,7 @@ func Open(settings config.Direct, log *slog.Logger) (*Engine, error) {
 		e.runner, err = runner.New(runner.Config{
 			Store: e.store, Salt: salt, Key: []byte(rand.Text()), Patterns: settings.MaskPatterns,
 			Syndic: settings.Syndic, UncertainWait: settings.UncertainWait, Log: log,
-			Environment: settings.Environment, NoStateProgress: settings.NoStateProgress,
+			Environment: settings.Environment, StateProgress: settings.StateProgress,
 			StopSent: func(string) { e.stopSent.Store(true) },
 		})
 	}

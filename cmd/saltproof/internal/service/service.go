@@ -93,7 +93,7 @@ func (s *Service) open(ctx context.Context) error {
 	}
 	s.runner, err = runner.New(runner.Config{
 		Store: s.store, Salt: s.salt, Key: key, Patterns: settings.MaskPatterns, Notify: s.notifier.Destinations,
-		Syndic: settings.Syndic, NoStateProgress: settings.NoStateProgress, UncertainWait: settings.UncertainWait,
+		Syndic: settings.Syndic, StateProgress: settings.StateProgress, UncertainWait: settings.UncertainWait,
 		Environment: settings.Environment, Log: s.log, Metrics: metrics,
 	})
 	if err != nil {
