@@ -3,9 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -34,10 +32,8 @@ func readFilter(c echo.Context, now time.Time) (filter store.Filter, problems []
 	if filter.Caller, err = identity(c).Lists(c.QueryParam("caller")); err != nil {
 		return store.Filter{}, nil, err
 	}
-	if limit := c.QueryParam("limit"); limit != "" {
-		if filter.Limit, err = strconv.Atoi(limit); err != nil || filter.Limit < 1 || filter.Limit > store.MaxLimit {
-			return store.Filter{}, nil, invalid("limit", "must be a number from 1 to %d", store.MaxLimit)
-		}
+	if filter.Limit, err = readLimit(c, store.DefaultLimit, store.MaxLimit); err != nil {
+		return store.Filter{}, nil, err
 	}
 	addProblem := func(field, format string, args ...any) {
 		problems = append(problems, &ci.FieldError{Field: field, Message: fmt.Sprintf(format, args...)})
@@ -72,16 +68,14 @@ func readFilter(c echo.Context, now time.Time) (filter store.Filter, problems []
 	return filter, problems, nil
 }
 
-var daysAgo = regexp.MustCompile(`^(\d{1,4})d$`)
-
 // parseMoment reads a time ago, a date in UTC or an RFC 3339 time. Empty text gives the zero time.
 func parseMoment(text string, now time.Time) (moment time.Time, isDate bool, err error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return time.Time{}, false, nil
 	}
-	if match := daysAgo.FindStringSubmatch(text); match != nil {
-		days, _ := strconv.Atoi(match[1]) // it is a few digits
-		return now.UTC().AddDate(0, 0, -days), false, nil
+	if ago, ok := ci.ParseDays(text); ok && len(text) <= len("9999d") {
+		return now.UTC().Add(-ago), false, nil
 	}
 	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
 		return now.Add(-ago), false, nil

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -63,7 +61,7 @@ func (s *Server) listFleet(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	limit, err := limitOf(c, fleetPageSize, fleetPageSize)
+	limit, err := readLimit(c, fleetPageSize, fleetPageSize)
 	if err != nil {
 		return err
 	}
@@ -109,27 +107,14 @@ func staleAfter(c echo.Context) (time.Duration, error) {
 	if text == "" {
 		return fleet.DefaultStaleAfter, nil
 	}
-	if digits, inDays := strings.CutSuffix(text, "d"); inDays {
-		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
-			text = strconv.FormatUint(24*days, 10) + "h"
-		}
+	if days, ok := ci.ParseDays(text); ok && days > 0 {
+		return days, nil
 	}
 	var limit ci.Duration
 	if err := limit.UnmarshalText([]byte(text)); err != nil || limit == 0 {
 		return 0, invalid("stale_after", `must be a duration above zero, such as "2h" or "7d"`)
 	}
 	return time.Duration(limit), nil
-}
-
-func limitOf(c echo.Context, usual, most int) (int, error) {
-	if c.QueryParam("limit") == "" {
-		return usual, nil
-	}
-	limit, err := strconv.Atoi(c.QueryParam("limit"))
-	if err != nil || limit < 1 || limit > most {
-		return 0, invalid("limit", "must be a number from 1 to %d", most)
-	}
-	return limit, nil
 }
 
 func (s *Server) history(c echo.Context) error {
@@ -142,7 +127,7 @@ func (s *Server) history(c echo.Context) error {
 
 func (s *Server) findHistory(c echo.Context) (h ci.History, err error) {
 	id, q := identity(c), store.HistoryQuery{Cursor: c.QueryParam("cursor")}
-	if q.Limit, err = limitOf(c, historyPageSize, mostHistoryLimit); err != nil {
+	if q.Limit, err = readLimit(c, historyPageSize, mostHistoryLimit); err != nil {
 		return h, err
 	}
 	limit, err := staleAfter(c)

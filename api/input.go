@@ -57,6 +57,17 @@ func keepParams(query string, known []string) string {
 	}), "&")
 }
 
+func readLimit(c echo.Context, usual, most int) (int, error) {
+	if c.QueryParam("limit") == "" {
+		return usual, nil
+	}
+	limit, err := strconv.Atoi(c.QueryParam("limit"))
+	if err != nil || limit < 1 || limit > most {
+		return 0, invalid("limit", "must be a number from 1 to %d", most)
+	}
+	return limit, nil
+}
+
 func suggestion(name string, known []string) string {
 	if near := ci.Nearest(name, known); near != "" {
 		return "did you mean " + strconv.Quote(near) + "?"

@@ -37,6 +37,16 @@ func (d *Duration) UnmarshalText(text []byte) error {
 // UnmarshalJSON reads a string or a number.
 func (d *Duration) UnmarshalJSON(data []byte) error { return d.UnmarshalText(unquoted(data)) }
 
+// ParseDays reads a whole number of days, such as "7d". Settings and filters take those; a Duration does not.
+func ParseDays(text string) (d time.Duration, ok bool) {
+	digits, ok := strings.CutSuffix(text, "d")
+	days, err := strconv.ParseUint(digits, 10, 16)
+	if !ok || err != nil {
+		return 0, false
+	}
+	return time.Duration(days) * 24 * time.Hour, true
+}
+
 // Amount is a count of minions (3) or a share of them ("25%").
 type Amount struct {
 	N       int

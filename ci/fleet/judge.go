@@ -56,7 +56,7 @@ func (j judge) watched(ret wire.Return, from source) store.Watched {
 		r.masker = mask.New(j.patterns, ci.Request{}, arguments)
 	}
 	var evidence *evidence
-	switch code := cmp.Or(r.result.Reason, &ci.Reason{}).Code; {
+	switch code := r.result.ReasonCode(); {
 	case code == ci.CodeBusy:
 		r.result.Status = ci.NotRun
 	case !r.call.DryRun && (code != ci.CodeNoStates || !r.allowEmpty):

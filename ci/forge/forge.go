@@ -74,6 +74,9 @@ var (
 	objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 )
 
+// IsCommitID reports whether the text is the full id of a commit, which SetStatus needs.
+func IsCommitID(text string) bool { return objectID.MatchString(text) }
+
 // Open checks the settings. It makes no call.
 func Open(config Config) (*Project, error) {
 	config.Token = strings.TrimSpace(config.Token)
@@ -136,7 +139,7 @@ func (p *Project) Head(ctx context.Context, branch string) (string, error) {
 // checkCommits refuses short ids and names, which can come to mean another commit.
 func checkCommits(commits ...string) error {
 	for _, commit := range commits {
-		if !objectID.MatchString(commit) {
+		if !IsCommitID(commit) {
 			return fmt.Errorf("%q is not a full commit id", commit)
 		}
 	}

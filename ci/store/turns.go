@@ -50,7 +50,7 @@ func (s *Store) firstAhead(ctx context.Context, runID, order string) (string, er
 
 // waitsForTurn gives the value of the column busy.
 func waitsForTurn(m ci.Minion) bool {
-	return m.Status == ci.Pending && m.Reason != nil && m.Reason.Code == ci.CodeBusy
+	return m.Status == ci.Pending && m.ReasonCode() == ci.CodeBusy
 }
 
 // FirstInLine gives those of a run's busy minions that no older unfinished run is waiting for. It

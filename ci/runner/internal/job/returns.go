@@ -90,7 +90,7 @@ func (j *Job) receiveEvent(r *exchange.Round, ret wire.Return, event wire.Event)
 		j.lookBy(r.Now.Add(cacheDelay))
 	}
 	// A busy one would be tried again, and the other would then do the work twice.
-	if m := j.settled[ret.Minion]; second && (m.Status == ci.Passed || m.Reason != nil && m.Reason.Code == ci.CodeBusy) {
+	if m := j.settled[ret.Minion]; second && (m.Status == ci.Passed || m.ReasonCode() == ci.CodeBusy) {
 		j.settleDuplicate(r, ret.Minion)
 	}
 }

@@ -64,7 +64,7 @@ func (j *Job) markStopped(result *ci.Result) {
 	}
 	switch n := len(result.States); {
 	case j.ownStop == "" && j.record.StoppedBy == "": // nobody has told it to stop
-	case result.Reason != nil && result.Reason.Code == ci.CodeNoStates:
+	case result.ReasonCode() == ci.CodeNoStates:
 		result.Reason, result.Effect = code.Because("%s, and ran no state.", how), ci.EffectUntouched
 	case result.Status != ci.Passed:
 	case n > 0:

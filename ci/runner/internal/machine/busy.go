@@ -22,7 +22,7 @@ type busyWait struct {
 }
 
 // WaitsForTurn reports whether a minion refused, having run nothing, and is to be tried again.
-func WaitsForTurn(m ci.Minion) bool { return m.Status == ci.Pending && codeOf(m) == ci.CodeBusy }
+func WaitsForTurn(m ci.Minion) bool { return m.Status == ci.Pending && m.ReasonCode() == ci.CodeBusy }
 
 // whyWaiting gives the words for the progress line of such a minion.
 func whyWaiting(refusal ci.Result) *ci.Reason {

@@ -157,7 +157,7 @@ func (a *onMinions) advanceJob(r *exchange.Round, cancel *ci.Cancel) bool {
 func (a *onMinions) collect(r *exchange.Round) {
 	a.collectNotes(r)
 	for _, result := range r.Results {
-		switch code := codeOf(result.Minion); {
+		switch code := result.ReasonCode(); {
 		case code == ci.CodeBusy && a.plan.Request.Kind != ci.KindJob && a.plan.Request.BusyLimit() > 0:
 			result.Status = ci.Pending
 		case code == ci.CodeChanged && a.stage.Kind == ci.StageIdempotent:
@@ -192,11 +192,4 @@ func (a *onMinions) show(*exchange.Round) {
 		awaited = a.job.Awaited()
 	}
 	a.showMinions(awaited)
-}
-
-func codeOf(m ci.Minion) ci.Code {
-	if m.Reason == nil {
-		return ""
-	}
-	return m.Reason.Code
 }

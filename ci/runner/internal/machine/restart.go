@@ -45,7 +45,7 @@ func (a *restart) advance(r *exchange.Round, cancel *ci.Cancel) bool {
 		a.stage.Until = r.Now.Add(a.plan.Request.AwaitRestart.Limit())
 		r.Commit = true
 		for _, id := range a.awaited() {
-			if codeOf(a.plan.Recorded(plan.Work)[id]) == ci.CodeSilent { // the work's stage has waited that long
+			if a.plan.Recorded(plan.Work)[id].ReasonCode() == ci.CodeSilent { // the work's stage has waited that long
 				a.settle(r, ci.Minion{ID: id, Status: ci.Failed, Reason: a.notBack()})
 			}
 		}

@@ -26,7 +26,7 @@ func (a *onMinions) restartStates(result ci.Result) (matching, others []ci.State
 // callsForRestart reports whether a minion is to be waited for after this result of the work. One
 // that gave no pid and no return was down already, and is not.
 func (a *onMinions) callsForRestart(result ci.Result) bool {
-	if code := codeOf(result.Minion); code == ci.CodeSilent || code == ci.CodeJobLost {
+	if code := result.ReasonCode(); code == ci.CodeSilent || code == ci.CodeJobLost {
 		_, wasUp := a.stage.Processes[result.ID]
 		return wasUp
 	}

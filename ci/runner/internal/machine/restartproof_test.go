@@ -14,7 +14,7 @@ func TestADryRunWhoseStatesShareTheRestartsIDProvesNothing(t *testing.T) {
 	proof := onMinions{scope: scope{plan: plan.New(req, plan.Place{}, &checkpoint.Plan{}, time.Time{})}}
 	dryRun := ci.Result{Minion: ci.Minion{ID: "web1", Status: ci.Passed}}
 	dryRun.States = []ci.State{{ID: "app", Function: "pkg.installed", Changed: true}, {ID: "app", Function: "cmd.run", Changed: true}}
-	if got := proof.readProof(dryRun); got.Status != ci.Failed || codeOf(got.Minion) != ci.CodeJobLost {
+	if got := proof.readProof(dryRun); got.Status != ci.Failed || got.ReasonCode() != ci.CodeJobLost {
 		t.Errorf("got %+v", got.Minion)
 	}
 }

@@ -32,7 +32,7 @@ func withFacts(req ci.Request, f facts) ci.Request {
 
 // onlyNamed reports whether an id is known only from the request, and so may be any text.
 func onlyNamed(m ci.Minion) bool {
-	return m.Reason != nil && (m.Reason.Code == ci.CodeUnknownMinion || m.Reason.Code == ci.CodeNotTargeted)
+	return m.ReasonCode() == ci.CodeUnknownMinion || m.ReasonCode() == ci.CodeNotTargeted
 }
 
 // RequestAfterWork gives the request of the rollback or of finally, which follows this plan in a run.

@@ -36,7 +36,7 @@ func jenkinsJob(env func(string) string) job {
 // beforeJenkinsMerge gives the merge request's own commit where Jenkins has merged the target branch
 // into it. That merge exists only in the workspace, and the Git plugin gives it a fixed committer.
 func beforeJenkinsMerge(commit string) string {
-	if !commitID.MatchString(commit) {
+	if !forge.IsCommitID(commit) {
 		return commit
 	}
 	out, _ := exec.Command("git", "log", "-1", "--format=%ce %P", commit, "--").Output()

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -24,8 +23,6 @@ type job struct {
 	pipeline       int64
 	page           string // of the job itself
 }
-
-var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // findJob reads the CI system's variables, and lays the SALTPROOF_FORGE ones over them.
 func findJob(env func(string) string) (j job, err error) {
@@ -52,7 +49,7 @@ func findJob(env func(string) string) (j job, err error) {
 	if commit := env("SALTPROOF_FORGE_COMMIT"); commit != "" && commit != j.commit {
 		j.commit, j.pipeline = commit, 0
 	}
-	if !commitID.MatchString(j.commit) {
+	if !forge.IsCommitID(j.commit) {
 		j.commit = ""
 	}
 	if number := env("SALTPROOF_FORGE_REQUEST"); number != "" {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,7 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// Set UPDATE_GOLDEN=1 to write the files anew.
+var update = flag.Bool("update", false, "write the golden files")
+
 func TestHelp(t *testing.T) {
 	t.Setenv("COLUMNS", "100")
 	t.Setenv("SALTPROOF_TOKEN", "a secret that no help may show")
@@ -21,14 +23,14 @@ func TestHelp(t *testing.T) {
 	for _, command := range commands {
 		got := invoke(t.Context(), nil, strings.Fields(command+" --help")...)
 		path := filepath.Join("testdata", "help", strings.TrimSuffix("saltproof-"+command, "-")+".txt")
-		if os.Getenv("UPDATE_GOLDEN") != "" {
+		if *update {
 			if err := os.WriteFile(path, []byte(got.out), 0o644); err != nil {
 				t.Fatal(err)
 			}
 		}
 		want, _ := os.ReadFile(path)
 		if diff := cmp.Diff(result{out: string(want)}, got, cmp.AllowUnexported(got)); diff != "" {
-			t.Errorf("%s:\n%s", path, diff)
+			t.Errorf("%s differs; if that is meant, run this test with -update (-want +got):\n%s", path, diff)
 		}
 	}
 	if got := invoke(t.Context(), nil); got.code != 2 || !strings.HasPrefix(got.out, "Usage:") {

@@ -129,13 +129,7 @@ func (c *judgeCmd) judge(stdin io.Reader) (run ci.Run, results ci.Results, err e
 // request checks the flags as the fields of a request, here of one that every flag fits.
 func (c *judgeCmd) request() (ci.Request, error) {
 	expect := c.Expect
-	expect.Minions = nil
-	for _, ids := range c.Expect.Minions {
-		// kong would drop an empty value, which is usually an unset CI variable.
-		for id := range strings.SplitSeq(ids, ",") {
-			expect.Minions = append(expect.Minions, strings.TrimSpace(id))
-		}
-	}
+	expect.Minions = request.SplitAtCommas(expect.Minions)
 	body, err := json.Marshal(map[string]any{
 		"kind": ci.KindOrchestration, "sls": "saved", "test": c.Test, "expect": expect, "allow": c.Allow,
 		"name": c.Name, "secrets": append([]string{}, c.Secret...), "show_diffs": c.ShowDiffs,

@@ -5,12 +5,12 @@ import (
 	"log/slog"
 	"net"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/saltproof/saltproof/api"
 	"github.com/saltproof/saltproof/api/auth"
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/notify"
 	"github.com/saltproof/saltproof/saltclient"
 )
@@ -121,10 +121,8 @@ func isPostgres(database string) bool {
 func (l *loader) retention() time.Duration {
 	v := l.find("retention")
 	text := cmp.Or(v.text, "30d")
-	if digits, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
-			return time.Duration(days) * 24 * time.Hour
-		}
+	if days, ok := ci.ParseDays(text); ok {
+		return days
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 {

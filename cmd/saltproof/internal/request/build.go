@@ -120,7 +120,7 @@ func ExpectedReturn(text string) (json.RawMessage, error) {
 }
 
 func (f *Flags) exclusions() (all []ci.Exclusion) {
-	for _, sls := range splitAtCommas(f.Exclude) {
+	for _, sls := range SplitAtCommas(f.Exclude) {
 		all = append(all, ci.Exclusion{SLS: sls})
 	}
 	for _, id := range f.ExcludeID {
@@ -132,10 +132,11 @@ func (f *Flags) exclusions() (all []ci.Exclusion) {
 // idList is a repeatable flag whose values may be comma-separated.
 type idList []string
 
-func (l idList) MarshalJSON() ([]byte, error) { return json.Marshal(splitAtCommas(l)) }
+func (l idList) MarshalJSON() ([]byte, error) { return json.Marshal(SplitAtCommas(l)) }
 
-// splitAtCommas keeps empty items, which kong's own splitting would drop silently.
-func splitAtCommas(values []string) (items []string) {
+// SplitAtCommas keeps empty items, which usually come from an unset CI variable. kong's own splitting
+// would drop them silently.
+func SplitAtCommas(values []string) (items []string) {
 	for _, value := range values {
 		for item := range strings.SplitSeq(value, ",") {
 			items = append(items, strings.TrimSpace(item))
