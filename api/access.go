@@ -33,6 +33,12 @@ func runID(c echo.Context) string {
 	return id
 }
 
+// runOwner is the caller who asked for the run.
+func runOwner(c echo.Context) string {
+	owner, _ := c.Get(ownerKey).(string)
+	return owner
+}
+
 // runStatus is where the run stood when the request was admitted.
 func runStatus(c echo.Context) ci.Status {
 	status, _ := c.Get(statusKey).(ci.Status)
@@ -111,14 +117,6 @@ func (s *Server) requireReaderOrRefuse(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		return refuse(http.StatusUnauthorized, "unauthorized", "sign in at %s/login, or use the run's signed link", s.baseURL(c)).withNote(noteNoSession)
 	}
-}
-
-func (s *Server) openSession(c echo.Context) (auth.Identity, bool) {
-	cookie, err := c.Cookie(sessionCookie)
-	if err != nil {
-		return auth.Identity{}, false
-	}
-	return s.auth.OpenSession(cookie.Value)
 }
 
 // requireVisibleRun gives another caller's run the same answer as one that does not exist.

@@ -120,7 +120,7 @@ func TestSigningInIsSafe(t *testing.T) {
 	}
 }
 
-func TestTheBrakeSparesGoodCallersAtTheSameAddress(t *testing.T) {
+func TestTheThrottleSparesGoodCallersAtTheSameAddress(t *testing.T) {
 	r := newRig(t)
 	runToken := r.try("web", "POST /v1/runs", named("passed")).want(200)
 	guesses := 0
@@ -133,7 +133,7 @@ func TestTheBrakeSparesGoodCallersAtTheSameAddress(t *testing.T) {
 	r.signIn("web")
 }
 
-func TestTheBrakeCountsByNetworkAndForgives(t *testing.T) {
+func TestTheThrottleCountsByNetworkAndForgives(t *testing.T) {
 	var b throttle
 	now := time.Now()
 	for range throttleBurst {

@@ -19,8 +19,9 @@ func (s *Server) approve(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	// A point in the body, were it passed over, would approve whichever one is awaited.
-	if body = bytes.Join(bytes.Fields(body), nil); len(body) > 0 && string(body) != "{}" {
+	// If a point in the body were ignored, the request would approve whichever point is awaited.
+	withoutBlanks := string(bytes.Join(bytes.Fields(body), nil))
+	if withoutBlanks != "" && withoutBlanks != "{}" {
 		return invalid("", "must be empty; to name the point, add ?point=start or ?point=canary")
 	}
 	shown, err := s.giveApproval(c, point)
@@ -35,7 +36,7 @@ func (s *Server) approve(c echo.Context) error {
 
 // approveByForm takes the form on a run's page.
 func (s *Server) approveByForm(c echo.Context) error {
-	point, err := s.readForm(c)
+	point, err := s.readApprovalForm(c)
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func (s *Server) approveByForm(c echo.Context) error {
 
 // turnDownByForm takes the same form, sent by its other button.
 func (s *Server) turnDownByForm(c echo.Context) error {
-	if _, err := s.readForm(c); err != nil {
+	if _, err := s.readApprovalForm(c); err != nil {
 		return err
 	}
 	if err := s.turnDown(c); err != nil {
@@ -58,8 +59,8 @@ func (s *Server) turnDownByForm(c echo.Context) error {
 
 const noteBadForm = "bad form token"
 
-// readForm gives the point for which the form on a run's page was signed.
-func (s *Server) readForm(c echo.Context) (ci.ApprovalPoint, error) {
+// readApprovalForm gives the point for which the form on a run's page was signed.
+func (s *Server) readApprovalForm(c echo.Context) (ci.ApprovalPoint, error) {
 	body, err := readBody(c)
 	if err != nil {
 		return "", err
@@ -72,10 +73,11 @@ func (s *Server) readForm(c echo.Context) (ci.ApprovalPoint, error) {
 	return point, nil
 }
 
+// giveApproval reports whether the stored run already shows the approval.
 func (s *Server) giveApproval(c echo.Context, point ci.ApprovalPoint) (shown bool, err error) {
 	approval, err := s.gate.Approve(c.Request().Context(), identity(c), runID(c), point)
 	if approval.MayCount {
-		s.audit(c, "approve", "owner", c.Get(ownerKey), "point", approval.Point, "confirmed", approval.Shown)
+		s.audit(c, "approve", "owner", runOwner(c), "point", approval.Point, "confirmed", approval.Shown)
 	}
 	return approval.Shown, err
 }
@@ -85,7 +87,7 @@ func (s *Server) turnDown(c echo.Context) error {
 	if runStatus(c) == ci.Canceled {
 		return nil
 	}
-	owner, _ := c.Get(ownerKey).(string)
+	owner := runOwner(c)
 	point, err := s.gate.TurnDown(c.Request().Context(), identity(c), runID(c), owner)
 	if err == nil && point != "" {
 		s.audit(c, "cancel", "owner", owner, "force", false, "status", runStatus(c), "point", point)

@@ -16,19 +16,21 @@ import (
 	"github.com/saltproof/saltproof/ci/store"
 )
 
+// cancel is for a caller who may cancel the run and, while it waits for an approval, for one who may approve it.
 func (s *Server) cancel(c echo.Context) error {
-	owner, _ := c.Get(ownerKey).(string)
+	owner := runOwner(c)
 	refusal := identity(c).MayCancel(owner)
 	if refusal != nil && identity(c).MayApprove(owner) != nil {
 		return refusal
 	}
-	force, err := forced(c)
-	switch {
-	case err != nil:
-	case refusal != nil:
-		err = s.turnDown(c) // force means nothing while no job is running
-	default:
+	force, err := readForce(c)
+	if err != nil {
+		return err
+	}
+	if refusal == nil {
 		err = s.requestCancel(c, owner, force)
+	} else {
+		err = s.turnDown(c) // force means nothing while no job is running
 	}
 	switch {
 	case errors.Is(err, store.ErrNotAwaiting):
@@ -54,8 +56,8 @@ func (s *Server) requestCancel(c echo.Context, owner string, force bool) error {
 	return nil
 }
 
-// forced reads force from the query or the body.
-func forced(c echo.Context) (bool, error) {
+// readForce reads force from the query or the body.
+func readForce(c echo.Context) (bool, error) {
 	given := c.QueryParams()["force"]
 	body, err := readBody(c)
 	if err != nil {

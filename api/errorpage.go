@@ -1,7 +1,6 @@
 package api
 
 import (
-	"mime"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,19 +11,6 @@ import (
 	"github.com/saltproof/saltproof/api/auth"
 	"github.com/saltproof/saltproof/ci/report"
 )
-
-// forPrograms are the first steps of the paths that answer everyone alike.
-var forPrograms = []string{"v1", "healthz", "readyz", "metrics", "openapi.yaml"}
-
-// fromBrowser reports whether a person is to read the answer. A browser names HTML when it opens an
-// address or sends a form; curl, and a page's own script, do not.
-func fromBrowser(c echo.Context) bool {
-	first, _, _ := strings.Cut(strings.TrimLeft(c.Request().URL.Path, "/"), "/")
-	return !slices.Contains(forPrograms, first) && slices.ContainsFunc(items(c.Request().Header, "Accept"), func(item string) bool {
-		mediaType, params, _ := mime.ParseMediaType(item) // a broken item names nothing
-		return mediaType == "text/html" && params["q"] != "0"
-	})
-}
 
 func (s *Server) sendErrorPage(c echo.Context, p *problem) {
 	page := explain(c, p)

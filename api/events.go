@@ -38,7 +38,7 @@ func (s *Server) events(c echo.Context) error {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	for coming != nil && err == nil {
-		if !closed(coming.ready) {
+		if !isClosed(coming.ready) {
 			if err := http.NewResponseController(response.Writer).Flush(); err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ func (s *Server) events(c echo.Context) error {
 	return err
 }
 
-func closed(c <-chan struct{}) bool {
+func isClosed(c <-chan struct{}) bool {
 	select {
 	case <-c:
 		return true

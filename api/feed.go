@@ -33,7 +33,8 @@ type runEnd struct {
 }
 
 const (
-	feedPace    = 10 * time.Millisecond // between reads of a run that saves without pause
+	feedPace    = 10 * time.Millisecond  // between reads of a run that saves without pause
+	retryPause  = 500 * time.Millisecond // after a database error
 	readTimeout = 30 * time.Second
 )
 
@@ -71,7 +72,8 @@ func (fs *feeds) follow(id string, states bool) (first *eventBatch, leave func()
 			coming := first
 			err := fs.watch(ctx, id, func(ctx context.Context, status ci.Status) error {
 				events, err := fs.store.Events(ctx, id, after)
-				if last = status; err == nil && len(events) > 0 {
+				last = status
+				if err == nil && len(events) > 0 {
 					after = events[len(events)-1].Seq
 					coming = coming.fill(slices.DeleteFunc(events, func(e ci.Event) bool { return e.Type == "state" && !states }))
 				}
@@ -115,4 +117,12 @@ func (fs *feeds) watch(ctx context.Context, id string, read func(context.Context
 		}
 	}
 	return ctx.Err()
+}
+
+// pause waits for that long, or until ctx ends.
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }

@@ -2,17 +2,13 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/saltproof/saltproof/api/auth"
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/fleet"
 	"github.com/saltproof/saltproof/ci/store"
@@ -27,7 +23,7 @@ type Fleet interface {
 
 const (
 	fleetPageSize    = 10_000
-	failuresInPage   = 10_000
+	failuresInPage   = 10_000 // a page ends early once its minions have so many
 	historyPageSize  = 20
 	mostHistoryLimit = 100
 )
@@ -37,19 +33,6 @@ var (
 	historyParams = []string{"stale_after", "cursor", "limit"}
 	fleetStatuses = []string{string(ci.Failed), string(ci.Stale), string(ci.Passed)}
 )
-
-// requireFleet admits those who may see any of the fleet, if it is watched.
-func (s *Server) requireFleet(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if s.fleet == nil {
-			return refuse(http.StatusNotFound, "watch_off", "this service does not watch the fleet; start it with SALTPROOF_WATCH=true")
-		}
-		if err := identity(c).MaySeeFleet(); err != nil {
-			return err
-		}
-		return next(c)
-	}
-}
 
 type fleetList struct {
 	Minions []ci.FleetMinion `json:"minions"`
@@ -72,12 +55,13 @@ func (s *Server) listFleet(c echo.Context) error {
 			return false
 		}
 		m.Environment = s.environment
-		page.Minions, failures = append(page.Minions, m), failures+len(m.Failures)
+		page.Minions = append(page.Minions, m)
+		failures += len(m.Failures)
 		return true
 	}); err != nil {
 		return err
 	}
-	return s.send(c, http.StatusOK, echo.MIMEApplicationJSON, func(w io.Writer) error { return json.NewEncoder(w).Encode(page) })
+	return s.sendJSON(c, page)
 }
 
 func (s *Server) eachMinion(c echo.Context, q fleet.Query, take func(ci.FleetMinion) bool) error {
@@ -98,11 +82,11 @@ func fleetQuery(c echo.Context, target string) (q fleet.Query, err error) {
 	q = fleet.Query{Status: ci.Status(status), After: c.QueryParam("cursor"), Wants: func(minion string) bool {
 		return id.SeesMinion(minion) && (globs == nil || wanted.Match(minion))
 	}}
-	q.StaleAfter, err = staleAfter(c)
+	q.StaleAfter, err = readStaleAfter(c)
 	return q, err
 }
 
-func staleAfter(c echo.Context) (time.Duration, error) {
+func readStaleAfter(c echo.Context) (time.Duration, error) {
 	text := c.QueryParam("stale_after")
 	if text == "" {
 		return fleet.DefaultStaleAfter, nil
@@ -110,11 +94,11 @@ func staleAfter(c echo.Context) (time.Duration, error) {
 	if days, ok := ci.ParseDays(text); ok && days > 0 {
 		return days, nil
 	}
-	var limit ci.Duration
-	if err := limit.UnmarshalText([]byte(text)); err != nil || limit == 0 {
+	var d ci.Duration
+	if err := d.UnmarshalText([]byte(text)); err != nil || d == 0 {
 		return 0, invalid("stale_after", `must be a duration above zero, such as "2h" or "7d"`)
 	}
-	return time.Duration(limit), nil
+	return time.Duration(d), nil
 }
 
 func (s *Server) history(c echo.Context) error {
@@ -122,7 +106,7 @@ func (s *Server) history(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.send(c, http.StatusOK, echo.MIMEApplicationJSON, func(w io.Writer) error { return json.NewEncoder(w).Encode(h) })
+	return s.sendJSON(c, h)
 }
 
 func (s *Server) findHistory(c echo.Context) (h ci.History, err error) {
@@ -130,7 +114,7 @@ func (s *Server) findHistory(c echo.Context) (h ci.History, err error) {
 	if q.Limit, err = readLimit(c, historyPageSize, mostHistoryLimit); err != nil {
 		return h, err
 	}
-	limit, err := staleAfter(c)
+	staleAfter, err := readStaleAfter(c)
 	if err != nil {
 		return h, err
 	}
@@ -140,15 +124,13 @@ func (s *Server) findHistory(c echo.Context) (h ci.History, err error) {
 	if q.Caller, err = id.Lists(""); err != nil {
 		return h, err
 	}
-	if h, err = s.fleet.History(c.Request().Context(), q, limit); err != nil {
+	if h, err = s.fleet.History(c.Request().Context(), q, staleAfter); err != nil {
 		return h, fleetProblem(err)
 	}
 	h.FleetMinion = minionFor(id, h.FleetMinion)
 	h.Environment = s.environment
 	for i, entry := range h.Entries {
-		if entry.Origin != ci.OriginRun && !id.ReadsFleet() {
-			h.Entries[i] = ci.HistoryEntry{At: entry.At, Status: entry.Status, Reason: withoutText(entry.Reason), Origin: entry.Origin, DryRun: entry.DryRun, Counts: entry.Counts}
-		}
+		h.Entries[i] = entryFor(id, entry)
 	}
 	return h, nil
 }
@@ -172,33 +154,6 @@ func (s *Server) dismiss(c echo.Context) error {
 	return c.JSON(http.StatusOK, map[string]string{"status": "ok"})
 }
 
-// visibleMinion gives another team's minion the same answer as one that does not exist.
-func visibleMinion(c echo.Context) (string, error) {
-	minion := c.Param("minion")
-	if c.Request().URL.RawPath != "" { // only then does Echo route by the path as it was sent
-		minion, _ = url.PathUnescape(minion) // net/http has checked it
-	}
-	if !identity(c).SeesMinion(minion) {
-		return "", fleetProblem(fleet.ErrNoMinion)
-	}
-	return minion, nil
-}
-
-// minionFor leaves out other people's results, unless the caller may read those.
-func minionFor(id auth.Identity, m ci.FleetMinion) ci.FleetMinion {
-	if m.Status == ci.Failed && !id.ReadsFleet() {
-		m.Reason, m.Failures = withoutText(m.Reason), nil
-	}
-	return m
-}
-
-func withoutText(reason *ci.Reason) *ci.Reason {
-	if reason == nil {
-		return nil
-	}
-	return reason.Code.Because("The cause is shown to callers with allow.see_fleet.")
-}
-
 func fleetProblem(err error) error {
 	switch {
 	case err == nil:
@@ -208,7 +163,7 @@ func fleetProblem(err error) error {
 	case errors.Is(err, fleet.ErrNoFailure):
 		return refuse(http.StatusNotFound, "not_found", "the minion has no failure in that SLS")
 	case errors.Is(err, store.ErrBadCursor):
-		return invalid("cursor", "must be the next of an earlier page")
+		return badCursor()
 	}
 	return storeProblem(err)
 }

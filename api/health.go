@@ -20,13 +20,13 @@ func (s *Server) healthz(c echo.Context) error {
 type readiness struct {
 	mu    sync.Mutex
 	until time.Time
-	away  []string
+	parts []string // those that are unavailable
 }
 
 // readyz says what is unavailable. Why is in the log, since anyone may ask.
 func (s *Server) readyz(c echo.Context) error {
-	if away := s.unavailable(context.WithoutCancel(c.Request().Context())); len(away) > 0 {
-		return refuse(http.StatusServiceUnavailable, "not_ready", "unavailable: %s", strings.Join(away, ", "))
+	if parts := s.unavailable(context.WithoutCancel(c.Request().Context())); len(parts) > 0 {
+		return refuse(http.StatusServiceUnavailable, "not_ready", "unavailable: %s", strings.Join(parts, ", "))
 	}
 	return s.healthz(c)
 }
@@ -36,13 +36,13 @@ func (s *Server) unavailable(ctx context.Context) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if time.Now().Before(r.until) {
-		return r.away
+		return r.parts
 	}
-	r.away = nil
+	r.parts = nil
 	note := func(part string, err error) {
 		if err != nil {
 			s.log.Warn("not ready", "part", part, "error", err)
-			r.away = append(r.away, part)
+			r.parts = append(r.parts, part)
 		}
 	}
 	note("database", s.ping(ctx))
@@ -50,7 +50,7 @@ func (s *Server) unavailable(ctx context.Context) []string {
 	defer cancel()
 	note("salt-api", s.runner.Ready(ctx))
 	r.until = time.Now().Add(time.Second)
-	return r.away
+	return r.parts
 }
 
 func (s *Server) ping(ctx context.Context) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"maps"
-	"mime"
 	"net/http"
 	"net/url"
 	"slices"
@@ -107,38 +106,4 @@ func idempotencyKey(header http.Header) (string, error) {
 		return "", invalid("Idempotency-Key", "must be 1 to 255 bytes of text")
 	}
 	return keys[0], nil
-}
-
-// items splits a list header into its members, in lower case and without blanks.
-func items(header http.Header, name string) []string {
-	all := strings.ToLower(strings.Join(header.Values(name), ","))
-	return strings.Split(strings.Join(strings.Fields(all), ""), ",")
-}
-
-func prefersAsync(header http.Header) bool {
-	return slices.ContainsFunc(items(header, "Prefer"), func(item string) bool {
-		name, _, _ := strings.Cut(item, ";")
-		return name == "respond-async"
-	})
-}
-
-// accepted gives the form of a verdict that the client likes best. Refusing an odd Accept would
-// help nobody, so that gets JSON.
-func accepted(header http.Header) format {
-	offers := map[string]format{
-		"application/json": runJSON, "*/*": runJSON,
-		"text/plain": text, "text/markdown": markdown, "application/xml": junit, "text/xml": junit,
-	}
-	best, bestWeight := runJSON, 0.0
-	for _, item := range items(header, "Accept") {
-		mediaType, params, _ := mime.ParseMediaType(item) // a broken item matches no offer
-		weight, _ := strconv.ParseFloat(cmp.Or(params["q"], "1"), 64)
-		if mediaType == "*/*" {
-			weight *= 0.999 // a named type beats a wildcard of the same weight
-		}
-		if offer, ok := offers[mediaType]; ok && weight > bestWeight {
-			best, bestWeight = offer, weight
-		}
-	}
-	return best
 }

@@ -40,5 +40,5 @@ func (s *Server) minions(c echo.Context) error {
 			return saltProblem(err)
 		}
 	}
-	return c.JSON(http.StatusOK, map[string][]string{"up": list(up), "down": list(down)})
+	return c.JSON(http.StatusOK, map[string][]string{"up": orEmpty(up), "down": orEmpty(down)})
 }

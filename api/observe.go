@@ -67,7 +67,7 @@ func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
 		if err := next(c); err != nil {
 			c.Error(err)
 		}
-		writer.limit() // net/http has yet to send what it buffered
+		writer.startTimeout() // net/http has yet to send what it buffered
 		status = strconv.Itoa(c.Response().Status)
 		return nil
 	}

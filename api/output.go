@@ -50,7 +50,7 @@ func (s *Server) withLinks(base string, run ci.Run) ci.Run {
 	for _, f := range formats {
 		run.Links[f.link] = self + "/" + f.file
 	}
-	run.Outcome, run.JIDs = withLists(run.Outcome), list(run.JIDs)
+	run.Outcome, run.JIDs = withLists(run.Outcome), orEmpty(run.JIDs)
 	if run.Rollback != nil {
 		run.Rollback = new(withLists(*run.Rollback))
 	}
@@ -61,11 +61,12 @@ func (s *Server) withLinks(base string, run ci.Run) ci.Run {
 }
 
 func withLists(o ci.Outcome) ci.Outcome {
-	o.Minions, o.Steps, o.Warnings = list(o.Minions), list(o.Steps), list(o.Warnings)
+	o.Minions, o.Steps, o.Warnings = orEmpty(o.Minions), orEmpty(o.Steps), orEmpty(o.Warnings)
 	return o
 }
 
-func list[T any](items []T) []T {
+// orEmpty keeps a list from being sent as null.
+func orEmpty[T any](items []T) []T {
 	if items == nil {
 		return []T{}
 	}

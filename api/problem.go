@@ -41,6 +41,10 @@ func invalid(field, format string, args ...any) error {
 	return &ci.FieldError{Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
+func documentError(err error) error { return invalid("", "%v", err) }
+
+func badCursor() error { return invalid("cursor", "must be the next of an earlier page") }
+
 func noSuchRun() *problem {
 	return refuse(http.StatusNotFound, "not_found", "there is no such run, or it is another caller's")
 }

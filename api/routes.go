@@ -13,8 +13,8 @@ func (s *Server) routes(registry *prometheus.Registry, contract []byte) {
 	e := s.echo
 
 	e.POST("/v1/runs", s.submit, s.requireToken, params())
-	e.GET("/v1/runs", s.list, s.requireToken, params(listParams...))
-	e.GET("/v1/runs/:id", s.get, s.requireToken, params("wait"), s.requireVisibleRun)
+	e.GET("/v1/runs", s.listRuns, s.requireToken, params(listParams...))
+	e.GET("/v1/runs/:id", s.getRun, s.requireToken, params("wait"), s.requireVisibleRun)
 	e.GET("/v1/runs/:id/verdict", s.verdict, s.requireToken, params(), s.requireVisibleRun)
 	e.GET("/v1/runs/:id/events", s.events, s.requireToken, params("states"), s.requireVisibleRun)
 	e.POST("/v1/runs/:id/cancel", s.cancel, s.requireToken, params("force"), s.requireVisibleRun)

@@ -2,9 +2,7 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"time"
 
@@ -14,7 +12,7 @@ import (
 	"github.com/saltproof/saltproof/ci/store"
 )
 
-func (s *Server) get(c echo.Context) error {
+func (s *Server) getRun(c echo.Context) error {
 	var wait ci.Duration
 	if c.QueryParams().Has("wait") {
 		if err := wait.UnmarshalText([]byte(c.QueryParam("wait"))); err != nil {
@@ -44,7 +42,7 @@ func (s *Server) verdict(c echo.Context) error {
 	if run.Status == ci.Passed {
 		status = http.StatusOK
 	}
-	return s.sendRun(c, status, accepted(c.Request().Header), run)
+	return s.sendRun(c, status, preferredFormat(c.Request().Header), run)
 }
 
 func (s *Server) download(f format) echo.HandlerFunc {
@@ -61,7 +59,7 @@ type runList struct {
 	Next string   `json:"next,omitempty"`
 }
 
-func (s *Server) list(c echo.Context) error {
+func (s *Server) listRuns(c echo.Context) error {
 	filter, problems, err := readFilter(c, time.Now())
 	if err != nil {
 		return err
@@ -76,16 +74,16 @@ func (s *Server) list(c echo.Context) error {
 	for i, run := range page.Runs {
 		page.Runs[i] = s.withLinks(s.baseURL(c), run)
 	}
-	return s.send(c, http.StatusOK, echo.MIMEApplicationJSON, func(w io.Writer) error { return json.NewEncoder(w).Encode(page) })
+	return s.sendJSON(c, page)
 }
 
 func (s *Server) findRuns(c echo.Context, filter store.Filter) (runList, error) {
 	runs, next, err := s.store.List(c.Request().Context(), filter)
 	if errors.Is(err, store.ErrBadCursor) {
-		return runList{}, invalid("cursor", "must be the next of an earlier page")
+		return runList{}, badCursor()
 	}
 	if err != nil {
 		return runList{}, storeProblem(err)
 	}
-	return runList{list(runs), next}, nil
+	return runList{orEmpty(runs), next}, nil
 }

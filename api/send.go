@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,6 +18,11 @@ import (
 // send answers with a body of this request's own. render must not use the echo.Context, which it may outlive.
 func (s *Server) send(c echo.Context, status int, contentType string, render func(io.Writer) error) error {
 	return s.sendShared(c, status, contentType, c.Request(), func(_ context.Context, w io.Writer, _ func()) error { return render(w) })
+}
+
+// sendJSON answers 200 with a value that may be large.
+func (s *Server) sendJSON(c echo.Context, value any) error {
+	return s.send(c, http.StatusOK, echo.MIMEApplicationJSON, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
 }
 
 // sendShared answers with a body that is rendered once for all who ask under its key while it is being
@@ -73,20 +79,20 @@ const writeTimeout = time.Minute
 type timedWriter struct{ http.ResponseWriter }
 
 func (w timedWriter) Write(p []byte) (int, error) {
-	w.limit()
-	defer w.deadline(time.Time{})
+	w.startTimeout()
+	defer w.setDeadline(time.Time{})
 	return w.ResponseWriter.Write(p)
 }
 
 // FlushError is what http.ResponseController calls.
 func (w timedWriter) FlushError() error {
-	w.limit()
-	defer w.deadline(time.Time{})
+	w.startTimeout()
+	defer w.setDeadline(time.Time{})
 	return http.NewResponseController(w.ResponseWriter).Flush()
 }
 
-func (w timedWriter) limit() { w.deadline(time.Now().Add(writeTimeout)) }
+func (w timedWriter) startTimeout() { w.setDeadline(time.Now().Add(writeTimeout)) }
 
-func (w timedWriter) deadline(at time.Time) {
+func (w timedWriter) setDeadline(at time.Time) {
 	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(at) // if this fails, so does the write
 }

@@ -145,7 +145,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, tlsConfig *tl
 		_ = server.Close() // its only error is about the listener, which Shutdown has closed
 	}
 	<-stopped
-	s.pushes.Lock() // a forge may never deliver those again
+	// Wait for the pushes that are being admitted: a forge may never deliver them again.
+	s.pushes.Lock()
 	defer s.pushes.Unlock()
 	return nil
 }

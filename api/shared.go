@@ -40,7 +40,8 @@ func (s *shared[K, V]) join(key K, start func(ctx context.Context, withdraw func
 	return entry.value, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if entry.users--; entry.users == 0 {
+		entry.users--
+		if entry.users == 0 {
 			entry.stop()
 			s.forget(key, entry)
 		}

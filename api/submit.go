@@ -2,11 +2,9 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -17,7 +15,7 @@ import (
 )
 
 func (s *Server) submit(c echo.Context) error {
-	submission, err := s.check(c)
+	submission, err := s.readSubmission(c)
 	if err != nil {
 		return err
 	}
@@ -48,8 +46,8 @@ func (s *Server) submit(c echo.Context) error {
 	return nil
 }
 
-// check reads a request and checks it against the caller's rules. It stores nothing.
-func (s *Server) check(c echo.Context) (submission Submission, err error) {
+// readSubmission reads a request and checks it against the caller's rules. It stores nothing.
+func (s *Server) readSubmission(c echo.Context) (submission Submission, err error) {
 	body, err := readBody(c)
 	if err != nil {
 		return submission, err
@@ -70,18 +68,4 @@ func (s *Server) check(c echo.Context) (submission Submission, err error) {
 		return submission, p.withNote(mask.New(nil, req).Text(cmp.Or(p.note, p.Detail)))
 	}
 	return submission, nil
-}
-
-func documentError(err error) error { return invalid("", "%v", err) }
-
-const retryPause = 500 * time.Millisecond
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

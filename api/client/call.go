@@ -151,7 +151,7 @@ func (c *Client) answer(call *call, resp *http.Response, body io.Reader) error {
 	}
 
 	var err error
-	passing := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+	retryable := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
 	refusal := &Refusal{Status: status}
 	switch {
 	case status >= 400 && mediaType == "application/problem+json" && json.NewDecoder(io.LimitReader(body, 1<<20)).Decode(refusal) == nil:
@@ -160,11 +160,11 @@ func (c *Client) answer(call *call, resp *http.Response, body io.Reader) error {
 		err = fmt.Errorf("%s answered %d, and redirects are not followed; set SALTPROOF_URL to the final address", c.config.URL, status)
 	default:
 		// While the service restarts, some proxies show a page of their own with 200 or 404.
-		passing = passing || status/100 == 2 || status == http.StatusNotFound
+		retryable = retryable || status/100 == 2 || status == http.StatusNotFound
 		err = fmt.Errorf("%s answered %d with %s, which is not saltproof's answer; check SALTPROOF_URL and any proxy",
 			c.config.URL, status, cmp.Or(mediaType, "no content type"))
 	}
-	if !passing {
+	if !retryable {
 		return err
 	}
 	seconds, _ := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16)

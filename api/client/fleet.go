@@ -22,9 +22,11 @@ func (c *Client) Standings(ctx context.Context, target, staleAfter string) ([]ci
 		if err := c.query(ctx, "/v1/fleet", &page, map[string]string{"target": target, "stale_after": staleAfter, "cursor": cursor}); err != nil {
 			return nil, err
 		}
-		if minions, cursor = append(minions, page.Minions...), page.Next; cursor == "" {
+		minions = append(minions, page.Minions...)
+		if page.Next == "" {
 			return minions, nil
 		}
+		cursor = page.Next
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/saltproof/saltproof/ci"
 )
 
-// maxPage is the most runs that List asks for at once.
+// maxPage is the most runs, or entries of a history, that are asked for at once.
 const maxPage = 100
 
 // Filter narrows a list of runs, as the parameters of GET /v1/runs do. Empty fields match everything.
@@ -38,7 +38,8 @@ func (c *Client) List(ctx context.Context, filter Filter, limit int) ([]ci.Run, 
 		if err != nil {
 			return nil, err
 		}
-		if runs = append(runs, page.Runs...); page.Next == "" {
+		runs = append(runs, page.Runs...)
+		if page.Next == "" {
 			break
 		}
 		// An empty page is not the end: a long search gives one, and goes on from its cursor.
@@ -62,6 +63,19 @@ func (c *Client) Minions(ctx context.Context, target, targetType string) (fleet 
 	return fleet, err
 }
 
+// Environment gives the service's label, such as "production", or "" if it has none.
+func (c *Client) Environment(ctx context.Context) (string, error) {
+	var answer struct {
+		Environment string `json:"environment"`
+	}
+	err := c.query(ctx, "/v1/environment", &answer, nil)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status == http.StatusNotFound {
+		return "", nil // an earlier release has neither the route nor the setting
+	}
+	return answer.Environment, err
+}
+
+// query makes a GET, without the parameters that are empty, and decodes its JSON.
 func (c *Client) query(ctx context.Context, path string, into any, parameters map[string]string) error {
 	query := url.Values{}
 	for name, value := range parameters {

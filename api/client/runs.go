@@ -36,7 +36,9 @@ func runCall(method, path, id string, into *ci.Run) *call {
 		if err := json.NewDecoder(body).Decode(&run); err != nil {
 			return err
 		}
-		if run.ID == "" || run.ID != cmp.Or(id, run.ID) || !slices.Contains(runStatuses, run.Status) || run.Passed != (run.Status == ci.Passed) {
+		rightID := run.ID != "" && (id == "" || run.ID == id)
+		validStatus := slices.Contains(runStatuses, run.Status) && run.Passed == (run.Status == ci.Passed)
+		if !rightID || !validStatus {
 			return errors.New("it is not the run that was asked for")
 		}
 		*into = run
