@@ -42,9 +42,9 @@ type Announcer struct {
 	say     func(format string, args ...any)
 	// Each is nil unless it is asked for and can be written.
 	comments, statuses *forge.Project
-	// alive ends signalLimit after a signal.
-	alive context.Context
-	// environment is the service's label. Until the service has told it, it is the job's own word.
+	// closing ends signalLimit after a signal.
+	closing context.Context
+	// environment is the service's label or, until SetEnvironment, the job's SALTPROOF_ENVIRONMENT.
 	environment string
 }
 
@@ -52,8 +52,8 @@ type Announcer struct {
 func New(interrupted context.Context, flags Flags, request ci.Request, getenv func(string) string, say func(string, ...any)) *Announcer {
 	a := &Announcer{request: request, token: strings.TrimSpace(getenv("SALTPROOF_FORGE_TOKEN")), say: say}
 	a.environment = strings.TrimSpace(getenv("SALTPROOF_ENVIRONMENT"))
-	alive, end := context.WithCancel(context.WithoutCancel(interrupted))
-	a.alive = alive
+	closing, end := context.WithCancel(context.WithoutCancel(interrupted))
+	a.closing = closing
 	context.AfterFunc(interrupted, func() { time.AfterFunc(signalLimit, end) })
 	if flags != (Flags{}) {
 		a.warn("nothing is written to the forge", a.open(flags, getenv))
@@ -71,14 +71,14 @@ func (a *Announcer) open(flags Flags, getenv func(string) string) (err error) {
 	if a.job, err = findJob(getenv); err != nil {
 		return err
 	}
-	open := func(project string) (*forge.Project, error) {
+	openProject := func(project string) (*forge.Project, error) {
 		return forge.Open(forge.Config{Kind: a.job.kind, URL: a.job.forgeURL, Project: project, Token: a.token})
 	}
 	switch {
 	case flags.Comment && a.job.number == 0:
 		a.say("This job is not for a merge request, so there is no comment.")
 	case flags.Comment:
-		if a.comments, err = open(cmp.Or(a.job.requestProject, a.job.project)); err != nil {
+		if a.comments, err = openProject(cmp.Or(a.job.requestProject, a.job.project)); err != nil {
 			return err
 		}
 	}
@@ -86,7 +86,7 @@ func (a *Announcer) open(flags Flags, getenv func(string) string) (err error) {
 	case flags.CommitStatus && a.job.commit == "":
 		a.warn("no commit status", errors.New("the commit is not known; set SALTPROOF_FORGE_COMMIT to its full id"))
 	case flags.CommitStatus:
-		a.statuses, err = open(a.job.project)
+		a.statuses, err = openProject(a.job.project)
 	}
 	return err
 }
@@ -112,7 +112,7 @@ func (a *Announcer) Start(ctx context.Context) {
 
 // End writes the status and the comment at the same time, so that neither uses up the other's time.
 func (a *Announcer) End(run ci.Run, markdown string) {
-	ctx, stop := context.WithTimeout(a.alive, endLimit)
+	ctx, stop := context.WithTimeout(a.closing, endLimit)
 	defer stop()
 	var writes sync.WaitGroup
 	defer writes.Wait()

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -27,21 +26,24 @@ Without --point, running it twice can approve both the start and the canary. To 
 }
 
 func (c *approveCmd) Run(ctx context.Context, console *Console) error {
-	service, err := connect(c.Connection, console, console.forData().display())
+	service, err := connectForData(c.Connection, console)
 	if err != nil {
 		return err
 	}
 	defer service.Close()
 	run, err := service.Get(ctx, string(c.ID))
 	if err != nil {
-		return refused(err)
+		return usageIfRefused(err)
 	}
 	say := func(format string, args ...any) error {
 		_, err := fmt.Fprintln(console.Out, display.Plain(fmt.Sprintf(format, args...)))
 		return err
 	}
 	awaited, waits := run.Awaited()
-	point := *cmp.Or(c.Point, &awaited.Point)
+	point := awaited.Point
+	if c.Point != nil {
+		point = *c.Point
+	}
 	switch {
 	case run.Approver(point) != "":
 		return say("The %s was already approved by %s. Nothing more was approved.", point, run.Approver(point))
@@ -57,7 +59,7 @@ func (c *approveCmd) Run(ctx context.Context, console *Console) error {
 		return say("Nothing was approved. This approves it: saltproof approve %s --point %s", run.ID, point)
 	}
 	if run, err = service.Approve(ctx, run.ID, point); err != nil {
-		return refused(err)
+		return usageIfRefused(err)
 	}
 	if by := run.Approver(point); by != "" { // who may be another caller, a moment earlier
 		return say("The %s is approved by %s. This gives the verdict: saltproof wait %s", point, by, run.ID)

@@ -20,7 +20,7 @@ A caller with allow.approve can cancel another caller's run while it waits for a
 }
 
 func (c *cancelCmd) Run(ctx context.Context, console *Console) error {
-	service, err := connect(c.Connection, console, console.forData().display())
+	service, err := connectForData(c.Connection, console)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (c *cancelCmd) Run(ctx context.Context, console *Console) error {
 	run, err := service.Cancel(ctx, string(c.ID), c.Force)
 	switch {
 	case err != nil:
-		return refused(err)
+		return usageIfRefused(err)
 	case run.Status.Finished():
 		_, err = fmt.Fprintf(console.Out, "Run %s has ended: %s\n", run.ID, run.Status)
 	default:

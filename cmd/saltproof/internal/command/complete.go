@@ -42,7 +42,8 @@ func complete(root *kong.Node, words []string) string {
 	for i, word := range before {
 		switch {
 		case word == "=" && i > 0: // bash makes a word of it, after a flag and inside a value
-			if awaiting = findFlag(node, before[i-1]); awaiting == nil {
+			awaiting = findFlag(node, before[i-1])
+			if awaiting == nil { // the rest of a value comes next, for which nothing is offered
 				awaiting = &kong.Flag{Value: &kong.Value{}}
 			}
 		case awaiting != nil:

@@ -10,8 +10,6 @@ import (
 	"github.com/saltproof/saltproof/cmd/saltproof/internal/display"
 )
 
-func (c *Console) display() *display.Display { return display.New(c.Out, c.Err, c.Getenv) }
-
 func connect(flags config.ClientFlags, console *Console, screen *display.Display) (*client.Client, error) {
 	settings, err := flags.Load(console.Getenv)
 	if err != nil {
@@ -28,26 +26,16 @@ func connect(flags config.ClientFlags, console *Console, screen *display.Display
 	return service, nil
 }
 
-// refused gives the exit code of wrong usage to what the service refused as the caller's fault.
-func refused(err error) error {
+// connectForData is connect for a command whose standard output a program may read.
+func connectForData(flags config.ClientFlags, console *Console) (*client.Client, error) {
+	return connect(flags, console, console.forData().display())
+}
+
+// usageIfRefused gives the exit code of wrong usage to what the service refused as the caller's fault.
+func usageIfRefused(err error) error {
 	refusal, ok := errors.AsType[*client.Refusal](err)
 	if ok && refusal.Status < http.StatusInternalServerError && !errors.Is(err, client.ErrMayHaveStarted) {
 		return usage(err)
 	}
 	return err
-}
-
-// runID is a run's id as an argument.
-type runID string
-
-func (id runID) Validate() error {
-	if id == "" {
-		return errors.New("the run's id is empty; is a CI variable unset?")
-	}
-	return nil
-}
-
-// forData gives a console for the remarks of a command whose standard output a program may read.
-func (c *Console) forData() *Console {
-	return &Console{In: c.In, Out: c.Err, Err: c.Err, Getenv: c.Getenv}
 }

@@ -25,14 +25,14 @@ func (c *dismissCmd) Run(ctx context.Context, console *Console) error {
 	if err := checkFleetTarget(c.Target); err != nil {
 		return err
 	}
-	service, err := connect(c.Connection, console, console.forData().display())
+	service, err := connectForData(c.Connection, console)
 	if err != nil {
 		return err
 	}
 	defer service.Close()
 	minions, err := service.Standings(ctx, c.Target, "")
 	if err != nil {
-		return refused(err)
+		return usageIfRefused(err)
 	}
 	minions = slices.DeleteFunc(minions, func(m ci.FleetMinion) bool {
 		return !slices.ContainsFunc(m.Failures, func(f ci.Failure) bool { return f.SLS == c.SLS })
@@ -42,7 +42,7 @@ func (c *dismissCmd) Run(ctx context.Context, console *Console) error {
 	}
 	for _, m := range minions {
 		if err := service.Dismiss(ctx, m.ID, c.SLS); err != nil {
-			return refused(err)
+			return usageIfRefused(err)
 		}
 		fmt.Fprintln(console.Out, "Dismissed on", display.Plain(m.ID))
 	}

@@ -11,18 +11,6 @@ import (
 	"github.com/saltproof/saltproof/cmd/saltproof/internal/config"
 )
 
-// firstLine is the first line of a command that follows a run.
-func firstLine(run ci.Run) string {
-	return "Run " + run.ID + inEnvironment(run) + ": " + run.Request.Title()
-}
-
-func inEnvironment(run ci.Run) string {
-	if run.Environment == "" {
-		return ""
-	}
-	return " in " + run.Environment
-}
-
 // askEnvironment asks the service for its label, if the forge is written to: the label is part of the
 // name of the pending status, which is set before a run exists. An error ends the command.
 func (f *follower) askEnvironment(ctx context.Context, service *client.Client, forge *announce.Announcer) error {
@@ -32,7 +20,7 @@ func (f *follower) askEnvironment(ctx context.Context, service *client.Client, f
 	case ctx.Err() != nil:
 		return f.endWithoutVerdict(ci.CodeCanceled, errors.New("interrupted; nothing was started"))
 	default:
-		return f.endWithoutVerdict(codeNotStarted, refused(err))
+		return f.endWithoutVerdict(codeNotStarted, usageIfRefused(err))
 	}
 }
 
@@ -49,7 +37,7 @@ func (f *follower) askEnvironmentBriefly(ctx context.Context, flags config.Clien
 	defer service.Close()
 	ctx, stop := context.WithTimeout(ctx, 5*time.Second)
 	defer stop()
-	_ = f.learnEnvironment(ctx, service, forge) // the same
+	_ = f.learnEnvironment(ctx, service, forge) // here too, the request's own error is the one to show
 }
 
 func (f *follower) learnEnvironment(ctx context.Context, service *client.Client, forge *announce.Announcer) error {

@@ -34,12 +34,17 @@ func (f reportFiles) wanted() []reportFile {
 	return slices.DeleteFunc(all, func(file reportFile) bool { return file.path == "" })
 }
 
+// formats are the values of --format.
+var formats = map[string]client.Format{
+	"text": client.Text, "markdown": client.Markdown, "junit": client.JUnit, "html": client.HTML, "json": client.JSON,
+}
+
 var renderers = map[client.Format]func(io.Writer, ci.Run, ci.Results) error{
 	client.Text: report.Text, client.JUnit: report.JUnit, client.Markdown: report.Markdown, client.HTML: report.HTML, client.JSON: report.JSON,
 }
 
-// render makes a report from the run alone, for when the service gives none.
-func render(run ci.Run, format client.Format) (*bytes.Buffer, error) {
+// renderWithoutResults makes a report from the run alone, for when the service gives none.
+func renderWithoutResults(run ci.Run, format client.Format) (*bytes.Buffer, error) {
 	var out bytes.Buffer
 	return &out, renderers[format](&out, run, ci.ResultsOf(nil))
 }
@@ -54,7 +59,7 @@ func (f reportFiles) write(run ci.Run) error {
 }
 
 func (f reportFile) write(run ci.Run) error {
-	content, err := render(run, f.format)
+	content, err := renderWithoutResults(run, f.format)
 	if err != nil {
 		return err
 	}

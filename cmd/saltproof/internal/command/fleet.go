@@ -64,13 +64,13 @@ func (c *fleetCmd) read(ctx context.Context, console *Console) ([]ci.FleetMinion
 			return nil, err
 		}
 	}
-	service, err := connect(c.Connection, console, console.forData().display())
+	service, err := connectForData(c.Connection, console)
 	if err != nil {
 		return nil, err
 	}
 	defer service.Close()
 	minions, err := service.Standings(ctx, c.target(), c.StaleAfter)
-	return minions, refused(err)
+	return minions, usageIfRefused(err)
 }
 
 func checkFleetTarget(target string) error {

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/saltproof/saltproof/api/client"
@@ -21,20 +18,6 @@ const codeNotStarted ci.Code = "not_started"
 
 // codeNoReport is the reason in a commit status when the run passed and the client did not.
 const codeNoReport ci.Code = "report_not_written"
-
-// grace is the time from a signal to the exit. Jenkins and GitLab kill a job some 5 s after SIGTERM.
-const grace = 2500 * time.Millisecond
-
-// interruptible gives a context that ends at SIGINT or SIGTERM, and one that ends grace later.
-func interruptible(parent context.Context) (ctx, closing context.Context, stop func()) {
-	ctx, release := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	closing, end := context.WithCancel(context.WithoutCancel(parent))
-	forget := context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })
-	// A CI system that cancels a job may close its log first. That must not end us before the cancel.
-	brokenLog := make(chan os.Signal, 1)
-	signal.Notify(brokenLog, syscall.SIGPIPE)
-	return ctx, closing, func() { forget(); release(); end(); signal.Stop(brokenLog) }
-}
 
 // runSource is where a run is followed: the service, or with --direct an engine in this process.
 type runSource interface {
@@ -94,7 +77,7 @@ func (f *follower) ending(err error) (ci.Run, string) {
 	if f.markdown != nil {
 		return run, string(f.markdown)
 	}
-	own, _ := render(run, client.Markdown) // it reads no results, and writes to memory
+	own, _ := renderWithoutResults(run, client.Markdown) // it reads no results, and writes to memory
 	return run, own.String()
 }
 
@@ -154,12 +137,13 @@ func (f *follower) fetchReports(ctx context.Context, format client.Format, keep 
 	var unreachable error // after one download has used up the patience, the others do not try
 	fetch := func(format client.Format, save func(io.Reader) error) error {
 		if unreachable == nil {
-			if unreachable = f.source.Report(ctx, f.run.ID, format, save); unreachable == nil {
+			unreachable = f.source.Report(ctx, f.run.ID, format, save)
+			if unreachable == nil {
 				return nil
 			}
 			f.screen.Say("saltproof: the verdict stands, but the reports lack detail: %v", unreachable)
 		}
-		content, err := render(f.run, format)
+		content, err := renderWithoutResults(f.run, format)
 		if err != nil {
 			return err
 		}
@@ -170,7 +154,9 @@ func (f *follower) fetchReports(ctx context.Context, format client.Format, keep 
 	for _, file := range f.files.wanted() {
 		problems = append(problems, fetch(file.format, file.save))
 	}
-	err := errors.Join(append(problems, fetch(format, keep), show())...)
+	problems = append(problems, fetch(format, keep))
+	problems = append(problems, show())
+	err := errors.Join(problems...)
 	if f.wantsMarkdown {
 		// Only a comment needs it, so it has no say in the exit code.
 		_ = fetch(client.Markdown, func(body io.Reader) (err error) {
@@ -187,4 +173,16 @@ func (f *follower) fetchReports(ctx context.Context, format client.Format, keep 
 		f.screen.Say("saltproof: %v", err)
 	}
 	return verdict
+}
+
+// firstLine is the first line of a command that follows a run.
+func firstLine(run ci.Run) string {
+	return "Run " + run.ID + inEnvironment(run) + ": " + run.Request.Title()
+}
+
+func inEnvironment(run ci.Run) string {
+	if run.Environment == "" {
+		return ""
+	}
+	return " in " + run.Environment
 }

@@ -28,14 +28,14 @@ func (c *historyCmd) Run(ctx context.Context, console *Console) error {
 	if c.Limit < 1 {
 		return usage(errors.New("--limit must be above zero"))
 	}
-	service, err := connect(c.Connection, console, console.forData().display())
+	service, err := connectForData(c.Connection, console)
 	if err != nil {
 		return err
 	}
 	defer service.Close()
 	history, err := service.History(ctx, c.Minion, c.StaleAfter, c.Limit)
 	if err != nil {
-		return refused(err)
+		return usageIfRefused(err)
 	}
 	if c.Format == "json" {
 		return json.NewEncoder(console.Out).Encode(history)

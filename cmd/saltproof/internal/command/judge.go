@@ -114,7 +114,8 @@ func (c *judgeCmd) judge(stdin io.Reader) (run ci.Run, results ci.Results, err e
 		defer file.Close()
 		name, input = c.File, file
 	}
-	run, results, err = saved.Read(input, min(int(c.MaxDocument), math.MaxInt>>21)<<20, req, patterns)
+	maxBytes := min(int(c.MaxDocument), math.MaxInt>>21) << 20 // where an int has 32 bits, under 1 GiB
+	run, results, err = saved.Read(input, maxBytes, req, patterns)
 	switch {
 	case errors.As(err, new(*fs.PathError)):
 		return run, nil, usage(err)
@@ -126,7 +127,7 @@ func (c *judgeCmd) judge(stdin io.Reader) (run ci.Run, results ci.Results, err e
 	return run, results, nil
 }
 
-// request checks the flags as the fields of a request, here of one that every flag fits.
+// request has ci.ParseRequest check the flags. It makes up an orchestration, as that kind takes the most of them.
 func (c *judgeCmd) request() (ci.Request, error) {
 	expect := c.Expect
 	expect.Minions = request.SplitAtCommas(expect.Minions)

@@ -34,7 +34,7 @@ func (c *listCmd) Run(ctx context.Context, console *Console) error {
 	if c.Limit < 1 {
 		return usage(errors.New("--limit must be above zero"))
 	}
-	service, err := connect(c.Connection, console, console.forData().display())
+	service, err := connectForData(c.Connection, console)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (c *listCmd) Run(ctx context.Context, console *Console) error {
 		Since: c.Since, Until: c.Until, Search: c.Search,
 	}, c.Limit)
 	if err != nil {
-		return refused(err)
+		return usageIfRefused(err)
 	}
 	if c.Format == "json" {
 		return json.NewEncoder(console.Out).Encode(runs)

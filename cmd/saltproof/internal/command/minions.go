@@ -26,14 +26,14 @@ func (c *minionsCmd) Run(ctx context.Context, console *Console) error {
 	if strings.TrimSpace(c.Target) == "" {
 		return usage(errors.New("--target is empty; is a CI variable unset?"))
 	}
-	service, err := connect(c.Connection, console, console.forData().display())
+	service, err := connectForData(c.Connection, console)
 	if err != nil {
 		return err
 	}
 	defer service.Close()
 	fleet, err := service.Minions(ctx, c.Target, c.TargetType)
 	if err != nil {
-		return refused(err)
+		return usageIfRefused(err)
 	}
 	if c.Format == "json" {
 		err = json.NewEncoder(console.Out).Encode(fleet)

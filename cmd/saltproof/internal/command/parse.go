@@ -37,3 +37,13 @@ func parse(parser *kong.Kong, args []string) (*kong.Context, error) {
 	}
 	return parsed, nil
 }
+
+// runID is a run's id as an argument.
+type runID string
+
+func (id runID) Validate() error {
+	if id == "" {
+		return errors.New("the run's id is empty; is a CI variable unset?")
+	}
+	return nil
+}

@@ -17,10 +17,6 @@ type reportCmd struct {
 
 func (reportCmd) Help() string { return "The exit code is the run's verdict.\n\n" + exitCodes }
 
-var formats = map[string]client.Format{
-	"text": client.Text, "markdown": client.Markdown, "junit": client.JUnit, "html": client.HTML, "json": client.JSON,
-}
-
 func (c *reportCmd) Run(ctx context.Context, console *Console) error {
 	f, err := c.Existing.open(ctx, console.forData())
 	if err != nil {

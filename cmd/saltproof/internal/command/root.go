@@ -1,21 +1,14 @@
-// Package command is the command line: one file for each command.
+// Package command is the command line. Start with root.go, which lists the commands; each has a file of
+// its name. follow.go takes a run to its exit code, for run, wait and report alike.
 package command
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/alecthomas/kong"
 )
-
-// Console is all that a command knows of the process around it.
-type Console struct {
-	In       io.Reader
-	Out, Err io.Writer
-	Getenv   func(string) string
-}
 
 // root lists the commands. The Run method of each may ask for a context.Context and a *Console.
 type root struct {

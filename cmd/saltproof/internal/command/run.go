@@ -86,11 +86,11 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 
 	// The key is random because a retried CI job keeps its ids, and would be given the old failure.
 	key := cmp.Or(c.IdempotencyKey, rand.Text())
-	run, own, err := service.Submit(ctx, req, key)
+	run, runClient, err := service.Submit(ctx, req, key)
 	uncertain := errors.Is(err, client.ErrMayHaveStarted)
 	if uncertain && ctx.Err() != nil && !c.Detach {
 		// Only the answer names the run to cancel, and the same key gets that answer again.
-		run, own, err = service.Submit(closing, req, key)
+		run, runClient, err = service.Submit(closing, req, key)
 	}
 	switch {
 	case err == nil:
@@ -101,10 +101,10 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 	case ctx.Err() != nil:
 		return f.endWithoutVerdict(ci.CodeCanceled, errors.New("interrupted; nothing was started"))
 	default:
-		return f.endWithoutVerdict(codeNotStarted, refused(err))
+		return f.endWithoutVerdict(codeNotStarted, usageIfRefused(err))
 	}
 
-	f.run, f.source = run, own
+	f.run, f.source = run, runClient
 	f.screen.Say("%s", firstLine(run))
 	if page := run.Links["page"]; page != "" {
 		f.screen.Say("Watch it at %s", page)
@@ -113,7 +113,7 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 	case err == nil:
 		return f.writeReports(closing, client.Text, f.screen.Report)
 	case ctx.Err() != nil && !c.Detach:
-		return cancelOnSignal(closing, f, own)
+		return cancelOnSignal(closing, f, runClient)
 	default:
 		return f.endAfterWaitError(ctx, err)
 	}

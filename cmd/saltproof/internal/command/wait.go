@@ -29,7 +29,7 @@ func (e existingRun) open(ctx context.Context, console *Console) (*follower, err
 	run, err := service.Get(ctx, f.run.ID)
 	if err != nil {
 		service.Close()
-		return nil, f.endWithoutVerdict(ci.CodeOutcomeUnknown, refused(err))
+		return nil, f.endWithoutVerdict(ci.CodeOutcomeUnknown, usageIfRefused(err))
 	}
 	f.run, f.source = run, service
 	return f, nil

@@ -1,9 +1,10 @@
 package config
 
 import (
+	"fmt"
+	"net/url"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/saltproof/saltproof/api/client"
 )
@@ -24,11 +25,29 @@ func (f ClientFlags) Load(getenv func(string) string) (client.Config, error) {
 	return c, l.err()
 }
 
-// token drops the space that comes along with pasting, and refuses what no header can carry.
-func (l *loader) token(v value) string {
-	token := strings.TrimSpace(v.text)
-	if strings.ContainsFunc(token, unicode.IsControl) {
-		l.fail("%s holds a line break or another control character", v.name)
+// URLOverride gives a warning if a flag or a variable has replaced the file's url with another one,
+// and otherwise "". A variable that was exported earlier is easy to forget.
+func (f ClientFlags) URLOverride(getenv func(string) string) string {
+	l, err := newLoader(f, getenv)
+	if err != nil {
+		return "" // Load reports it
 	}
-	return token
+	used, inFile := l.find("url"), trimURL(l.file.plain["url"])
+	if inFile == "" || inFile == trimURL(used.text) {
+		return ""
+	}
+	return fmt.Sprintf("%s overrides url in %s: using %s, not %s", used.name, l.file.path, shownURL(trimURL(used.text)), shownURL(inFile))
+}
+
+func trimURL(text string) string { return strings.TrimRight(strings.TrimSpace(text), "/") }
+
+// shownURL leaves out a user, a password, a query and a fragment. The file's url has passed no check,
+// so it may also be a secret that was put in the wrong place.
+func shownURL(text string) string {
+	u, err := url.Parse(text)
+	// A password with a slash in it is read as a port and a path.
+	if err != nil || u.Host == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return "an address that cannot be shown"
+	}
+	return u.Scheme + "://" + u.Host + u.EscapedPath()
 }

@@ -68,7 +68,8 @@ func (l *loader) hooks() (hooks []api.Hook, statuses []notify.CommitStatuses) {
 			if err != nil {
 				l.fail("%s: %w", entry.spell("forge_url"), err)
 			}
-			loaded.Repository, statuses = project, append(statuses, notify.CommitStatuses{Hook: h.Name, Branch: h.Branch, Project: project})
+			loaded.Repository = project
+			statuses = append(statuses, notify.CommitStatuses{Hook: h.Name, Branch: h.Branch, Project: project})
 		}
 		hooks = append(hooks, loaded)
 	}

@@ -42,27 +42,31 @@ func New(out, log io.Writer, getenv func(string) string) *Display {
 		// GitLab reads the two streams apart, so the report could land inside the progress fold.
 		log = out
 	}
-	open := func(w io.Writer) stream {
-		s := stream{Writer: w, colour: d.gitlab || getenv("GITHUB_ACTIONS") != ""}
-		if f, ok := w.(*os.File); ok {
-			info, err := f.Stat()
-			s.colour = s.colour && (err != nil || !info.Mode().IsRegular())
-			if getenv("TERM") != "dumb" && getenv("CI") == "" {
-				s.width, _, _ = term.GetSize(int(f.Fd()))
-			}
-			if s.width > 0 && getenv("TERM") != "" {
-				s.height = func() int {
-					_, height, _ := term.GetSize(int(f.Fd()))
-					return height
-				}
-			}
-		}
-		s.colour = (s.colour || s.width > 0 && getenv("TERM") != "") && getenv("NO_COLOR") == ""
-		return s
-	}
-	d.report, d.log = open(out), open(log)
+	d.report, d.log = newStream(out, getenv), newStream(log, getenv)
 	d.started, d.lastLine, d.working = time.Now(), time.Now(), map[string]*minionState{}
 	return d
+}
+
+func newStream(w io.Writer, getenv func(string) string) stream {
+	s := stream{Writer: w}
+	colouredLog := getenv("GITLAB_CI") != "" || getenv("GITHUB_ACTIONS") != ""
+	if f, ok := w.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			colouredLog = false // the job sends its output to a file
+		}
+		if getenv("TERM") != "dumb" && getenv("CI") == "" {
+			s.width, _, _ = term.GetSize(int(f.Fd()))
+		}
+		if s.width > 0 && getenv("TERM") != "" {
+			s.height = func() int {
+				_, height, _ := term.GetSize(int(f.Fd()))
+				return height
+			}
+		}
+	}
+	colouredTerminal := s.height != nil
+	s.colour = (colouredLog || colouredTerminal) && getenv("NO_COLOR") == ""
+	return s
 }
 
 // Say writes a line of the client's own, never inside a fold.

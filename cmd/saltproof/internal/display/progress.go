@@ -39,22 +39,25 @@ var statusWords = map[ci.Status]string{
 func (d *Display) Event(e ci.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.noteState(e); e.Type == "state" { // the next Tick shows it
+	d.noteState(e)
+	if e.Type == "state" { // the next Tick shows it
 		return
 	}
 	before := d.done
 	if e.Total > 0 {
 		d.done, d.total = e.Done, e.Total
 	}
-	if d.approval = ""; e.Kind == ci.StageApproval && e.Status == ci.Pending {
+	d.approval = ""
+	if e.Kind == ci.StageApproval && e.Status == ci.Pending {
 		d.approval = Plain(e.Name + " " + e.Message)
 	}
 	switch {
-	case d.approval != "": // whatever else has been left out, and whole: it holds a command
+	case d.approval != "": // shown even past maxLines, and never shortened: it holds the command that approves
 		d.line("WAITING  " + d.approval)
 	case e.Type == "run" && e.Status.Finished(), d.lines >= maxLines: // the report says it
 	case e.Type == "minion" && e.Status == ci.Passed && e.Total > smallFleet:
-		if d.log.width == 0 && 10*d.done/d.total > 10*before/d.total {
+		nextTenth := 10*d.done/d.total > 10*before/d.total
+		if d.log.width == 0 && nextTenth {
 			d.line(d.tally())
 		}
 	default:

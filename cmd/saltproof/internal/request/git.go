@@ -44,13 +44,15 @@ func filesSince(dir, revision string) (files object, note string, err error) {
 	chosen, more := ci.ChooseFiles(slices.Collect(maps.Keys(blobs)))
 	files = object{}
 	for _, name := range chosen {
-		if files[name] = nil; blobs[name] != "" {
-			hash := sha256.New()
-			if err := git(hash, dir, "cat-file", "blob", blobs[name]); err != nil {
-				return nil, "", err
-			}
-			files[name] = hex.EncodeToString(hash.Sum(nil))
+		if blobs[name] == "" {
+			files[name] = nil // it must be gone
+			continue
 		}
+		hash := sha256.New()
+		if err := git(hash, dir, "cat-file", "blob", blobs[name]); err != nil {
+			return nil, "", err
+		}
+		files[name] = hex.EncodeToString(hash.Sum(nil))
 	}
 	switch {
 	case len(chosen) == 0:

@@ -81,12 +81,13 @@ func (s *Service) open(ctx context.Context) error {
 	if s.salt, err = saltclient.New(settings.Salt); err != nil {
 		return err
 	}
+	publicURL := cmp.Or(settings.URL, s.Address())
 	s.notifier, err = notify.New(notify.Config{
 		Store: s.store, Webhooks: settings.Webhooks, Destinations: settings.Notifications, Statuses: settings.Statuses, Log: s.log, Metrics: metrics,
-		Link: func(run ci.Run) string { return s.authority.Link(cmp.Or(settings.URL, s.Address()), run) },
-		Page: func(run ci.Run) string { return cmp.Or(settings.URL, s.Address()) + "/runs/" + run.ID },
+		Link: func(run ci.Run) string { return s.authority.Link(publicURL, run) },
+		Page: func(run ci.Run) string { return publicURL + "/runs/" + run.ID },
 
-		FleetPage: cmp.Or(settings.URL, s.Address()) + "/fleet", Environment: settings.Environment,
+		FleetPage: publicURL + "/fleet", Environment: settings.Environment,
 	})
 	if err != nil {
 		return err
