@@ -25,8 +25,8 @@ const (
 	claimTime   = 45 * time.Second
 	composeTime = 25 * time.Second
 	postTime    = 15 * time.Second
-	// grace lets a post that is under way at shutdown finish, so that it is not sent twice.
-	grace = 2 * time.Second
+	// shutdownGrace lets a post that is under way at shutdown finish, so that it is not sent twice.
+	shutdownGrace = 2 * time.Second
 )
 
 var (
@@ -50,14 +50,18 @@ type queue struct {
 func (n *Notifier) deliverAll(ctx context.Context, q queue) {
 	withGrace, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, stop) })()
 	for failing := false; ctx.Err() == nil; {
 		m, found, err := n.store.TakeMessage(withGrace, q.name, claimTime)
 		if err != nil && !failing && ctx.Err() == nil {
 			q.log.Warn("cannot read the outbox; trying again", "error", err)
 		}
 		failing = err != nil
-		if !found || n.deliver(withGrace, q, m) {
+		pause := true
+		if found {
+			pause = n.deliver(withGrace, q, m)
+		}
+		if pause {
 			select {
 			case <-time.After(n.pace):
 			case <-ctx.Done():
@@ -77,7 +81,7 @@ func (n *Notifier) deliver(ctx context.Context, q queue, m store.Message) (pause
 	if m.RunID != "" {
 		log = log.With("run", m.RunID)
 	}
-	switch permanent, retryAfter := weigh(err); {
+	switch permanent, retryAfter := classifyFailure(err); {
 	case err == nil:
 		log.Info("told " + q.recipient.name)
 		n.remove(ctx, m)
@@ -91,7 +95,7 @@ func (n *Notifier) deliver(ctx context.Context, q queue, m store.Message) (pause
 		wait := max(retryWait(n.pace, m.Attempt), retryAfter)
 		log.Warn("could not tell "+q.recipient.name+"; trying again", "error", err, "wait", wait.String())
 		// Also at shutdown. If this fails, the message comes back after claimTime.
-		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 		defer cancel()
 		_ = n.store.DelayMessage(brief, m, wait)
 		q.count(retried, 1)
@@ -99,8 +103,8 @@ func (n *Notifier) deliver(ctx context.Context, q queue, m store.Message) (pause
 	return true
 }
 
-// weigh says whether another attempt would fail too, and otherwise how long the recipient has asked to be left alone.
-func weigh(err error) (permanent bool, retryAfter time.Duration) {
+// classifyFailure says whether another attempt would fail too, and otherwise how long the recipient has asked to be left alone.
+func classifyFailure(err error) (permanent bool, retryAfter time.Duration) {
 	if answer, ok := errors.AsType[refusal](err); ok {
 		return !answer.temporary, answer.retryAfter
 	}

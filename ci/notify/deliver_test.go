@@ -87,7 +87,7 @@ func TestShutdownLetsAPostFinish(t *testing.T) {
 	arrived := make(chan struct{})
 	slack := newSlack(t, func(http.ResponseWriter, *http.Request) {
 		close(arrived)
-		time.Sleep(grace / 50)
+		time.Sleep(shutdownGrace / 50)
 	})
 	s := newService(t, "", Webhook{Name: "ops", URL: slack.URL})
 	s.finish("deploy", 1)

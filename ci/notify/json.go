@@ -56,7 +56,8 @@ func (s *jsonSender) send(ctx context.Context, what notice) error {
 	if err != nil || answer.status/100 == 2 {
 		return err
 	}
-	if s.gone = answer.status == http.StatusGone; s.gone {
+	if answer.status == http.StatusGone {
+		s.gone = true
 		return errGone
 	}
 	return refusal{status: answer.status, retryAfter: answer.retryAfter, temporary: !slices.Contains(finalStatuses, answer.status)}

@@ -20,9 +20,11 @@ const (
 	addressSize  = 2000
 )
 
+const timeLayout = "2 Jan 2006, 15:04 UTC"
+
 // message is what a person reads, before Slack or Teams has given it a form. Nothing in it is escaped.
 type message struct {
-	mark     string // our own words before the headline
+	prefix   string // our own words before the headline
 	headline string
 	sections []section
 	// The footer is these three, in this order.
@@ -71,10 +73,12 @@ func newMessage(what notice) message {
 
 // addLink reports whether the address was fit to link to.
 func (m *message) addLink(label, address string) bool {
-	if address = linkAddress(address); address != "" {
-		m.links = append(m.links, link{label, address})
+	address = linkAddress(address)
+	if address == "" {
+		return false
 	}
-	return address != ""
+	m.links = append(m.links, link{label, address})
+	return true
 }
 
 // withMinions follows a label with at most so many of the minions, of which there are total in all.

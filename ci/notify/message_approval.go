@@ -9,8 +9,6 @@ import (
 	"github.com/saltproof/saltproof/ci/report"
 )
 
-const timeLayout = "2 Jan 2006, 15:04 UTC"
-
 // An approval's message gives the values of these fields of the request. It only names the others: a
 // pillar or an argument may hold a secret that nothing has masked, and a channel has many readers.
 var shownFields = []string{"kind", "target", "target_type", "sls", "function", "jid", "test", "batch", "canary", "subset", "lock", "retry_of"}
@@ -20,7 +18,7 @@ var fieldsToldElsewhere = []string{"name", "source", "saltenv", "approval", "app
 
 func approvalMessage(run ci.Run, page string) message {
 	awaited, _ := run.Awaited()
-	m := message{mark: "🟡 ", headline: approvalHeadline(run)}
+	m := message{prefix: "🟡 ", headline: approvalHeadline(run)}
 	if awaited.Point == ci.ApproveCanary {
 		m.sections = append(m.sections, describeCanary(run))
 	}
@@ -30,7 +28,7 @@ func approvalMessage(run ci.Run, page string) message {
 			append(withMinions(words("Parts of the request are masked, in"), hidden, shownMinions, len(hidden)), words(". An approval covers them too.")),
 		}})
 	}
-	m.addCode(run)
+	m.addRevision(run)
 	m.sections = append(m.sections, section{
 		lines: []line{
 			{bold("Approve by %s", awaited.Until.UTC().Format(timeLayout)), words(", or the run is canceled.")},

@@ -10,9 +10,9 @@ import (
 const listedCauses = 8
 
 func fleetMessage(change ci.FleetChange, environment, page string) message {
-	m := message{mark: "🔴 ", headline: fleetHeadline(change, environment)}
+	m := message{prefix: "🔴 ", headline: fleetHeadline(change, environment)}
 	if len(change.Failing) == 0 {
-		m.mark = "🟢 "
+		m.prefix = "🟢 "
 	}
 	inFull := min(len(change.Failing), shownCauses)
 	for _, c := range change.Failing[:inFull] {
@@ -25,7 +25,9 @@ func fleetMessage(change ci.FleetChange, environment, page string) message {
 			lines: []line{withMinions(heading, c.Minions, shownMinions, c.Count)}, title: title, detail: excerpt(c.Reason.Message),
 		})
 	}
-	if more := m.listCauses("Failing on %d", change.Failing[inFull:]) + m.listCauses("Recovered on %d", change.Recovered); more > 0 {
+	more := m.listCauses("Failing on %d", change.Failing[inFull:])
+	more += m.listCauses("Recovered on %d", change.Recovered)
+	if more > 0 {
 		m.pointers = append(m.pointers, line{words("%s", plural(more, "more cause"))})
 	}
 	m.addLink("Fleet", page)

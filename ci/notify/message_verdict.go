@@ -2,7 +2,6 @@ package notify
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/saltproof/saltproof/ci"
@@ -14,14 +13,14 @@ const standingMinions = 24
 
 func verdictMessage(what notice) message {
 	run := what.run
-	m := message{mark: "🔴 ", headline: report.Headline(run)}
+	m := message{prefix: "🔴 ", headline: report.Headline(run)}
 	switch {
 	case what.event == Recovered:
-		m.mark = "🟢 Recovered. "
+		m.prefix = "🟢 Recovered. "
 	case what.event == Passed:
-		m.mark = "🟢 "
+		m.prefix = "🟢 "
 	case run.Status == ci.Canceled:
-		m.mark = "⚪ "
+		m.prefix = "⚪ "
 	}
 	for _, cause := range what.causes[:min(len(what.causes), shownCauses)] {
 		m.sections = append(m.sections, describeCause(cause))
@@ -36,7 +35,7 @@ func verdictMessage(what notice) message {
 		}
 		m.sections = append(m.sections, s)
 	}
-	m.addCode(run)
+	m.addRevision(run)
 	m.addOrigin(run, "Report", what.link)
 	if took := run.FinishedAt.Sub(run.StartedAt); !run.StartedAt.IsZero() && took >= time.Second {
 		m.notes = append(m.notes, line{words("%s", took.Round(time.Second))})
@@ -64,41 +63,4 @@ func describeCause(c report.Cause) section {
 		heading += " (finally)"
 	}
 	return section{lines: []line{withMinions(bold("%s", heading), c.Minions, shownMinions, len(c.Minions))}, title: c.Title, detail: excerpt(c.Detail)}
-}
-
-// addCode says which saltenv and commit a run was given.
-func (m *message) addCode(run ci.Run) {
-	// report.Code gives one string, so the caller's words are set off by a character that oneLine removes from them.
-	const separator = "\x00"
-	text := report.Code(run, func(name string) string { return separator + oneLine(name) + separator })
-	if text == "" {
-		return
-	}
-	var l line
-	for i, part := range strings.Split(text, separator) {
-		if i%2 == 0 {
-			l = append(l, words("%s", part))
-		} else {
-			l = append(l, names(part))
-		}
-	}
-	m.sections = append(m.sections, section{lines: []line{l}})
-}
-
-// addOrigin links to a run's page and its CI job, and says who asked for it.
-func (m *message) addOrigin(run ci.Run, label, page string) {
-	source := run.Request.Source
-	if !m.addLink(label, page) {
-		m.pointers = append(m.pointers, line{words("run "), names(run.ID)})
-	}
-	m.addLink("CI job", source.URL)
-	if project := names(source.Project, source.Ref); len(project.names) > 0 {
-		m.notes = append(m.notes, line{project})
-	}
-	// The source is only what the caller claims, so the caller's own name is always there.
-	by := line{words("by "), names(run.Caller)}
-	if source.User != "" {
-		by = line{words("by "), names(source.User), words(" as "), names(run.Caller)}
-	}
-	m.notes = append(m.notes, by)
 }

@@ -62,7 +62,9 @@ func (n *Notifier) readNotice(ctx context.Context, d Destination, m store.Messag
 		what.causes, err = n.readCauses(ctx, what.run, m.Attempt)
 	}
 	// A signed link is a credential. An approver has to sign in anyway, and a program has a token but may log what it is sent.
-	if what.link = n.page(what.run); what.event != Approval && d.format() != JSON {
+	if what.event == Approval || d.format() == JSON {
+		what.link = n.page(what.run)
+	} else {
 		what.link = n.link(what.run)
 	}
 	return what, err

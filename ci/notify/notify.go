@@ -3,6 +3,9 @@
 //
 // The store commits a row in its outbox with each event. This package only empties the outbox,
 // so it can neither delay a verdict nor lose a message to a crash.
+//
+// deliver.go takes each row, and notice.go looks up what it is about. json.go sends that as data. For
+// people, message*.go put it into words, and slack.go and teams.go give those their form.
 package notify
 
 import (
@@ -95,15 +98,15 @@ func orNoLink(link func(ci.Run) string) func(ci.Run) string {
 
 // Destinations names, for the outbox, those who may be told that a run has finished, or awaits an approval.
 func (n *Notifier) Destinations(run ci.Run) []string {
-	return n.names(func(q queue) bool { return q.wantsRun(run) })
+	return n.queueNames(func(q queue) bool { return q.wantsRun(run) })
 }
 
 // FleetDestinations names, for the outbox, those who are told of changes in the fleet.
 func (n *Notifier) FleetDestinations() []string {
-	return n.names(func(q queue) bool { return q.wantsFleet })
+	return n.queueNames(func(q queue) bool { return q.wantsFleet })
 }
 
-func (n *Notifier) names(selected func(queue) bool) (names []string) {
+func (n *Notifier) queueNames(selected func(queue) bool) (names []string) {
 	for _, q := range n.queues {
 		if selected(q) {
 			names = append(names, q.name)
@@ -126,7 +129,7 @@ func (n *Notifier) Serve(ctx context.Context) {
 // pruneHourly deletes the messages of destinations that were renamed or removed, which no sender takes.
 func (n *Notifier) pruneHourly(ctx context.Context) {
 	for ctx.Err() == nil {
-		deleted, err := n.store.PruneMessages(ctx, n.names(func(queue) bool { return true }))
+		deleted, err := n.store.PruneMessages(ctx, n.queueNames(func(queue) bool { return true }))
 		if err != nil && ctx.Err() == nil {
 			n.log.Warn("cannot prune the outbox; trying again in an hour", "error", err)
 		} else if deleted > 0 {

@@ -34,9 +34,9 @@ var slackEscapes = map[rune]string{
 
 func slackPayload(m message) *slack.WebhookMessage {
 	headline := escape(oneLine(m.headline), headlineSize, slackEscapes)
-	blocks := []slack.Block{slack.NewSectionBlock(slack.NewTextBlockObject(slack.PlainTextType, m.mark+headline, false, false), nil, nil)}
+	blocks := []slack.Block{slack.NewSectionBlock(slack.NewTextBlockObject(slack.PlainTextType, m.prefix+headline, false, false), nil, nil)}
 	// Mattermost ignores blocks and reads the text as Markdown, so that says everything too.
-	text := []string{m.mark + "`" + headline + "`"}
+	text := []string{m.prefix + "`" + headline + "`"}
 	for _, s := range m.sections {
 		if section := slackSection(s); section != "" {
 			blocks, text = append(blocks, slack.NewSectionBlock(markup(section), nil, nil)), append(text, section)

@@ -12,7 +12,7 @@ import (
 	"github.com/saltproof/saltproof/ci/store"
 )
 
-// CommitStatuses has the verdict of each run of a push hook set as the status of the pushed commit.
+// CommitStatuses names a push hook and its project. Each of its runs' verdicts is set as the status of the pushed commit.
 type CommitStatuses struct {
 	Hook, Branch string
 	Project      *forge.Project
@@ -30,13 +30,13 @@ func (n *Notifier) statusQueues(config Config) (all []queue) {
 			log:       n.log.With("hook", s.Hook),
 			count:     func(outcome string, times float64) { attempts.WithLabelValues(s.Hook, outcome).Add(times) },
 			wantsRun:  func(run ci.Run) bool { return run.Status.Finished() && run.Push != nil && run.Push.Hook == s.Hook },
-			send:      func(ctx context.Context, m store.Message) error { return n.setStatus(ctx, s, m, config.Page) },
+			send:      func(ctx context.Context, m store.Message) error { return n.setStatus(ctx, s, m) },
 		})
 	}
 	return all
 }
 
-func (n *Notifier) setStatus(ctx context.Context, s CommitStatuses, m store.Message, page func(ci.Run) string) error {
+func (n *Notifier) setStatus(ctx context.Context, s CommitStatuses, m store.Message) error {
 	ctx, cancel := context.WithTimeout(ctx, composeTime+postTime)
 	defer cancel()
 	run, err := n.store.Get(ctx, m.RunID)
@@ -51,8 +51,6 @@ func (n *Notifier) setStatus(ctx context.Context, s CommitStatuses, m store.Mess
 		status.Name += " (dry run)"
 	}
 	status.Name += environmentTag(run.Environment) // so that two services with one hook name keep two statuses
-	if page != nil {
-		status.URL = page(run)
-	}
+	status.URL = n.page(run)
 	return s.Project.SetStatus(ctx, run.Push.After, status)
 }

@@ -57,7 +57,7 @@ type element struct {
 
 func teamsPayload(m message) map[string]any {
 	card := element{Type: "AdaptiveCard", Schema: "http://adaptivecards.io/schemas/adaptive-card.json", Version: "1.2"}
-	card.Body = []element{richText(element{Type: "TextRun", Text: m.mark + teamsText(oneLine(m.headline), headlineSize), Weight: "bolder"})}
+	card.Body = []element{richText(element{Type: "TextRun", Text: m.prefix + teamsText(oneLine(m.headline), headlineSize), Weight: "bolder"})}
 	for _, s := range m.sections {
 		card.Body = append(card.Body, teamsSection(s)...)
 	}
