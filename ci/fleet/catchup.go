@@ -88,11 +88,12 @@ func (w *watcher) readGap(ctx context.Context) error {
 		noTarget[job.JID] = job.Target == ""
 		from.mayBeStopped = from.mayBeStopped || job.Function == "state.soft_kill"
 		// A job of several functions is listed without any.
-		if (job.Function == "" || verdict.AppliesStates(job.Function)) && !w.has(ctx, job.Target, job.JID) {
+		if (job.Function == "" || verdict.AppliesStates(job.Function)) && !w.isStored(ctx, job.Target, job.JID) {
 			jids = append(jids, job.JID)
 		}
 	}
-	if jids = slices.Compact(slices.Sorted(slices.Values(jids))); len(jids) > mostJobs {
+	jids = sortedSet(jids)
+	if len(jids) > mostJobs {
 		return fmt.Errorf("%d state runs fell into it, and at most %d are read from the job cache", len(jids), mostJobs)
 	}
 	if len(jids) > 0 {
@@ -104,7 +105,8 @@ func (w *watcher) readGap(ctx context.Context) error {
 		if !noTarget[jid] { // a job that has lost its target has lost its arguments too
 			emptyArgs = gjson.Parse("[]")
 		}
-		if err := w.readJob(ctx, jid, from, emptyArgs, true); err != nil && noTarget[jid] {
+		err := w.readJob(ctx, jid, from, emptyArgs, true)
+		if err != nil && noTarget[jid] {
 			// Trying again would not help, and the other jobs may hold failures.
 			unread = fmt.Errorf("the job cache does not have all of job %s, which may be a schedule with a returner", jid)
 		} else if err != nil {
@@ -133,7 +135,7 @@ func (w *watcher) checkResultsAreCached(ctx context.Context) error {
 	return err
 }
 
-func (w *watcher) has(ctx context.Context, minion, jid string) (found bool) {
+func (w *watcher) isStored(ctx context.Context, minion, jid string) (found bool) {
 	w.retryStore(ctx, func() (err error) {
 		found, err = w.fleet.store.Has(ctx, minion, jid)
 		return err

@@ -167,7 +167,7 @@ func TestAnEventThatCannotBeReadLeavesNoPass(t *testing.T) {
 
 // serve runs the whole fleet until the test calls stop.
 func (r *rig) serve() (stop func()) {
-	r.fleet.syncs.trouble = errNotYet
+	r.fleet.syncs.syncError = errNotYet
 	r.master.fire(gap)
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var serving sync.WaitGroup

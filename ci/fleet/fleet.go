@@ -1,9 +1,15 @@
 // Package fleet judges every state run on Salt's event bus, whoever started it, and keeps where each
 // minion stands.
 //
-// One goroutine reads the events in order (watch.go), and the job cache where some were lost
-// (catchup.go). Each return is judged and masked (judge.go), and then changes its minion's standing
-// (standing.go). Readers first make sure that all this is up to date (sync.go).
+// Read it in this order:
+//
+//   - watch.go is the one goroutine that reads the events, and events.go what it does with each.
+//     progress.go is how far it has got. Where events were lost, catchup.go has jobcache.go read the returns.
+//   - judge.go judges a return, and mask.go masks it. owner.go finds out whether a run of ours started it.
+//   - standing.go changes a minion's standing, which is its failures and the time of its last result.
+//   - read.go answers readers, once sync.go has made sure that all is up to date. status.go turns a
+//     standing into passed, failed or stale.
+//   - review.go keeps the gauges, and decides what is worth a notification.
 package fleet
 
 import (
@@ -66,7 +72,7 @@ func New(config Config) *Fleet {
 	return &Fleet{
 		config: config, store: config.Store.Fleet(), salt: config.Salt, subscribe: func() subscription { return config.Salt.Watch() },
 		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), metrics: newMetrics(config.Metrics),
-		syncs: syncs{wanted: make(chan struct{}, 1), next: newAttempt(), trouble: errNotYet},
+		syncs: syncs{wanted: make(chan struct{}, 1), next: newAttempt(), syncError: errNotYet},
 	}
 }
 

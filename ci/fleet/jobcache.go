@@ -17,8 +17,8 @@ import (
 const (
 	// cacheDelay is how long after its event a return may reach the job cache.
 	cacheDelay = time.Second
-	// lookUpTime is how long one batch of events may wait for the job cache.
-	lookUpTime = 30 * time.Second
+	// cacheTime is how long one batch of events may wait for the job cache.
+	cacheTime = 30 * time.Second
 )
 
 // jobsSince first publishes a job that the answer must hold: without Python's dateutil, Salt says that there are none.
@@ -67,21 +67,24 @@ func (w *watcher) readJob(ctx context.Context, jid string, from source, emptyArg
 		defer w.flush(ctx)
 		returned += len(returns)
 		for _, ret := range returns {
-			if ret.Function == "" && strings.Contains(ret.Value.Raw, `"state.`) && !w.has(ctx, ret.Minion, jid) {
+			if ret.Function == "" && strings.Contains(ret.Value.Raw, `"state.`) && !w.isStored(ctx, ret.Minion, jid) {
 				return fmt.Errorf("job %s has several functions, which the job cache does not tell apart", jid)
 			}
-			if isResult(ret) && (lastChance || !wire.IsTrimmed(ret.Value)) && !w.has(ctx, ret.Minion, jid) {
-				if len(ret.Args.Array()) == 0 {
-					if ret.Args = emptyArgs; !ret.Args.Exists() {
-						return fmt.Errorf("the job cache has lost the arguments of job %s", jid)
-					}
-				}
-				from := from
-				if verdict.StateRunOf(ret).Queued && verdict.Minion(ci.Request{}, ret).Status != ci.Passed {
-					from.at = time.Now().UTC() // it may have run after a job with a later jid, whose pass must not end its failure
-				}
-				w.add(ctx, ret, from)
+			usable := isResult(ret) && (lastChance || !wire.IsTrimmed(ret.Value))
+			if !usable || w.isStored(ctx, ret.Minion, jid) {
+				continue
 			}
+			if len(ret.Args.Array()) == 0 {
+				if !emptyArgs.Exists() {
+					return fmt.Errorf("the job cache has lost the arguments of job %s", jid)
+				}
+				ret.Args = emptyArgs
+			}
+			from := from
+			if verdict.StateRunOf(ret).Queued && verdict.Minion(ci.Request{}, ret).Status != ci.Passed {
+				from.at = time.Now().UTC() // it may have run after a job with a later jid, whose pass must not end its failure
+			}
+			w.add(ctx, ret, from)
 		}
 		return nil
 	}
@@ -98,19 +101,19 @@ func (w *watcher) readJob(ctx context.Context, jid string, from source, emptyArg
 	return err
 }
 
-// lookUp reads the job cache for a return whose event is not whole, and reports whether that is
+// storeFromCache reads the job cache for a return whose event is not whole, and reports whether that is
 // stored now. When many are like that it gives up, or it would fall ever further behind.
-func (w *watcher) lookUp(ctx context.Context, event wire.Event) bool {
+func (w *watcher) storeFromCache(ctx context.Context, event wire.Event) bool {
 	w.flush(ctx)
-	if w.has(ctx, event.Minion, event.JID) {
+	if w.isStored(ctx, event.Minion, event.JID) {
 		return true
 	}
-	if time.Now().After(w.lookUntil) || !pause(ctx, cacheDelay) {
+	if time.Now().After(w.cacheDeadline) || !pause(ctx, cacheDelay) {
 		return false
 	}
 	data, _ := event.Data() // without it, the cache must have the arguments
 	if err := w.readJob(ctx, event.JID, source{origin: ci.OriginJobCache}, data.Get("fun_args"), false); err != nil && ctx.Err() == nil {
 		w.fleet.log.Warn("a return was not read from the job cache", "jid", event.JID, "error", err)
 	}
-	return w.has(ctx, event.Minion, event.JID)
+	return w.isStored(ctx, event.Minion, event.JID)
 }

@@ -30,5 +30,9 @@ func (m metrics) show(counts map[ci.Status]int, causes int, current bool) {
 		m.minions.WithLabelValues(string(status)).Set(float64(counts[status]))
 	}
 	m.causes.Set(float64(causes))
-	m.current.Set(map[bool]float64{true: 1}[current])
+	if current {
+		m.current.Set(1)
+	} else {
+		m.current.Set(0)
+	}
 }

@@ -30,7 +30,8 @@ func (w *watcher) ownerOf(ctx context.Context, jid string) (owner, error) {
 	o := owner{run: run.ID, allowEmpty: run.Request.Allow.Empty, hasSecrets: len(run.Request.Secrets) > 0}
 	severalJobs := !run.Request.Kind.Targeted()
 	for _, inner := range run.Request.Around() {
-		severalJobs, o.allowEmpty = true, o.allowEmpty || inner.Allow.Empty
+		severalJobs = true
+		o.allowEmpty = o.allowEmpty || inner.Allow.Empty
 	}
 	switch {
 	case errors.Is(err, store.ErrUnreadable):

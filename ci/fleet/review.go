@@ -36,33 +36,36 @@ type told struct {
 	At time.Time `json:"at"`
 }
 
-// teller decides when to send a message.
-type teller struct {
+// messagePacer decides when to send a message.
+type messagePacer struct {
 	// limit keeps a fleet in which each minion has a cause of its own from getting a message for each.
 	limit          *rate.Limiter
 	counts         map[string]int // of the change that waits
 	first, changed time.Time
 }
 
-func newTeller() *teller { return &teller{limit: rate.NewLimiter(rate.Every(15*time.Minute), 10)} }
+func newMessagePacer() *messagePacer {
+	return &messagePacer{limit: rate.NewLimiter(rate.Every(15*time.Minute), 10)}
+}
 
 // reviewAll looks at the whole fleet again and again, for the gauges and for messages.
 func (f *Fleet) reviewAll(ctx context.Context) {
-	t := newTeller()
+	pacer := newMessagePacer()
 	for failing, wait := false, reviewEvery; pause(ctx, wait); {
 		began := time.Now()
-		err := f.review(ctx, t)
+		err := f.review(ctx, pacer)
 		wait = min(max(reviewEvery, restPerReview*time.Since(began)), longestRest)
 		if err != nil && !failing && ctx.Err() == nil {
 			f.log.Warn("the fleet's gauges and messages are not up to date; trying again", "error", err)
 		}
-		if failing = err != nil; failing {
+		failing = err != nil
+		if failing {
 			f.metrics.current.Set(0)
 		}
 	}
 }
 
-func (f *Fleet) review(ctx context.Context, t *teller) error {
+func (f *Fleet) review(ctx context.Context, pacer *messagePacer) error {
 	// Read first, so that a replica whose view of the fleet is older cannot overwrite a newer one.
 	var known map[string]told
 	version, err := f.store.Note(ctx, toldNote, &known)
@@ -77,13 +80,13 @@ func (f *Fleet) review(ctx context.Context, t *teller) error {
 	}); err != nil {
 		return err
 	}
-	f.metrics.show(counts, len(causes), f.syncs.lastTrouble() == nil)
+	f.metrics.show(counts, len(causes), f.syncs.lastError() == nil)
 	now := time.Now().UTC()
 	change, next := compare(known, causes, now)
-	if len(f.config.Notify) == 0 || !t.isDue(change, causes, now) {
+	if len(f.config.Notify) == 0 || !pacer.isDue(change, causes, now) {
 		return nil
 	}
-	return f.store.Tell(ctx, toldNote, version, next, f.config.Notify, change)
+	return f.store.EnqueueChange(ctx, toldNote, version, next, f.config.Notify, change)
 }
 
 // compare gives what is worth a message, and what has been told once that is sent.
@@ -93,8 +96,12 @@ func compare(known map[string]told, causes ci.FleetCauses, now time.Time) (chang
 		c, last := *causes[key], known[key]
 		c.Minions = c.Minions[:min(c.Count, toldMinions)]
 		moved := c.Count != last.Count || !slices.Equal(c.Minions, last.Minions)
-		if next[key] = last; c.Count >= spread*last.Count || moved && now.Sub(last.At) >= retellAfter {
-			change.Failing, next[key] = append(change.Failing, c), told{c, now}
+		newOrSpread := c.Count >= spread*last.Count
+		if newOrSpread || moved && now.Sub(last.At) >= retellAfter {
+			change.Failing = append(change.Failing, c)
+			next[key] = told{c, now}
+		} else {
+			next[key] = last
 		}
 	}
 	gone := ci.FleetCauses{}
@@ -125,24 +132,26 @@ func withoutStillFailing(gone ci.FleetCause, causes ci.FleetCauses) ci.FleetCaus
 	return gone
 }
 
-func (t *teller) isDue(change ci.FleetChange, causes ci.FleetCauses, now time.Time) bool {
+// isDue reports whether to send the change now. If so, it counts the message as sent.
+func (pacer *messagePacer) isDue(change ci.FleetChange, causes ci.FleetCauses, now time.Time) bool {
 	if len(change.Failing)+len(change.Recovered) == 0 {
-		t.counts = nil
+		pacer.counts = nil
 		return false
 	}
 	counts := make(map[string]int, len(causes))
 	for key, c := range causes {
 		counts[key] = c.Count
 	}
-	if t.counts == nil {
-		t.first = now
+	if pacer.counts == nil {
+		pacer.first = now
 	}
-	if t.counts == nil || !maps.Equal(counts, t.counts) {
-		t.counts, t.changed = counts, now
+	if pacer.counts == nil || !maps.Equal(counts, pacer.counts) {
+		pacer.counts, pacer.changed = counts, now
 	}
-	if now.Sub(t.changed) < settleTime && now.Sub(t.first) < longestWait || !t.limit.AllowN(now, 1) {
+	settling := now.Sub(pacer.changed) < settleTime && now.Sub(pacer.first) < longestWait
+	if settling || !pacer.limit.AllowN(now, 1) {
 		return false
 	}
-	t.counts = nil
+	pacer.counts = nil
 	return true
 }

@@ -13,7 +13,7 @@ import (
 
 // messages plays three days in which a function says which minions fail, and gives what is told.
 func messages(failing func(at time.Duration) []ci.FleetMinion) (all []string) {
-	t, known, start := newTeller(), map[string]told{}, time.Now()
+	t, known, start := newMessagePacer(), map[string]told{}, time.Now()
 	for at := time.Duration(0); at < 72*time.Hour; at += reviewEvery {
 		causes := ci.FleetCauses{}
 		for _, m := range failing(at) {
@@ -83,7 +83,7 @@ func TestWhatWasToldOutlivesTheProcess(t *testing.T) {
 	r := newRig(t)
 	review := func() (told *ci.FleetChange) {
 		t.Helper()
-		waited := &teller{limit: rate.NewLimiter(rate.Inf, 1), counts: map[string]int{}}
+		waited := &messagePacer{limit: rate.NewLimiter(rate.Inf, 1), counts: map[string]int{}}
 		r.must(r.fleet.review(t.Context(), waited))
 		m, found, err := r.store.TakeMessage(t.Context(), "ops", time.Minute)
 		if r.must(err); !found {

@@ -128,7 +128,7 @@ func newRig(t *testing.T) *rig {
 	r.must(err)
 	t.Cleanup(func() { r.must(r.store.Close()) })
 	r.fleet = New(Config{Store: r.store, Key: []byte("key"), Notify: []string{"ops"}})
-	r.fleet.salt, r.fleet.subscribe, r.fleet.syncs.trouble = r.master, func() subscription { return r.master }, nil
+	r.fleet.salt, r.fleet.subscribe, r.fleet.syncs.syncError = r.master, func() subscription { return r.master }, nil
 	r.watcher = newWatcher(r.fleet)
 	return r
 }

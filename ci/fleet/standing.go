@@ -12,7 +12,7 @@ import (
 // mostPending bounds the states that a failure remembers. With more, only its whole SLS can end it.
 const mostPending = 50
 
-// wholeSLS stands among a failure's pending states, and is the hash of none.
+// wholeSLS, among the hashes of a failure's pending states, says that no single state can end it.
 const wholeSLS = ""
 
 // evidence is what one real result shows.
@@ -23,9 +23,9 @@ type evidence struct {
 	states    []stateResult
 	failures  []store.Failure
 
-	complete bool // it ran to its end, so a state that it lacks was not part of it
-	filtered bool // it was asked to leave states out
-	planned  bool // Salt ran in test mode, unasked
+	complete   bool // it ran to its end, so a state that it lacks was not part of it
+	filtered   bool // it was asked to leave states out
+	notApplied bool // Salt ran in test mode, unasked
 
 	hash func(...string) string
 }
@@ -55,7 +55,8 @@ func (e *evidence) apply(s *store.Standing) {
 	before := s.Failures
 	s.Failures = nil
 	for _, f := range before {
-		if f.Pending = e.stillPending(f); len(f.Pending) > 0 {
+		f.Pending = e.stillPending(f)
+		if len(f.Pending) > 0 {
 			s.Failures = append(s.Failures, f)
 		}
 	}
@@ -70,8 +71,9 @@ func (e *evidence) apply(s *store.Standing) {
 			s.Failures = append(s.Failures, f)
 		}
 	}
-	failed, fails := len(before) > 0, len(s.Failures) > 0
-	if failed != fails || !fails && e.at.Sub(s.LastSeen) > DefaultStaleAfter {
+	wasFailing, isFailing := len(before) > 0, len(s.Failures) > 0
+	wasStale := e.at.Sub(s.LastSeen) > DefaultStaleAfter
+	if wasFailing != isFailing || !isFailing && wasStale {
 		s.Since = e.at
 	}
 	if e.at.After(s.LastSeen) {
@@ -82,7 +84,7 @@ func (e *evidence) apply(s *store.Standing) {
 // stillPending gives the states of an earlier failure that the result says nothing of.
 func (e *evidence) stillPending(f store.Failure) []string {
 	// Two machines with one id both answer a job, and the pass of one must not hide the other's failure.
-	if e.planned || !e.at.After(f.At) || e.jid == f.JID {
+	if e.notApplied || !e.at.After(f.At) || e.jid == f.JID {
 		return f.Pending
 	}
 	var own []stateResult
@@ -91,8 +93,9 @@ func (e *evidence) stillPending(f store.Failure) []string {
 			own = append(own, s)
 		}
 	}
-	// The same work no longer has an SLS that was renamed, or taken out of the top file.
-	if e.complete && (e.work == f.Work || !e.filtered && (own != nil || slices.Contains(e.named, f.Key))) {
+	// A complete run of the same work ends the failure even without its SLS, which may have been renamed or taken out of the top file.
+	ranWholeSLS := !e.filtered && (own != nil || slices.Contains(e.named, f.Key))
+	if e.complete && (e.work == f.Work || ranWholeSLS) {
 		return nil
 	}
 	ran := map[string]bool{}
@@ -109,7 +112,8 @@ func merge(a, b store.Failure) store.Failure {
 	if b.At.Before(a.At) {
 		a, b = b, a
 	}
-	if b.Pending = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Pending, b.Pending)))); len(b.Pending) > mostPending {
+	b.Pending = sortedSet(slices.Concat(a.Pending, b.Pending))
+	if len(b.Pending) > mostPending {
 		b.Pending = []string{wholeSLS}
 	}
 	if a.Work != b.Work {
@@ -117,3 +121,5 @@ func merge(a, b store.Failure) store.Failure {
 	}
 	return b
 }
+
+func sortedSet(all []string) []string { return slices.Compact(slices.Sorted(slices.Values(all))) }

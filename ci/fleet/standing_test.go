@@ -203,7 +203,7 @@ func TestAStoppedJobProvesNothing(t *testing.T) {
 
 func TestStale(t *testing.T) {
 	r := newRig(t)
-	r.must(r.store.Fleet().ListKeys(t.Context(), "", []string{"web1"}))
+	r.must(r.store.Fleet().PutKeys(t.Context(), "", []string{"web1"}))
 	r.want("stale no_result")
 	r.see(r.result("app/a", "state.highstate"))
 	r.want("passed")

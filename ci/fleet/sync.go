@@ -31,14 +31,15 @@ type attempt struct{ done chan struct{} }
 
 func newAttempt() attempt { return attempt{make(chan struct{})} }
 
+// syncs is what the readers, the watcher and syncAll share.
 type syncs struct {
 	wanted chan struct{}
 
-	mu      sync.Mutex
-	next    attempt
-	marker  string // the jid of the sync that is under way
-	reached chan struct{}
-	trouble error // of the last one that ended
+	mu        sync.Mutex
+	next      attempt
+	marker    string // the jid of the sync that is under way
+	reached   chan struct{}
+	syncError error // of the last one that ended
 }
 
 // await returns when a sync that began after the call has ended.
@@ -58,11 +59,11 @@ func (s *syncs) await(ctx context.Context) error {
 	}
 }
 
-// lastTrouble says why the stored standings may be behind Salt, if they may.
-func (s *syncs) lastTrouble() error {
+// lastError says why the stored standings may be behind Salt, if they may.
+func (s *syncs) lastError() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.trouble
+	return s.syncError
 }
 
 // reach is called by the watcher with the jid of each listing, when all before it is stored.
@@ -76,10 +77,11 @@ func (s *syncs) reach(jid string) {
 }
 
 func (f *Fleet) syncAll(ctx context.Context) {
-	for s := &f.syncs; ; {
+	s := &f.syncs
+	for {
 		jid, reached := saltclient.NewJID(), make(chan struct{})
 		s.mu.Lock()
-		current, before := s.next, s.trouble
+		current, before := s.next, s.syncError
 		s.next, s.marker, s.reached = newAttempt(), jid, reached
 		select {
 		case <-s.wanted:
@@ -89,7 +91,7 @@ func (f *Fleet) syncAll(ctx context.Context) {
 
 		err := f.syncOnce(ctx, jid, reached)
 		s.mu.Lock()
-		s.trouble = err
+		s.syncError = err
 		s.mu.Unlock()
 		close(current.done)
 
@@ -123,7 +125,7 @@ func (f *Fleet) syncOnce(ctx context.Context, jid string, reached <-chan struct{
 	if err != nil && !noKeys {
 		return fmt.Errorf("the master did not list its keys: %w", err)
 	}
-	if err := f.store.ListKeys(ctx, "", ids); err != nil {
+	if err := f.store.PutKeys(ctx, "", ids); err != nil {
 		f.log.Warn("the fleet's keys were not stored", "error", err)
 		return errors.New("the database does not take the list of keys") // its own words may hold its address
 	}

@@ -30,7 +30,7 @@ func (s *service) changeFleet(change ci.FleetChange) { s.tell(s.FleetDestination
 func (s *service) tell(destinations []string, change ci.FleetChange) {
 	version, err := s.store.Fleet().Note(s.t.Context(), "told", new(bool))
 	check(s.t, err)
-	check(s.t, s.store.Fleet().Tell(s.t.Context(), "told", version, true, destinations, change))
+	check(s.t, s.store.Fleet().EnqueueChange(s.t.Context(), "told", version, true, destinations, change))
 }
 
 func TestWhoIsToldOfWhat(t *testing.T) {

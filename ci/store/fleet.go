@@ -112,7 +112,10 @@ func recordWatched(ctx context.Context, tx *sql.Tx, w Watched, row []any) (isNew
 	if err != nil {
 		return false, err
 	}
-	standing := append(known, Standing{ID: w.Minion, Since: w.Entry.At})[0]
+	standing := Standing{ID: w.Minion, Since: w.Entry.At}
+	if len(known) > 0 {
+		standing = known[0]
+	}
 	w.Apply(&standing)
 	var failures any
 	if len(standing.Failures) > 0 {

@@ -66,7 +66,8 @@ func (f Fleet) History(ctx context.Context, q HistoryQuery) (entries []ci.Histor
 		} else {
 			entry, err = f.entryOfResult(ctx, results[0].seq)
 			beforeResult = results[0].seq
-			entry.At, results = cmp.Or(entry.At, timeOf(results[0].at)), results[1:]
+			entry.At = cmp.Or(entry.At, timeOf(results[0].at)) // a damaged entry has none
+			results = results[1:]
 		}
 		switch {
 		case errors.Is(err, ErrUnreadable):

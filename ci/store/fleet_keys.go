@@ -7,11 +7,12 @@ import (
 	"time"
 )
 
-// ListKeys says which keys the master has accepted or, if one is named, a syndic. Each speaks only
-// for its own keys, so the minions below a syndic that is down stay in the fleet.
-func (f Fleet) ListKeys(ctx context.Context, syndic string, ids []string) error {
+// PutKeys stores which keys the master has accepted or, if one is named, a syndic. Each list replaces
+// only that one's own keys, so the minions below a syndic that is down stay in the fleet.
+func (f Fleet) PutKeys(ctx context.Context, syndic string, ids []string) error {
+	listedBy := append([]byte{}, syndic...) // not nil, which would be NULL
 	listed, err := collect(ctx, f.s.reader, `SELECT id FROM fleet_minions WHERE listed_by = $1 AND gone_at IS NULL`,
-		[]any{append([]byte{}, syndic...)}, func(rows *sql.Rows, id *string) error { return rows.Scan(id) })
+		[]any{listedBy}, func(rows *sql.Rows, id *string) error { return rows.Scan(id) })
 	if err != nil {
 		return wrapError("read the fleet's keys", err)
 	}
@@ -23,12 +24,13 @@ func (f Fleet) ListKeys(ctx context.Context, syndic string, ids []string) error 
 			return found
 		})
 	}
-	if err = f.eachKey(ctx, without(ids, listed), `INSERT INTO fleet_minions (id, listed_by, since, last_seen) VALUES ($1, $2, `+f.s.now+`, 0)
-		ON CONFLICT (id) DO UPDATE SET listed_by = excluded.listed_by, gone_at = NULL`, append([]byte{}, syndic...)); err == nil {
+	err = f.eachKey(ctx, without(ids, listed), `INSERT INTO fleet_minions (id, listed_by, since, last_seen) VALUES ($1, $2, `+f.s.now+`, 0)
+		ON CONFLICT (id) DO UPDATE SET listed_by = excluded.listed_by, gone_at = NULL`, listedBy)
+	if err == nil {
 		// A minion keeps its failures, in case the list was wrong.
 		err = f.eachKey(ctx, without(listed, ids), `UPDATE fleet_minions SET gone_at = `+f.s.now+` WHERE id = $1`)
 	}
-	if err == nil {
+	if err == nil { // the minions below a syndic go with its key
 		_, err = f.s.exec(ctx, `UPDATE fleet_minions SET gone_at = `+f.s.now+`
 			WHERE gone_at IS NULL AND listed_by IN (SELECT id FROM fleet_minions WHERE gone_at IS NOT NULL)`)
 	}

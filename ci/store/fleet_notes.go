@@ -34,9 +34,9 @@ func (f Fleet) PutNote(ctx context.Context, name string, value any) error {
 	return wrapError("store the fleet's note "+name, err)
 }
 
-// Tell replaces a note and puts a change in the outbox, both or neither. If the note no longer has
+// EnqueueChange replaces a note and puts a change in the outbox, both or neither. If the note no longer has
 // that version, another replica has been first, and it does nothing.
-func (f Fleet) Tell(ctx context.Context, name string, version int64, value any, destinations []string, change ci.FleetChange) error {
+func (f Fleet) EnqueueChange(ctx context.Context, name string, version int64, value any, destinations []string, change ci.FleetChange) error {
 	body, err := fastjson.Marshal(value, lenient)
 	if err != nil {
 		return wrapError("encode the fleet's note "+name, err)

@@ -91,9 +91,9 @@ func testRecordOnce(t *testing.T, d *site) {
 	equal(t, jids, []string{"97", "98", "99"})
 }
 
-func testListKeys(t *testing.T, d *site) {
+func testPutKeys(t *testing.T, d *site) {
 	s := d.open(t)
-	list := func(syndic string, ids ...string) { check(t, s.Fleet().ListKeys(t.Context(), syndic, ids)) }
+	list := func(syndic string, ids ...string) { check(t, s.Fleet().PutKeys(t.Context(), syndic, ids)) }
 	record(t, s, watched("web1", "1", noon), watched("far1", "1", noon))
 	list("", "web1", "web2", "syndic")
 	list("syndic", "far1", "far2")
@@ -148,13 +148,13 @@ func testPruneFleet(t *testing.T, d *site) {
 		old = append(old, Watched{Minion: "web1", Entry: ci.HistoryEntry{At: noon, JID: fmt.Sprint(i)}})
 	}
 	record(t, s, append(old, watched("web1", "old", noon), watched("gone", "old", noon), watched("web1", "new", time.Now()))...)
-	check(t, s.Fleet().ListKeys(t.Context(), "", []string{"web1"}))
+	check(t, s.Fleet().PutKeys(t.Context(), "", []string{"web1"}))
 	check(t, s.Fleet().Prune(t.Context(), time.Hour))
 	names, _ := readHistory(t, s, HistoryQuery{Minion: "web1", Limit: 50})
 	equal(t, names, []string{"new"})
 
 	check(t, s.Fleet().Prune(t.Context(), 0))
-	check(t, s.Fleet().ListKeys(t.Context(), "", []string{"web1", "gone"}))
+	check(t, s.Fleet().PutKeys(t.Context(), "", []string{"web1", "gone"}))
 	equal(t, []bool{standing(t, s, "web1").Failing, standing(t, s, "gone").Failing}, []bool{true, false})
 }
 
@@ -166,7 +166,7 @@ func testTellOnce(t *testing.T, d *site) {
 		check(t, err)
 		equal(t, version, want)
 		for _, replica := range []string{"first", "second"} {
-			check(t, d.open(t).Fleet().Tell(t.Context(), "told", version, replica, []string{"ops"}, ci.FleetChange{Failing: []ci.FleetCause{{SLS: "app"}}}))
+			check(t, d.open(t).Fleet().EnqueueChange(t.Context(), "told", version, replica, []string{"ops"}, ci.FleetChange{Failing: []ci.FleetCause{{SLS: "app"}}}))
 		}
 		_, err = s.Fleet().Note(t.Context(), "told", &note)
 		check(t, err)

@@ -164,7 +164,7 @@ func writeFixture(t *testing.T, s *Store) {
 	check(t, s.RequestCancel(ctx, lease.RunID, ci.Cancel{By: "ann", Force: true}))
 	check(t, s.Release(ctx, []Lease{lease}))
 	record(t, s, watched("db1", "1", noon))
-	check(t, s.Fleet().ListKeys(ctx, "", []string{"db1", "db2"}))
+	check(t, s.Fleet().PutKeys(ctx, "", []string{"db1", "db2"}))
 }
 
 func readFleetFixture(t *testing.T, s *Store, format int) {

@@ -78,7 +78,7 @@ var suite = map[string]func(*testing.T, *site){
 	"turning a run down":              testTurnDown,
 	"results of waves and a rollback": testResultsAroundTheWork,
 	"replicas count a result once":    testRecordOnce,
-	"the fleet's keys":                testListKeys,
+	"the fleet's keys":                testPutKeys,
 	"a minion's history":              testHistory,
 	"old history is pruned":           testPruneFleet,
 	"one replica tells":               testTellOnce,
