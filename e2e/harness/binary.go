@@ -34,32 +34,11 @@ func Command(t T, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Held so that the garbage collector does not close its pipe and set it off.
-var removeBinary *child.Cleanup
-
 var built = sync.OnceValues(func() (string, error) {
 	if ready := os.Getenv("E2E_BINARY"); ready != "" {
 		return filepath.Abs(ready)
 	}
-	root, err := child.RepoPath()
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp("", "saltproof-bin-")
-	if err != nil {
-		return "", err
-	}
-	if removeBinary, err = child.AtExit(`rm -rf "$1"`, dir); err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, "saltproof")
-	build := exec.Command("go", "build", fmt.Sprint("-race=", racing()), "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/saltproof")
-	build.Dir = root
-	if output, err := build.CombinedOutput(); err != nil {
-		removeBinary.Run()
-		return "", fmt.Errorf("build saltproof: %w\n%s", err, output)
-	}
-	return path, nil
+	return child.Build("./cmd/saltproof", "saltproof", fmt.Sprint("-race=", racing()))
 })
 
 func racing() bool {

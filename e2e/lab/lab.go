@@ -82,7 +82,7 @@ type Lab struct {
 // Runners detach from their process group, so they are found by the lab's own
 // configuration folder on their command line. Salt's Python has psutil, whereas
 // ps may not be installed.
-const sweep = `
+const cleanupScript = `
 "$2/python" - "$1" <<'END'
 import contextlib, psutil, sys
 for attempt in range(3):
@@ -137,7 +137,7 @@ func Up(opts Options) (*Lab, error) {
 	if l.Dir, err = os.MkdirTemp("", "saltlab-"); err != nil {
 		return nil, err
 	}
-	if l.cleanup, err = child.AtExit(sweep, l.Dir, bin); err != nil {
+	if l.cleanup, err = child.AtExit(cleanupScript, l.Dir, bin); err != nil {
 		return nil, err
 	}
 	if err := l.boot(opts); err != nil {
@@ -198,7 +198,7 @@ func (l *Lab) acceptGhost(master, ghost, copyOf string) error {
 
 // Down kills every process of the lab and removes its folder.
 func (l *Lab) Down() {
-	_ = l.Stop(l.names()...) // The sweep ends whatever is left.
+	_ = l.Stop(l.names()...) // cleanupScript ends whatever is left.
 	l.cleanup.Run()
 }
 

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"syscall"
 
@@ -23,28 +22,7 @@ type Process struct {
 	t   harness.T
 }
 
-// Held so that the garbage collector does not close its pipe and set it off.
-var removeBinary *child.Cleanup
-
-var built = sync.OnceValues(func() (string, error) {
-	source, err := child.RepoPath("e2e", "sim", "cmd")
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp("", "saltproof-sim-")
-	if err != nil {
-		return "", err
-	}
-	if removeBinary, err = child.AtExit(`rm -rf "$1"`, dir); err != nil {
-		return "", err
-	}
-	binary := filepath.Join(dir, "sim")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, source).CombinedOutput(); err != nil {
-		removeBinary.Run()
-		return "", fmt.Errorf("build the simulator: %w\n%s", err, output)
-	}
-	return binary, nil
-})
+var built = sync.OnceValues(func() (string, error) { return child.Build("./e2e/sim/cmd", "sim") })
 
 // Start starts the simulator on a free loopback port, until t ends.
 func Start(t harness.T, opts Options) *Process {

@@ -41,20 +41,20 @@ func newCaller(n int, client harness.Client, random *rand.Rand) *caller {
 func (c *caller) deploy() {
 	key := "Idempotency-Key: " + c.tag
 	if !c.async {
-		c.verdict = c.insist(http.MethodPost, "/v1/runs", c.request, key)
+		c.verdict = c.call(http.MethodPost, "/v1/runs", c.request, key)
 		return
 	}
 	// From here on it goes by the id, so a run that is lost cannot be made anew by its key.
-	path := "/v1/runs/" + c.insist(http.MethodPost, "/v1/runs", c.request, key, "Prefer: respond-async").ID
+	path := "/v1/runs/" + c.call(http.MethodPost, "/v1/runs", c.request, key, "Prefer: respond-async").ID
 	if c.cancelAfter > 0 {
 		time.Sleep(c.cancelAfter)
-		c.insist(http.MethodPost, fmt.Sprint(path, "/cancel?force=", c.force), nil)
+		c.call(http.MethodPost, fmt.Sprint(path, "/cancel?force=", c.force), nil)
 	}
-	c.verdict = c.insist(http.MethodGet, path+"/verdict", nil)
+	c.verdict = c.call(http.MethodGet, path+"/verdict", nil)
 }
 
-// insist does nothing once a call has failed for good.
-func (c *caller) insist(method, path string, body any, headers ...string) harness.Run {
+// call repeats a request until the service answers it. It does nothing once a call has failed for good.
+func (c *caller) call(method, path string, body any, headers ...string) harness.Run {
 	for giveUp := time.Now().Add(harness.Patience); c.err == nil; time.Sleep(100 * time.Millisecond) {
 		answer, err := c.client.Try(method, path, body, headers...)
 		switch {
