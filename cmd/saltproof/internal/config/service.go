@@ -5,12 +5,14 @@ import (
 	"log/slog"
 	"net"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/saltproof/saltproof/api"
 	"github.com/saltproof/saltproof/api/auth"
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/notify"
 	"github.com/saltproof/saltproof/saltclient"
 )
@@ -121,10 +123,8 @@ func isPostgres(database string) bool {
 func (l *loader) retention() time.Duration {
 	v := l.find("retention")
 	text := cmp.Or(v.text, "30d")
-	if digits, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
-			return time.Duration(days) * 24 * time.Hour
-		}
+	if days, ok := ci.ParseDays(text); ok {
+		return days
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 {
@@ -147,4 +147,19 @@ func (l *loader) maskPatterns() []*regexp.Regexp {
 		patterns = append(patterns, pattern)
 	}
 	return patterns
+}
+
+// maxEnvironment, in characters, fits a phone's header bar and leaves most of a commit status to the verdict.
+const maxEnvironment = 32
+
+func (l *loader) environment() string {
+	v := l.find("environment")
+	label := strings.TrimSpace(v.text)
+	switch {
+	case !utf8.ValidString(label) || strings.ContainsFunc(label, func(r rune) bool { return !unicode.IsPrint(r) }):
+		l.fail("%s must be one line of printable text, such as production", v.name)
+	case utf8.RuneCountInString(label) > maxEnvironment:
+		l.fail("%s must have at most %d characters", v.name, maxEnvironment)
+	}
+	return label
 }
