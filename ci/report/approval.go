@@ -51,7 +51,7 @@ type approvalView struct {
 
 // FailedSoFar gives the minions whose failure was tolerated, or the run would not be waiting. They are a reason to turn it down.
 func (p *runPage) FailedSoFar() []string {
-	return p.Main.minionsWhere(func(m ci.Minion) bool { return isFailure(ci.Result{Minion: m}) })
+	return p.Main.minionsWhere(isFailure)
 }
 
 // approvalViewOf gives nil unless the run is waiting for an approval.

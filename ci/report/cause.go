@@ -14,7 +14,6 @@ import (
 const (
 	maxCauses       = 100 // distinct causes kept, so that a fleet of different failures stays in bounds
 	causesPerMinion = 40  // so that one minion leaves room for the others
-	causeLines      = 16
 	maxStateIDs     = 200 // in a cause's Blocked and Changed
 )
 
@@ -52,8 +51,8 @@ func (c Cause) Where() string {
 	return "steps " + some(c.Steps, 8, ", ", strconv.Itoa)
 }
 
-// effects says in plain lines what else the failure meant for those minions.
-func (c Cause) effects() (lines []string) {
+// causeEffects says in plain lines what else the failure meant for those minions.
+func causeEffects(c Cause) (lines []string) {
 	if len(c.Blocked) > 0 {
 		lines = append(lines, "Not run because of it: "+some(c.Blocked, shownStates, ", ", short))
 	}

@@ -89,10 +89,13 @@ var logMarkers = strings.NewReplacer(
 	"##[", "## [", "##vso[", "## vso[", // GitHub's older form and Azure, anywhere in a line
 )
 
+// escapeLogMarkers breaks up the markers that a CI system obeys anywhere in a line.
+func escapeLogMarkers(text string) string { return logMarkers.Replace(text) }
+
 // escapeCILog keeps a CI system from reading a line of its log as a command.
 func escapeCILog(line string) string {
 	if strings.HasPrefix(strings.TrimSpace(line), "::") {
 		line = strings.Replace(line, "::", ": :", 1)
 	}
-	return logMarkers.Replace(line)
+	return escapeLogMarkers(line)
 }

@@ -14,10 +14,17 @@ import (
 const (
 	maxInlineBytes  = 3 << 20 // of states and their text on one page, before escaping
 	maxInlineStates = 4000
-	stateMarkup     = 250 // about what a page spends on a state besides its text
-	stateLines      = 200
-	timedResults    = 50 // reading every state of a large fleet would cost more than the answer is worth
-	shownSlowest    = 8
+)
+
+const (
+	stateMarkup   = 250 // about what a page spends on a state besides its text
+	stateLines    = 200 // of one state's text, or of a return
+	shownWarnings = 50  // of one result
+)
+
+const (
+	timedResults = 50 // reading every state of a large fleet would cost more than the answer is worth
+	shownSlowest = 8
 )
 
 // details is what a run's page shows of single states.
@@ -61,6 +68,7 @@ type stateView struct {
 // rest leads from an excerpt to the whole text. In a file it has no address.
 type rest struct{ Href string }
 
+// resultKey tells the results of one run apart.
 type resultKey struct {
 	part, stage, wave, id string
 	step                  int
@@ -199,27 +207,19 @@ func (d *details) time(r ci.Result) {
 	}
 }
 
-func (m *model) minionView(id string) *minionView {
-	sum := sha256.Sum256([]byte(id))
-	view := &minionView{ID: id, Anchor: fmt.Sprintf("m-%x", sum[:6]), Word: "no result"}
-	for _, p := range slices.Backward(m.Parts()) {
-		if minion, found := p.Minion(id); found {
-			view.Word, view.Note = minionWord(minion, p.Request.DryRun()), minionNote(minion, p.Request)
-		}
-	}
-	m.headByFailureOutside(view)
-	return view
-}
-
 // viewOf starts a minion's view on this page, with the first reason that the run has for it.
 func (p *runPage) viewOf(id string) *minionView {
-	view := p.minionView(id)
-	view.page = p
-	for _, part := range p.Parts() {
-		if m, _ := part.Minion(id); m.Reason != nil && view.Reason == "" {
-			view.Reason = sentence(m.Reason.Message)
+	sum := sha256.Sum256([]byte(id))
+	view := &minionView{ID: id, Anchor: fmt.Sprintf("m-%x", sum[:6]), Word: "no result", page: p}
+	for _, part := range slices.Backward(p.Parts()) { // so that the earliest part has the last word
+		if m, found := part.Minion(id); found {
+			view.Word, view.Note = minionWord(m, part.Request.DryRun()), minionNote(m, part.Request)
+			if m.Reason != nil {
+				view.Reason = cmp.Or(sentence(m.Reason.Message), view.Reason)
+			}
 		}
 	}
+	p.headByFailureOutside(view)
 	return view
 }
 
@@ -276,10 +276,10 @@ func (v *minionView) add(p *part, r ci.Result, room *int) {
 			returned, view.Return = quoted, excerpt(quoted, stateLines)
 		}
 	}
-	if cuts(returned, stateLines) || showsCut(view.Problem) || len(r.Warnings) > maxGroups {
+	if cuts(returned, stateLines) || showsCut(view.Problem) || len(r.Warnings) > shownWarnings {
 		view.Rest = v.Rest(view.Key)
 	}
-	for _, text := range r.Warnings[:min(len(r.Warnings), maxGroups)] {
+	for _, text := range r.Warnings[:min(len(r.Warnings), shownWarnings)] {
 		view.Warnings = append(view.Warnings, sentence(text))
 		*room -= len(sentence(text))
 	}
@@ -294,7 +294,7 @@ func (v *minionView) add(p *part, r ci.Result, room *int) {
 		if s.Status == ci.Passed {
 			state.Word = "ok"
 			if s.Changed {
-				state.Word = changedWord(p.Request)
+				state.Word = changedWord(p.Request.DryRun())
 			}
 		}
 		text := stateText(s)

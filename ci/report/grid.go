@@ -35,12 +35,15 @@ func troubleRank(word string) int {
 	return -slices.Index([]string{"tolerated", "unknown", "failed"}, statusClass(word)) - 1
 }
 
-// Large reports whether the part has too many minions to name them all at once.
-func (p *part) Large() bool { return len(p.Minions) > namedFleet }
+// isLarge reports whether a part has too many minions to name them all at once.
+func isLarge(p *part) bool { return len(p.Minions) > namedFleet }
+
+// HasLargeFleet reports whether the work's minions are shown as squares, with a search.
+func (p *runPage) HasLargeFleet() bool { return isLarge(p.Main) }
 
 // Grid lays out the part's minions.
 func (v *partView) Grid() grid {
-	g, byWord := grid{Squares: v.Large()}, map[string][]string{}
+	g, byWord := grid{Squares: isLarge(v.part)}, map[string][]string{}
 	for _, m := range v.minionsInOrder() {
 		c := cell{m.ID, minionWord(m, v.Request.DryRun()), v.page.href(m.ID)}
 		g.Cells, g.LongIDs = append(g.Cells, c), g.LongIDs || len(m.ID) > shortID
@@ -53,7 +56,7 @@ func (v *partView) Grid() grid {
 		return cmp.Or(troubleRank(a)-troubleRank(b), len(byWord[b])-len(byWord[a]), cmp.Compare(a, b))
 	}) {
 		entry := legendEntry{Word: word, Count: len(byWord[word])}
-		entry.OfMore = word == changedWord(v.Request) && entry.Count != v.Summary.Changed
+		entry.OfMore = word == changedWord(v.Request.DryRun()) && entry.Count != v.Summary.Changed
 		if troubleRank(word) < 0 {
 			entry.Names = new(v.Chips(byWord[word]))
 		}

@@ -14,10 +14,11 @@ import (
 )
 
 // GitLab refuses a file of 30 MB. Each kind of suite is written only while the file is under its
-// mark, so that passing minions never take the space of a failure.
+// limit, so that passing minions never take the space of a failure.
 const (
 	maxStateCases   = 20_000 // in a run with more states, the passing ones are folded
 	maxReadFailures = 200    // after so many in such a run, a result with one failure is told by its reason
+	namedMinions    = 200    // on a line of "where the minions stand"
 	passingMark     = 12 << 20
 	detailedMark    = 18 << 20
 	lastMark        = 27 << 20
@@ -35,7 +36,10 @@ func JUnit(w io.Writer, run ci.Run, results ci.Results) error {
 		}
 	}
 	m := outlineOf(run)
-	j := &junit{out: bufio.NewWriter(w), model: m, folded: states > maxStateCases, classes: unique{}, paths: map[*part]map[int]string{}}
+	j := &junit{
+		out: bufio.NewWriter(w), model: m, folded: states > maxStateCases,
+		classes: unique{}, paths: map[*part]map[int]string{}, explained: map[minionInPart]bool{},
+	}
 	j.name = cmp.Or(run.Request.Name, joined(" ", string(run.Request.Kind), strings.Join(run.Request.SLS, ","), run.Request.Function), "run")
 	fmt.Fprint(j.out, xml.Header, "<testsuites>\n")
 	for _, p := range m.Parts() {
@@ -72,18 +76,25 @@ type junit struct {
 	err     error
 	model   *model
 	name    string // of the run, the same from one pipeline to the next
-	folded  bool
+	folded  bool   // the passing states of a result share one case
 	classes unique
 	paths   map[*part]map[int]string // steps' names, by number
 	job     resultKey                // without an id: the job whose results are being read
-	held    []heldSuite              // that job's suites, which the marks keep in bounds
+	held    []heldSuite              // that job's suites, which the limits keep in bounds
 	first   string                   // the minion whose suite is the file's first so far
 	begun   bool                     // a suite has been flushed
+
+	explained map[minionInPart]bool // minions with a result that did not pass
 
 	size, cases      int
 	failures         int // results with a failed state so far
 	red              bool
 	leftOut, leftRed int // suites that there was no room for
+}
+
+type minionInPart struct {
+	part *part
+	id   string
 }
 
 func (j *junit) needsDetail(r ci.Result) bool {
@@ -121,9 +132,9 @@ func (j *junit) flush() {
 	j.held = nil
 }
 
-// write adds a suite to the file, unless that would take the file beyond mark.
-func (j *junit) write(s *suite, mark int) bool {
-	if j.size >= mark {
+// write adds a suite to the file, unless that would take the file beyond limit.
+func (j *junit) write(s *suite, limit int) bool {
+	if j.size >= limit {
 		return false
 	}
 	leads := j.size == 0 || !j.begun && ci.CompareIDs(s.Hostname, j.first) < 0
@@ -131,7 +142,7 @@ func (j *junit) write(s *suite, mark int) bool {
 		s.Output = joined("\n", s.Output, Code(j.model.Run, asIs))
 	}
 	data, err := xml.MarshalIndent(s, "  ", "  ")
-	if j.size+len(data) > mark {
+	if j.size+len(data) > limit {
 		return false
 	}
 	if leads {
@@ -174,7 +185,9 @@ func (j *junit) result(p *part, r ci.Result) {
 	if r.Status == ci.Passed && r.Stage != "" {
 		return
 	}
-	p.explained[r.ID] = p.explained[r.ID] || r.Status != ci.Passed
+	if r.Status != ci.Passed {
+		j.explained[minionInPart{p, r.ID}] = true
+	}
 	if j.toldByReason(r) {
 		r.Reason = withMessage(*r.Reason, excerpt(lastFrames(r.Reason.Message), causeLines))
 	}
@@ -209,7 +222,7 @@ func withMessage(reason ci.Reason, message string) *ci.Reason {
 // minionsWithoutResult covers those that only the outcome knows did not pass.
 func (j *junit) minionsWithoutResult(p *part) {
 	for _, m := range p.Minions {
-		if m.Status != ci.Passed && !p.explained[m.ID] {
+		if m.Status != ci.Passed && !j.explained[minionInPart{p, m.ID}] {
 			j.result(p, ci.Result{Minion: m})
 		}
 	}
@@ -238,7 +251,7 @@ func (j *junit) verdict() {
 	if standing := Standing(run); len(standing) > 0 {
 		var lines []string
 		for _, remark := range standing {
-			lines = append(lines, joined(": ", remark.Label, some(remark.Minions, maxStateIDs, " ", short)))
+			lines = append(lines, joined(": ", remark.Label, some(remark.Minions, namedMinions, " ", short)))
 		}
 		told := skipped(strings.Join(lines, "\n"))
 		told.Message = lines[0]

@@ -143,7 +143,7 @@ func (s *suite) addStep(name string, step ci.Step, tolerated bool) {
 	case step.Status == ci.NotRun:
 		o = skipped(joined(": ", "Not run", stepNote(step)))
 	case step.Status != ci.Passed:
-		title, rest := reasonText(cmp.Or(step.Reason, ci.CodeStepFailed.Because("The step did not pass.")))
+		title, rest := reasonText(stepReason(step))
 		o = failureElement(step.Reason, tolerated || step.Tolerated, title, joined("\n", rest, stepNote(step)))
 	case step.Skipped:
 		o = skipped("Its conditions said that it was not needed.")

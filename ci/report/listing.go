@@ -25,16 +25,18 @@ func (it item) noting(note string) item {
 
 // listing is the changes, or the failures, that some minions have in common.
 type listing struct {
-	group
+	heading    string
+	Step       int // of an orchestration, or zero
+	Minions    []string
 	lead       string // our own words before the lines
 	items      []item
-	ofFailures bool
+	ofFailures bool // their details get room before those of changes
 }
 
 // layout is how a format writes listings.
 type layout struct {
-	lines  func(l *listing, lines string) string
-	detail func(l *listing, it item) string
+	lines  func(l *listing, lines string) string // writes a listing, given its items' lines
+	detail func(l *listing, it item) string      // writes one item's detail
 }
 
 // fitted is a listing as it is written. It is empty if there was no room for it.

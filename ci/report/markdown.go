@@ -55,7 +55,7 @@ type markdown struct {
 }
 
 func (d *markdown) add(paragraphs ...string) {
-	block := logMarkers.Replace(joined("\n\n", paragraphs...))
+	block := escapeLogMarkers(joined("\n\n", paragraphs...))
 	if len(block)+2 > d.room {
 		d.cut = true
 	} else if block != "" {
@@ -64,8 +64,8 @@ func (d *markdown) add(paragraphs ...string) {
 }
 
 func (d *markdown) part(p *part) {
-	if p.Own != nil {
-		d.add("### "+lowerCaseHeading(*p.Own, false), causeInFull(*p.Own))
+	if p.OwnCause != nil {
+		d.add("### "+lowerCaseHeading(*p.OwnCause, false), causeInFull(*p.OwnCause))
 	}
 	inFull, causes := causeBlocks(p.Causes, false)
 	toleratedInFull, tolerated := causeBlocks(p.Tolerated, true)
@@ -74,7 +74,7 @@ func (d *markdown) part(p *part) {
 	d.room -= reserved
 	pending := []pendingListings{{causes, d.place(), "Output of the failures"}}
 	d.add(notShown(p.Causes.Omitted, "failure"))
-	d.add(bullets(p.Reach()))
+	d.add(bullets(p.RolloutRemarks()))
 	if retry := p.Retry(); retry != "" {
 		d.add("Retry these:", fence(retry))
 	}
@@ -98,7 +98,7 @@ func (d *markdown) part(p *part) {
 		d.add("### Warnings", bullets(warnings))
 	}
 	pending = append(pending, pendingListings{p.Plan, d.place(), detailsHeading})
-	d.add(notShown(p.plan.omitted, "change"))
+	d.add(notShown(p.PlanOmitted, "change"))
 	d.add(p.diffsNote())
 	d.groups("Changed", p.Changes)
 	if ids := p.Unchanged(); len(ids) > 0 {
@@ -185,11 +185,11 @@ func code(s string) string {
 var plainAddress = regexp.MustCompile(`^https?://[\w.:%~/\[\]-]+$`)
 
 // linked leaves out the signature of a page's address. With it, anyone who reads the comment could read the whole run.
-func linked(text, page string) string {
+func linked(label, page string) string {
 	if page, _, _ = strings.Cut(page, "?"); !plainAddress.MatchString(page) {
-		return text
+		return label
 	}
-	return "[" + text + "](" + page + ")"
+	return "[" + label + "](" + page + ")"
 }
 
 func fence(s string) string { return fenceAs("text", s) }
@@ -209,14 +209,14 @@ var plainWord = regexp.MustCompile(`^[("']?[\pL\d][\pL\d'%]*(-\pL+)*["')]?[,.;:]
 
 // prose lets a message wrap like a sentence, with every word that could be markup in a code span.
 func prose(s string) string {
-	words := strings.Fields(sentence(s))
-	for i, w := range words {
+	fields := strings.Fields(sentence(s))
+	for i, w := range fields {
 		if bare := strings.TrimRight(w, ",.;:"); !plainWord.MatchString(w) {
 			if bare == "" {
 				bare = w
 			}
-			words[i] = code(bare) + w[len(bare):]
+			fields[i] = code(bare) + w[len(bare):]
 		}
 	}
-	return strings.Join(words, " ")
+	return strings.Join(fields, " ")
 }

@@ -17,7 +17,7 @@ const (
 // markdownLayout ends each piece with its blank line, so that its size is all that it takes.
 var markdownLayout = layout{
 	lines: func(l *listing, lines string) string {
-		return logMarkers.Replace(joined("\n\n", "### "+l.heading, codes(l.Minions), l.lead, fence(lines))) + "\n\n"
+		return escapeLogMarkers(joined("\n\n", "### "+l.heading, codes(l.Minions), l.lead, fence(lines))) + "\n\n"
 	},
 	detail: func(l *listing, it item) string {
 		language := "text"
@@ -25,7 +25,7 @@ var markdownLayout = layout{
 			language = "diff"
 		}
 		title := joined(" on ", code(it.title), some(l.Minions, 3, " ", code))
-		return logMarkers.Replace(title+"\n\n"+fenceAs(language, it.detail)) + "\n\n"
+		return escapeLogMarkers(title+"\n\n"+fenceAs(language, it.detail)) + "\n\n"
 	},
 }
 
@@ -42,7 +42,7 @@ func causeBlocks(set causeSet, tolerated bool) (blocks []string, listings []*lis
 		groups[i] = append(groups[i], c)
 	}
 	for _, causes := range groups {
-		l := &listing{group: group{Minions: causes[0].Minions, heading: lowerCaseHeading(*causes[0], tolerated)}, ofFailures: true}
+		l := &listing{heading: lowerCaseHeading(*causes[0], tolerated), Minions: causes[0].Minions, ofFailures: true}
 		if len(causes) > 1 {
 			l.heading = capital(strings.ToLower(statusAndPlace(*causes[0], tolerated))) + ": " + plural(len(causes), "cause")
 		}
@@ -86,7 +86,7 @@ func causeItem(c Cause) item {
 	if statetext.ErrorFirst(first) != first { // it opens a traceback, whose exception is in the title
 		first = ""
 	}
-	it := item{line: joined(": ", c.Title, first), title: short(c.Title), detail: joined("\n", c.Detail, strings.Join(c.effects(), "\n"))}
+	it := item{line: joined(": ", c.Title, first), title: short(c.Title), detail: joined("\n", c.Detail, strings.Join(causeEffects(c), "\n"))}
 	if it.detail == first {
 		it.detail = ""
 	}
@@ -106,8 +106,8 @@ func tellHeadingsApart(listings []*listing) {
 	}
 }
 
-// folded puts the listings' details under a summary, which is ours: foreign text cannot be escaped there.
-func folded(summary string, listings []fitted) string {
+// folded puts the listings' details under a caption, which is ours: foreign text cannot be escaped there.
+func folded(caption string, listings []fitted) string {
 	var details []string
 	for _, l := range listings {
 		details = append(details, l.details...)
@@ -115,14 +115,14 @@ func folded(summary string, listings []fitted) string {
 	if len(details) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("<details><summary>%s (%d)</summary>\n\n%s</details>", summary, len(details), strings.Join(details, ""))
+	return fmt.Sprintf("<details><summary>%s (%d)</summary>\n\n%s</details>", caption, len(details), strings.Join(details, ""))
 }
 
 // pendingListings are listings whose place in the report is known. They are written last, in the room that is left.
 type pendingListings struct {
 	listings []*listing
 	block    int
-	summary  string
+	caption  string // of their folded details
 }
 
 // foldBytes is more than fill adds to the lines and the details of one place.
@@ -149,7 +149,7 @@ func (d *markdown) fill(pending []pendingListings, foldsAt int) {
 		if leftOut > 0 {
 			fmt.Fprintf(&lines, "**And %s of minions.**\n\n", plural(leftOut, "more group"))
 		}
-		fold := folded(p.summary, own)
+		fold := folded(p.caption, own)
 		d.blocks[p.block], d.blocks[foldsAt] = strings.TrimSuffix(lines.String(), "\n\n"), joined("\n\n", d.blocks[foldsAt], fold)
 		d.room -= lines.Len() + len(fold) + 2
 	}

@@ -14,8 +14,13 @@ import (
 	"github.com/saltproof/saltproof/ci/internal/statetext"
 )
 
-// smallFleet is the most minions that get a line each.
-const smallFleet = 20
+// The limits that all formats share.
+const (
+	smallFleet   = 20 // the most minions that get a line each
+	shownMinions = 30 // named in one list; the others are counted
+	shownStates  = 12 // named in one list; the others are counted
+	causeLines   = 16 // of a cause's output
+)
 
 // model is all that the renderers know of a run.
 type model struct {
@@ -31,14 +36,17 @@ type part struct {
 	Field   string // of the run's request, in which this one stands; empty for the work
 	Stages  []ci.Stage
 
-	Own       *Cause // the outcome's own reason, unless it merely counts the other causes
-	Causes    causeSet
-	Tolerated causeSet
-	Plan      []*listing // what a dry run would change
-	Changes   groupSet   // what a small fleet changed
-	Returns   groupSet
-	Notices   groupSet // warnings
-	Timeline  []row
+	OwnCause    *Cause // the outcome's own reason, unless it merely counts the other causes
+	Causes      causeSet
+	Tolerated   causeSet
+	Plan        []*listing // what a dry run would change
+	PlanOmitted int        // changes for which Plan had no room
+	Changes     groupSet   // what a small fleet changed
+	Returns     groupSet
+	Notices     groupSet // the warnings of the outcome and of the results
+	Timeline    []row
+
+	failedOutside map[string]outsideFailure // by minion; nil unless this is the work
 
 	plan      plan
 	run       *ci.Run           // nil unless this is the work
@@ -46,7 +54,6 @@ type part struct {
 	stepCodes map[int][]ci.Code // why each step's results did not pass
 
 	toleratedInSteps map[ci.Tolerance][]string // sorted minions
-	failedOutside    map[string]outsideFailure // by minion; nil unless this is the work
 }
 
 func newModel(run ci.Run, results ci.Results) (*model, error) {
@@ -150,8 +157,8 @@ func (m *model) partOf(r ci.Result) *part {
 
 func (m *model) causes() (all []Cause) {
 	for _, p := range m.Parts() {
-		if p.Own != nil {
-			all = append(all, *p.Own)
+		if p.OwnCause != nil {
+			all = append(all, *p.OwnCause)
 		}
 		for _, c := range p.Causes.List {
 			all = append(all, *c)
@@ -169,19 +176,19 @@ func (p *part) showsReturn(r ci.Result) bool {
 	return r.Stage == "" && r.Status == ci.Passed && r.Counts.States == 0 && !hasTimeline(p.Outcome, p.Request)
 }
 
-func isFailure(r ci.Result) bool {
-	return r.Status != ci.Passed && r.Status != ci.NotRun && r.Status.Finished()
+func isFailure(m ci.Minion) bool {
+	return m.Status != ci.Passed && m.Status != ci.NotRun && m.Status.Finished()
 }
 
 func (p *part) needsDetail(r ci.Result) bool {
-	return isFailure(r) && !p.causesOf(r).omits(r) || p.showsChanges(r) || p.showsReturn(r)
+	return isFailure(r.Minion) && !p.causesOf(r).omits(r) || p.showsChanges(r) || p.showsReturn(r)
 }
 
 func (p *part) add(r ci.Result) {
 	if !p.Status.Finished() {
 		p.addNewerResult(r)
 	}
-	if isFailure(r) {
+	if isFailure(r.Minion) {
 		p.addFailure(r)
 	}
 	if r.Stage != "" {
@@ -233,7 +240,7 @@ func (p *part) causesOf(r ci.Result) *causeSet {
 func (p *part) addFailure(r ci.Result) {
 	step := r.Step
 	if !p.tolerates(r) && r.Stage == "" {
-		p.stepCodes[step] = insertSorted(p.stepCodes[step], cmp.Or(r.Reason, &ci.Reason{}).Code)
+		p.stepCodes[step] = insertSorted(p.stepCodes[step], r.ReasonCode())
 	}
 	if !hasTimeline(p.Outcome, p.Request) {
 		step = 0
@@ -251,7 +258,7 @@ func (p *part) finish() {
 		p.Summary = ci.Summarize(p.Minions)
 	}
 	for _, m := range p.Minions {
-		if m.Status != ci.Passed && m.Status != ci.NotRun && !p.explained[m.ID] && p.Status.Finished() && codeOf(m) != ci.CodeNotChecked {
+		if m.Status != ci.Passed && m.Status != ci.NotRun && !p.explained[m.ID] && p.Status.Finished() && m.ReasonCode() != ci.CodeNotChecked {
 			p.addFailure(ci.Result{Minion: m, Rollback: p.Field == ci.FieldRollback, Finally: p.Field == ci.FieldFinally})
 		}
 	}
@@ -260,14 +267,14 @@ func (p *part) finish() {
 	}
 	if p.Reason != nil && p.Status != ci.Passed && !p.causesExplain() {
 		title, rest := reasonText(p.Reason)
-		p.Own = new(p.own(Cause{Title: title, Detail: excerpt(rest, causeLines), Status: p.Status}))
+		p.OwnCause = new(p.own(Cause{Title: title, Detail: excerpt(rest, causeLines), Status: p.Status}))
 	}
 	if hasTimeline(p.Outcome, p.Request) {
 		p.Timeline = timeline(p.Steps, p.Request)
 	}
 	p.Causes.sort()
 	p.Tolerated.sort()
-	p.Plan = p.plan.listings()
+	p.Plan, p.PlanOmitted = p.plan.listings(), p.plan.omitted
 	p.Changes.sort()
 	p.Returns.sort()
 }
@@ -299,7 +306,7 @@ func (p *part) addStepFailure(i int) {
 	if s.Status != ci.Failed && s.Status != ci.Unverified || failedByNestedStep(p.Steps, i) {
 		return
 	}
-	reason := cmp.Or(s.Reason, ci.CodeStepFailed.Because("The step did not pass."))
+	reason := stepReason(s)
 	if codes := p.stepCodes[s.Number]; len(codes) > 0 && (tallies(reason) || slices.Contains(codes, reason.Code)) {
 		return
 	}

@@ -10,22 +10,22 @@ import (
 // the rollback, in finally, or in a hook with a target of its own.
 type outsideFailure struct {
 	status ci.Status
-	where  string
+	where  string // the request's field, or the stage
 }
 
 // noteFailureOutside keeps each minion's first such failure.
 func (m *model) noteFailureOutside(r ci.Result) {
 	p := m.partOf(r)
 	where := cmp.Or(p.Field, r.Stage)
-	if _, known := m.Main.failedOutside[r.ID]; known || where == "" || r.ID == "" || !isFailure(r) || p.tolerates(r) {
+	if _, known := m.Main.failedOutside[r.ID]; known || where == "" || r.ID == "" || !isFailure(r.Minion) || p.tolerates(r) {
 		return
 	}
-	if listed, _ := p.Minion(r.ID); p != m.Main || !countsAgainst(listed) || codeOf(listed) == ci.CodeNotChecked {
+	if listed, _ := p.Minion(r.ID); p != m.Main || !countsAgainst(listed) || listed.ReasonCode() == ci.CodeNotChecked {
 		m.Main.failedOutside[r.ID] = outsideFailure{statusOf(r.Minion), where}
 	}
 }
 
-func countsAgainst(m ci.Minion) bool { return isFailure(ci.Result{Minion: m}) && !m.Tolerated }
+func countsAgainst(m ci.Minion) bool { return isFailure(m) && !m.Tolerated }
 
 func (f outsideFailure) note() string {
 	return joined(" in ", upperStatus(f.status), f.where)
@@ -37,9 +37,9 @@ func (p *part) noteOf(m ci.Minion) string {
 }
 
 // headByFailureOutside keeps a page that shows all of a minion's results from being headed as a success.
-func (m *model) headByFailureOutside(view *minionView) {
-	failure, found := m.Main.failedOutside[view.ID]
-	if listed, _ := m.Main.Minion(view.ID); found && !countsAgainst(listed) {
+func (p *runPage) headByFailureOutside(view *minionView) {
+	failure, found := p.Main.failedOutside[view.ID]
+	if listed, _ := p.Main.Minion(view.ID); found && !countsAgainst(listed) {
 		view.Word = word(failure.status)
 	}
 	view.Note = joined("; ", view.Note, failure.note())

@@ -106,14 +106,24 @@ func asset(name string) string {
 
 var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"style":      func() template.CSS { return template.CSS(asset("style.css")) },
-		"script":     func(name string) template.JS { return template.JS(asset(name)) },
-		"filePolicy": filePolicy,
-		"capital":    capital, "conclusion": conclusion, "groupHeading": groupHeading, "meter": meter,
-		"plural": plural, "sentence": sentence, "short": short, "upperStatus": upperStatus, "span": span,
-		"title": title, "statusClass": statusClass, "took": took, "word": word, "moment": moment,
-		"states": func(ids []string) string { return some(ids, 4*shownStates, ", ", short) },
-		"isWeb":  func(s string) bool { return strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://") },
+		"style":        func() template.CSS { return template.CSS(asset("style.css")) },
+		"script":       func(name string) template.JS { return template.JS(asset(name)) },
+		"filePolicy":   filePolicy,
+		"capital":      capital,
+		"conclusion":   conclusion,
+		"duration":     span,
+		"groupHeading": groupHeading,
+		"meter":        meter,
+		"plural":       plural,
+		"sentence":     sentence,
+		"short":        short,
+		"statusClass":  statusClass,
+		"statusWord":   word,
+		"timestamp":    moment,
+		"title":        title,
+		"took":         took,
+		"states":       func(ids []string) string { return some(ids, 4*shownStates, ", ", short) },
+		"isWeb":        func(s string) bool { return strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://") },
 	}).ParseFS(templates.Pages, "pages/*.html"))
 })
 
@@ -166,10 +176,10 @@ type segment struct {
 // meter divides a bar among a fleet's statuses.
 func meter(s ci.Summary) (segments []segment) {
 	start := 0
-	words := []string{"passed", "not run", "silent", "failed"}
+	statuses := []string{"passed", "not run", "silent", "failed"}
 	for i, n := range []int{s.Passed, s.NotRun + s.Pending, s.NoReturn, s.Failed} {
 		if n > 0 {
-			segments = append(segments, segment{extentOf(float64(start), float64(n), float64(s.Total)), words[i]})
+			segments = append(segments, segment{extentOf(float64(start), float64(n), float64(s.Total)), statuses[i]})
 		}
 		start += n
 	}

@@ -166,7 +166,7 @@ func (p *plan) listings() (all []*listing) {
 			results = slices.Compact(results) // masking can make two states of one result the same
 			key := fmt.Sprint(results)
 			if byResults[key] == nil {
-				l := &listing{group: group{Step: p.results[results[0]].step}}
+				l := &listing{Step: p.results[results[0]].step}
 				for _, result := range results {
 					l.Minions = append(l.Minions, p.results[result].minion)
 				}
@@ -187,7 +187,7 @@ func (p *plan) listings() (all []*listing) {
 			again = again && listed[plannedResult{id, l.Step}]
 			listed[plannedResult{id, l.Step}] = true
 		}
-		if l.heading = groupHeading("Would change", &l.group); again {
+		if l.heading = groupHeading("Would change", &group{Step: l.Step, Minions: l.Minions}); again {
 			l.lead = "Besides the above:"
 		}
 	}

@@ -18,12 +18,12 @@ var textLayout = layout{
 }
 
 // planText gives the plan for the text report and the page: a group for each listing, and then one of all details.
-func (p *part) planText() groupSet {
-	set := groupSet{Omitted: p.plan.omitted}
+func planText(p *part) groupSet {
+	set := groupSet{Omitted: p.PlanOmitted}
 	all, _ := textLayout.fit(p.Plan, maxPlanText)
 	var details []string
 	for i, l := range p.Plan {
-		g := l.group
+		g := group{Minions: l.Minions, heading: l.heading}
 		if g.Text = strings.TrimSuffix(all[i].lines, "\n"); g.Text == "" {
 			set.Omitted += len(l.items)
 		} else {

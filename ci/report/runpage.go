@@ -123,7 +123,7 @@ func (p *runPage) href(id string) string {
 
 // Searchable reports whether the page needs the script that finds a minion. A run that goes on may come to need it.
 func (p *runPage) Searchable() bool {
-	return p.Live() || slices.ContainsFunc(p.Parts(), (*part).Large)
+	return p.Live() || slices.ContainsFunc(p.Parts(), isLarge)
 }
 
 // causeAnchors gives the address of each minion's first cause.
@@ -131,7 +131,7 @@ func (p *runPage) causeAnchors() map[string]string {
 	anchors := map[string]string{}
 	for _, part := range p.Parts() {
 		for _, c := range slices.Concat(part.Causes.List, part.Tolerated.List) {
-			anchor := "#" + part.causeAnchor(c)
+			anchor := "#" + causeAnchor(part, c)
 			for _, id := range c.Minions {
 				if anchors[id] == "" {
 					anchors[id] = anchor
@@ -143,7 +143,7 @@ func (p *runPage) causeAnchors() map[string]string {
 }
 
 // causeAnchor numbers the part's causes from 1. Its own has 0.
-func (p *part) causeAnchor(c *Cause) string {
+func causeAnchor(p *part, c *Cause) string {
 	return joined("-", p.Field, fmt.Sprint("cause-", 1+slices.Index(slices.Concat(p.Causes.List, p.Tolerated.List), c)))
 }
 
@@ -171,12 +171,12 @@ type laterCause struct{ Field, Title, Anchor string }
 // LaterCauses gives the first cause of the rollback and of finally, whose sections are below the work's whole fleet.
 func (p *runPage) LaterCauses() (causes []laterCause) {
 	for _, part := range p.After {
-		c := part.Own
+		c := part.OwnCause
 		if len(part.Causes.List) > 0 {
 			c = part.Causes.List[0]
 		}
 		if c != nil {
-			causes = append(causes, laterCause{part.Field, c.Title, part.causeAnchor(c)})
+			causes = append(causes, laterCause{part.Field, c.Title, causeAnchor(part, c)})
 		}
 	}
 	return causes
@@ -191,10 +191,10 @@ func (p *runPage) Drained() *chips {
 	return new(p.Chips(ids))
 }
 
-// Views gives the work, then what followed it.
-func (p *runPage) Views() (views []*partView) {
+// PartViews gives the work, then what followed it.
+func (p *runPage) PartViews() (views []*partView) {
 	for _, part := range p.Parts() {
-		view := &partView{part: part, Changes: part.planText(), page: p}
+		view := &partView{part: part, PlanGroups: planText(part), page: p}
 		for _, s := range part.Steps {
 			view.TimelineMS = max(view.TimelineMS, s.StartMS+s.DurationMS)
 		}
@@ -206,7 +206,7 @@ func (p *runPage) Views() (views []*partView) {
 // partView gives a part's pieces with the links and geometry that a page adds.
 type partView struct {
 	*part
-	Changes    groupSet // the plan; a page shows what a real run changed under each minion
+	PlanGroups groupSet // of a dry run; what a real run changed is shown under each minion
 	TimelineMS float64
 	page       *runPage
 }
@@ -218,8 +218,8 @@ func (v *partView) RolledBack() bool { return v.page.Run.Rollback != nil }
 func (v *partView) Chips(ids []string) chips { return v.page.Chips(ids) }
 
 // MoreOf gives the minion under which more can be read of a text that was cut, or nil.
-func (v *partView) MoreOf(text string, ids []string) *cell {
-	if !showsCut(text) {
+func (v *partView) MoreOf(excerpt string, ids []string) *cell {
+	if !showsCut(excerpt) {
 		return nil
 	}
 	id := "" // the master, whose states are on the page itself
@@ -245,9 +245,9 @@ func (v causeView) Key() string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(generalize(v.Title+v.Detail, minion))))
 }
 
-// Told heads a cause and links its minions.
-func (v *partView) Told(c *Cause, tolerated bool) causeView {
-	view := causeView{c, lowerCaseHeading(*c, tolerated), word(c.Status), v.causeAnchor(c), v.Chips(c.Minions), v.MoreOf(c.Detail, c.Minions)}
+// CauseView heads a cause and links its minions.
+func (v *partView) CauseView(c *Cause, tolerated bool) causeView {
+	view := causeView{c, lowerCaseHeading(*c, tolerated), word(c.Status), causeAnchor(v.part, c), v.Chips(c.Minions), v.MoreOf(c.Detail, c.Minions)}
 	if tolerated {
 		view.Word = "tolerated"
 	}

@@ -12,8 +12,8 @@ import (
 // is still drained. Every format shows these same remarks.
 func Standing(run ci.Run) []Remark { return outlineOf(run).Main.standing() }
 
-// Reach gives the standing, after what let the run go on and where it stopped.
-func (p *part) Reach() (all []Remark) {
+// RolloutRemarks gives the standing, after what let the run go on and where it stopped.
+func (p *part) RolloutRemarks() (all []Remark) {
 	say := func(text string) {
 		if text != "" {
 			all = append(all, Remark{Label: text})
@@ -115,7 +115,9 @@ func (p *part) Retry() string {
 		return ""
 	}
 	needed := slices.DeleteFunc(slices.Clone(p.Minions), func(m ci.Minion) bool { return m.Status == ci.Passed || m.Tolerated })
-	unfit := func(m ci.Minion) bool { return m.Assessed().MayBeWorking || slices.Contains(notRetryable, codeOf(m)) }
+	unfit := func(m ci.Minion) bool {
+		return m.Assessed().MayBeWorking || slices.Contains(notRetryable, m.ReasonCode())
+	}
 	if len(needed) == 0 && p.run.Rollback == nil || slices.ContainsFunc(needed, unfit) ||
 		p.run.Rollback != nil && (p.run.Rollback.Status == ci.Error || slices.ContainsFunc(p.run.Rollback.Minions, unfit)) {
 		return ""

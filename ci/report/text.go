@@ -10,11 +10,9 @@ import (
 )
 
 const (
-	maxText      = 900_000 // bytes before the closing lines, which keeps the whole under 1 MB
-	lastScreen   = 30      // the cause starts within this many lines of the end
-	shownCauses  = 20
-	shownMinions = 30
-	shownStates  = 12
+	maxText     = 900_000 // bytes before the closing lines, which keeps the whole under 1 MB
+	lastScreen  = 30      // the cause starts within this many lines of the end
+	shownCauses = 20
 )
 
 // Text writes the report for a CI log or a terminal.
@@ -81,7 +79,7 @@ func (t *text) part(p *part) {
 	t.block("", stageTable(p))
 	t.gap()
 	t.block("", minionTable(p))
-	plan := p.planText()
+	plan := planText(p)
 	for _, g := range plan.List {
 		g.heading = planCapitals.Replace(g.heading)
 	}
@@ -107,15 +105,15 @@ func (t *text) part(p *part) {
 	}
 	t.causes(p.Tolerated, true)
 	t.causes(p.Causes, false)
-	if p.Own != nil {
+	if p.OwnCause != nil {
 		t.gap()
 		if len(p.Causes.List) == 0 && t.lead == 0 {
 			t.lead = len(t.lines)
 		}
-		t.cause(*p.Own, false)
+		t.cause(*p.OwnCause, false)
 	}
 	if p.Field != "" {
-		t.remarks(p.Reach())
+		t.remarks(p.RolloutRemarks())
 	}
 }
 
@@ -174,7 +172,7 @@ func (t *text) cause(c Cause, tolerated bool) {
 		t.line("  " + c.Title)
 	}
 	t.block("    ", c.Detail)
-	for _, effect := range c.effects() {
+	for _, effect := range causeEffects(c) {
 		t.line("  " + effect)
 	}
 }
@@ -188,7 +186,7 @@ func (t *text) close(m *model) {
 		t.line("The report was cut here. The run's results have everything.")
 		t.gap()
 	}
-	reach := m.Main.Reach()
+	reach := m.Main.RolloutRemarks()
 	closingLines := 4 + len(reach)
 	if causes := m.causes(); len(causes) > 0 && (cut || len(t.lines)+closingLines-t.lead > lastScreen) {
 		t.line("The first cause, again:")

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -85,7 +86,7 @@ func stepWord(s ci.Step, req ci.Request) string {
 	case s.Planned:
 		return "planned"
 	case s.Changed:
-		return changedWord(req)
+		return changedWord(req.DryRun())
 	}
 	return "ok"
 }
@@ -152,11 +153,11 @@ func fold(rows []row, likeness func(ci.Step) string) (out []row) {
 func foldedRow(rows []row) row {
 	first, last := rows[0], rows[len(rows)-1]
 	out := row{Number: first.Number + "-" + last.Number, Word: first.Word, Name: fmt.Sprintf("(%d steps)", len(rows)), Depth: first.Depth, Folded: rows}
-	var words, tallies []string
+	var stepWords, tallies []string
 	count := map[string]int{}
 	for _, r := range rows {
 		if count[r.Word]++; count[r.Word] == 1 {
-			words = append(words, r.Word)
+			stepWords = append(stepWords, r.Word)
 		}
 		if r.DurationMS > 0 {
 			if out.DurationMS == 0 {
@@ -165,12 +166,17 @@ func foldedRow(rows []row) row {
 			out.DurationMS = max(out.DurationMS, r.StartMS+r.DurationMS-out.StartMS)
 		}
 	}
-	if len(words) > 1 {
+	if len(stepWords) > 1 {
 		out.Word = "..."
-		for _, w := range words {
+		for _, w := range stepWords {
 			tallies = append(tallies, counted(count[w], upperIfFailing(w)))
 		}
 	}
 	out.Note = joined("; ", first.Name+" to "+last.Name, commas(tallies...))
 	return out
+}
+
+// stepReason gives the reason of a step that did not pass, or a general one if it has none.
+func stepReason(s ci.Step) *ci.Reason {
+	return cmp.Or(s.Reason, ci.CodeStepFailed.Because("The step did not pass."))
 }

@@ -90,7 +90,7 @@ func conclusion(o ci.Outcome, req ci.Request) string {
 // failedForItsWave knows a minion that is not itself at fault for an after_wave that failed elsewhere, or for stale files.
 func failedForItsWave(o ci.Outcome) func(ci.Minion) bool {
 	return func(m ci.Minion) bool {
-		return codeOf(m) == ci.CodeNotChecked && o.Reason != nil && (o.Reason.Code == ci.CodeAfterWaveFailed || o.Reason.Code == ci.CodeStaleFiles)
+		return m.ReasonCode() == ci.CodeNotChecked && o.Reason != nil && (o.Reason.Code == ci.CodeAfterWaveFailed || o.Reason.Code == ci.CodeStaleFiles)
 	}
 }
 
@@ -103,7 +103,7 @@ func passedConclusion(o ci.Outcome, req ci.Request) string {
 	switch {
 	case s.Total > 0:
 		minions = commas(fmt.Sprintf("%d of %s passed", s.Passed, plural(s.Total, "minion")),
-			counted(s.Changed, changedWord(req)), counted(s.Tolerated, "tolerated"))
+			counted(s.Changed, changedWord(req.DryRun())), counted(s.Tolerated, "tolerated"))
 	case len(o.Steps) == 0:
 		minions = "no minion took part"
 	case o.Steps[0].Tolerated && steps == "":
@@ -119,7 +119,7 @@ func tally(o ci.Outcome, req ci.Request) string {
 		return ""
 	}
 	s := o.Summary
-	passed, changed := counted(s.Passed, "passed"), counted(s.Changed, changedWord(req))
+	passed, changed := counted(s.Passed, "passed"), counted(s.Changed, changedWord(req.DryRun()))
 	if changed != "" && !slices.ContainsFunc(o.Minions, func(m ci.Minion) bool { return m.Status != ci.Passed && m.Counts.Changed > 0 }) {
 		passed, changed = passed+" ("+changed+")", ""
 	}

@@ -11,18 +11,17 @@ import (
 // FleetSummary is a watched fleet as a person reads it: its minions by what is wrong with them.
 // It keeps their ids, and one reason for each group.
 type FleetSummary struct {
-	causes                 ci.FleetCauses
-	stale                  ci.FleetCauses
-	failed, stales, passed int
-	passedIDs              []string
+	causes, staleCauses   ci.FleetCauses
+	failed, stale, passed int
+	passedIDs             []string
 }
 
 // Add takes in a minion. They are listed in the order in which they come.
 func (s *FleetSummary) Add(m ci.FleetMinion) {
 	if s.causes == nil {
-		s.causes, s.stale = ci.FleetCauses{}, ci.FleetCauses{}
+		s.causes, s.staleCauses = ci.FleetCauses{}, ci.FleetCauses{}
 	}
-	reason := *cmp.Or(m.Reason, ci.CodeOutcomeUnknown.Because("Its status is %s.", m.Status))
+	reason := *fleetReason(m)
 	switch m.Status {
 	case ci.Passed:
 		s.passed, s.passedIDs = s.passed+1, append(s.passedIDs, m.ID)
@@ -32,8 +31,8 @@ func (s *FleetSummary) Add(m ci.FleetMinion) {
 		}
 		s.causes.Add(m)
 	default:
-		s.stales++
-		s.stale.Add(ci.FleetMinion{ID: m.ID, Failures: []ci.Failure{{SLS: reason.Message, Reason: reason, Since: m.Since}}})
+		s.stale++
+		s.staleCauses.Add(ci.FleetMinion{ID: m.ID, Failures: []ci.Failure{{SLS: reason.Message, Reason: reason, Since: m.Since}}})
 	}
 }
 
@@ -46,7 +45,8 @@ type fleetGroup struct {
 }
 
 // groups gives the failures, the widest first, then the stale minions, then those that passed.
-func (s *FleetSummary) groups() (groups []fleetGroup) {
+// With a status it gives only the groups that have it.
+func (s *FleetSummary) groups(status ci.Status) (groups []fleetGroup) {
 	for _, key := range s.causes.Keys() {
 		c := s.causes[key]
 		title, detail := reasonText(&c.Reason)
@@ -56,17 +56,13 @@ func (s *FleetSummary) groups() (groups []fleetGroup) {
 		}
 		groups = append(groups, fleetGroup{ci.Failed, heading, moment(c.Since), title, excerpt(detail, causeLines), c.Minions})
 	}
-	for _, key := range s.stale.Keys() {
-		c := s.stale[key]
+	for _, key := range s.staleCauses.Keys() {
+		c := s.staleCauses[key]
 		groups = append(groups, fleetGroup{ci.Stale, fmt.Sprintf("on %d", c.Count), moment(c.Since), sentence(c.Reason.Message), "", c.Minions})
 	}
 	if s.passed > 0 {
 		groups = append(groups, fleetGroup{Status: ci.Passed, Heading: fmt.Sprintf("on %d", s.passed), Minions: s.passedIDs})
 	}
-	return groups
-}
-
-func only(status ci.Status, groups []fleetGroup) []fleetGroup {
 	return slices.DeleteFunc(groups, func(g fleetGroup) bool { return status != "" && g.Status != status })
 }
 
@@ -75,15 +71,20 @@ func (s *FleetSummary) status() ci.Status {
 	switch {
 	case s.failed > 0:
 		return ci.Failed
-	case s.stales > 0 || s.passed == 0:
+	case s.stale > 0 || s.passed == 0:
 		return ci.Stale
 	}
 	return ci.Passed
 }
 
-// counts is "5 minions: 1 failed, 1 stale, 3 passed".
-func (s *FleetSummary) counts() string {
-	return joined(": ", plural(s.failed+s.stales+s.passed, "minion"), commas(counted(s.failed, "failed"), counted(s.stales, "stale"), counted(s.passed, "passed")))
+// counts has the stale minions as NoReturn.
+func (s *FleetSummary) counts() ci.Summary {
+	return ci.Summary{Total: s.failed + s.stale + s.passed, Failed: s.failed, NoReturn: s.stale, Passed: s.passed}
+}
+
+// tally is "5 minions: 1 failed, 1 stale, 3 passed".
+func (s *FleetSummary) tally() string {
+	return joined(": ", plural(s.counts().Total, "minion"), commas(counted(s.failed, "failed"), counted(s.stale, "stale"), counted(s.passed, "passed")))
 }
 
 // entryOrigin says who started what an entry of a minion's history tells of.
@@ -108,4 +109,9 @@ func entryWork(e ci.HistoryEntry) string {
 		return joined(" ", short(e.Work), "(dry run)")
 	}
 	return short(e.Work)
+}
+
+// fleetReason gives the reason of a watched minion that did not pass, or a general one if it has none.
+func fleetReason(m ci.FleetMinion) *ci.Reason {
+	return cmp.Or(m.Reason, ci.CodeOutcomeUnknown.Because("Its status is %s.", m.Status))
 }

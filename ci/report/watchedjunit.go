@@ -26,7 +26,7 @@ func FleetJUnit(w io.Writer, minions []ci.FleetMinion, problem *ci.Reason) error
 			s.add(short(m.ID), 0, nil)
 			continue
 		}
-		reason := cmp.Or(m.Reason, ci.CodeOutcomeUnknown.Because("Its status is %s.", m.Status))
+		reason := fleetReason(m)
 		title, _ := reasonText(reason)
 		var texts []string
 		for _, f := range m.Failures {

@@ -12,9 +12,10 @@ const (
 	pageFleetGroups = 200
 	pageFleetNames  = 30_000 // in all groups together, beyond each one's first few
 	pageOpenNames   = 8
-	pageStates      = 100 // of one entry
-	pageStateLines  = 200
 )
+
+// entryStates is the most states that are shown of one entry.
+const entryStates = 100
 
 // FleetPage is the page of a watched fleet, served at /fleet.
 type FleetPage struct {
@@ -35,7 +36,7 @@ func Fleet(w io.Writer, page FleetPage) error {
 	s := page.Summary
 	var groups []pageGroup
 	leftOut, room := 0, pageFleetNames
-	for i, g := range only(ci.Status(page.Status), s.groups()) {
+	for i, g := range s.groups(ci.Status(page.Status)) {
 		if g.Status == ci.Failed && i >= pageFleetGroups {
 			leftOut++
 			continue
@@ -56,8 +57,7 @@ func Fleet(w io.Writer, page FleetPage) error {
 		LeftOut      int
 		Statuses     []string
 	}{
-		page.Frame.titled("Fleet", "./"), page, word(s.status()), s.counts(),
-		ci.Summary{Total: s.failed + s.stales + s.passed, Failed: s.failed, NoReturn: s.stales, Passed: s.passed},
+		page.Frame.titled("Fleet", "./"), page, word(s.status()), s.tally(), s.counts(),
 		groups, leftOut, []string{string(ci.Failed), string(ci.Stale), string(ci.Passed)},
 	})
 }
@@ -133,23 +133,23 @@ func pageEntryOf(e ci.HistoryEntry) pageEntry {
 	entry := pageEntry{HistoryEntry: e, Word: entryWord(e), Work: cmp.Or(entryWork(e), "state run"), Origin: entryOrigin(e)}
 	if e.Counts.States > 0 {
 		entry.Note = commas(plural(e.Counts.States, "state"), counted(e.Counts.Failed, "failed"), counted(e.Counts.NotRun, "not run"),
-			counted(e.Counts.Changed, changedWord(ci.Request{Test: e.DryRun})))
+			counted(e.Counts.Changed, changedWord(e.DryRun)))
 	}
 	if e.Reason != nil && (e.Counts.Failed == 0 || e.States == nil) {
 		title, detail := reasonText(e.Reason)
-		entry.Title, entry.Detail = title, excerpt(detail, pageStateLines)
+		entry.Title, entry.Detail = title, excerpt(detail, stateLines)
 	}
 	for _, status := range []ci.Status{ci.Failed, ci.NotRun, ci.Passed} {
 		for _, s := range e.States {
 			if s.Status != status {
 				continue
 			}
-			if len(entry.States) == pageStates {
+			if len(entry.States) == entryStates {
 				entry.MoreStates++
 				continue
 			}
 			state := ci.Minion{Status: s.Status, Counts: ci.Counts{Changed: 1}} // one that passed is kept only if it changed
-			entry.States = append(entry.States, pageState{minionWord(state, e.DryRun), label(s), excerpt(joined("\n", s.Comment, readable(s.Changes)), pageStateLines)})
+			entry.States = append(entry.States, pageState{minionWord(state, e.DryRun), label(s), excerpt(joined("\n", s.Comment, readable(s.Changes)), stateLines)})
 		}
 	}
 	return entry

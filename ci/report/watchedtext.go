@@ -24,7 +24,7 @@ func FleetText(w io.Writer, minions []ci.FleetMinion, status ci.Status) error {
 		s.Add(m)
 	}
 	var lines []string
-	groups, mostGroups, mostMinions := only(status, s.groups()), shownFleetGroups, shownFleetMinions
+	groups, mostGroups, mostMinions := s.groups(status), shownFleetGroups, shownFleetMinions
 	if status != "" {
 		mostGroups, mostMinions = len(groups), len(minions)
 	}
@@ -42,7 +42,7 @@ func FleetText(w io.Writer, minions []ci.FleetMinion, status ci.Status) error {
 	if leftOut > 0 {
 		lines = append(lines, plural(leftOut, "more cause")+" not shown: --status failed lists all.", "")
 	}
-	return writeLines(w, append(lines, joined("  ", upperStatus(s.status()), environmentTag(environmentOf(minions)), s.counts())))
+	return writeLines(w, append(lines, joined("  ", upperStatus(s.status()), environmentTag(environmentOf(minions)), s.tally())))
 }
 
 // HistoryText writes where a minion stands, and then one line for each entry of its history.

@@ -17,7 +17,9 @@ const allOutput = "all"
 
 // outputKey names a result in a link. A state's key is its result's, a dash and its index.
 func outputKey(r ci.Result) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", keyOf(r)))
+	const hashed = "report.resultKey{part:%q, stage:%q, wave:%q, id:%q, step:%d}" // any change breaks the links that people have kept
+	k := keyOf(r)
+	sum := sha256.Sum256(fmt.Appendf(nil, hashed, k.part, k.stage, k.wave, k.id, k.step))
 	return fmt.Sprintf("%x", sum[:6])
 }
 

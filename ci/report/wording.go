@@ -22,13 +22,11 @@ func upperStatus(s ci.Status) string { return strings.ToUpper(word(s)) }
 
 // statusOf tells a minion whose return proves nothing from one that gave none.
 func statusOf(m ci.Minion) ci.Status {
-	if m.Status == ci.NoReturn && m.Reason != nil && m.Reason.Code == ci.CodeUnverified {
+	if m.Status == ci.NoReturn && m.ReasonCode() == ci.CodeUnverified {
 		return ci.Unverified
 	}
 	return m.Status
 }
-
-func codeOf(m ci.Minion) ci.Code { return cmp.Or(m.Reason, &ci.Reason{}).Code }
 
 // minionWord tells apart the minions that share a status.
 func minionWord(m ci.Minion, dryRun bool) string {
@@ -39,10 +37,8 @@ func minionWord(m ci.Minion, dryRun bool) string {
 		return word(statusOf(m))
 	case m.Counts.Changed == 0:
 		return "ok"
-	case dryRun:
-		return "would change"
 	}
-	return "changed"
+	return changedWord(dryRun)
 }
 
 // upperIfFailing capitalises the words that must stand out without colour.
@@ -73,7 +69,7 @@ func minionNote(m ci.Minion, req ci.Request) string {
 	c := m.Counts
 	var states, why string
 	if c.States > 0 {
-		states = commas(plural(c.States, "state"), counted(c.Changed, changedWord(req)), counted(c.Failed, "failed"), counted(c.NotRun, "not run"))
+		states = commas(plural(c.States, "state"), counted(c.Changed, changedWord(req.DryRun())), counted(c.Failed, "failed"), counted(c.NotRun, "not run"))
 	}
 	switch {
 	case m.Reason == nil || c.Failed > 0 || m.Status == ci.NotRun:
@@ -92,8 +88,8 @@ func minionNote(m ci.Minion, req ci.Request) string {
 	return commas(states, why)
 }
 
-func changedWord(req ci.Request) string {
-	if req.DryRun() {
+func changedWord(dryRun bool) string {
+	if dryRun {
 		return "would change"
 	}
 	return "changed"
