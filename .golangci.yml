@@ -115,12 +115,42 @@ linters:
             - {pkg: github.com/saltproof/saltproof/saltclient$, desc: the shell does the I/O}
         report:
           list-mode: lax
-          files: ["${config-path}/ci/report/**", "!$test"]
+          files: ["${config-path}/ci/report/*.go", "!$test"]
           allow:
             - github.com/saltproof/saltproof/ci$
-            - github.com/saltproof/saltproof/ci/document$
+            - github.com/saltproof/saltproof/ci/report/internal/
+          deny: *ours
+        report-formats:
+          list-mode: lax
+          files: ["${config-path}/ci/report/internal/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
             - github.com/saltproof/saltproof/ci/internal/statetext$
+            - github.com/saltproof/saltproof/ci/report/internal/clean$
+            - github.com/saltproof/saltproof/ci/report/internal/describe$
+            - github.com/saltproof/saltproof/ci/report/internal/fit$
+            - github.com/saltproof/saltproof/ci/report/internal/summary$
+            - github.com/saltproof/saltproof/ci/report/internal/text$
+            - github.com/saltproof/saltproof/ci/report/internal/words$
             - github.com/saltproof/saltproof/templates$
+          deny: *ours
+        report-summary:
+          list-mode: lax
+          files: ["${config-path}/ci/report/internal/summary/**", "${config-path}/ci/report/internal/describe/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci$
+            - github.com/saltproof/saltproof/ci/internal/statetext$
+            - github.com/saltproof/saltproof/ci/report/internal/clean$
+            - github.com/saltproof/saltproof/ci/report/internal/describe$
+            - github.com/saltproof/saltproof/ci/report/internal/fit$
+            - github.com/saltproof/saltproof/ci/report/internal/words$
+          deny: *ours
+        report-strings:
+          list-mode: lax
+          files: ["${config-path}/ci/report/internal/words/**", "${config-path}/ci/report/internal/clean/**", "${config-path}/ci/report/internal/fit/**", "!$test"]
+          allow:
+            - github.com/saltproof/saltproof/ci/internal/statetext$
+            - github.com/saltproof/saltproof/ci/report/internal/words$
           deny: *ours
         notify:
           list-mode: lax
