@@ -10,8 +10,21 @@ import (
 func Headline(run ci.Run) string { return describe.Headline(run) }
 
 // Cause is one failure, however many minions had it. Its text is printable, but not escaped.
-// [summary.Cause] documents its fields and its method Where.
-type Cause = summary.Cause
+type Cause struct {
+	Title    string    // one line: the state and its exit code, or a reason's message
+	Detail   string    // an excerpt of the output, from the first minion
+	Minions  []string  // none for the master, a whole step or the whole run
+	Steps    []int     // of an orchestration
+	Stage    string    // a check around the work, such as ci.StageRefresh
+	Status   ci.Status // of the minions, the step or the run
+	Finally  bool      // it belongs to the finally request
+	Rollback bool      // it belongs to the rollback
+	Blocked  []string  // states that did not run because of it
+	Changed  []string  // states that made changes on those minions all the same
+}
+
+// Where is "step 3", "steps 3, 5", a stage's name, or nothing.
+func (c Cause) Where() string { return summary.Cause(c).Where() }
 
 // Causes gives what counts against a run, the most informative first. It leaves out what was tolerated.
 func Causes(run ci.Run, results ci.Results) ([]Cause, error) {
@@ -19,7 +32,11 @@ func Causes(run ci.Run, results ci.Results) ([]Cause, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.Causes(), nil
+	var causes []Cause
+	for _, c := range m.Causes() {
+		causes = append(causes, Cause(c))
+	}
+	return causes, nil
 }
 
 // Remark is a few words in Label, and the Minions that they are about.

@@ -2,6 +2,8 @@ package report
 
 import (
 	"io"
+	"net/url"
+	"time"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/report/internal/pages"
@@ -14,18 +16,24 @@ func ContentSecurityPolicy() string { return pages.ContentSecurityPolicy() }
 // Frame is what a served page's header bar depends on. [pages.Frame] documents its fields.
 type Frame = pages.Frame
 
-// PageOptions says how a served page links to its run's other routes. [pages.RunOptions] documents its fields.
-type PageOptions = pages.RunOptions
+// PageOptions says how a served page links to its run's other routes.
+type PageOptions struct {
+	Query string // appended to those links, already encoded: the signature that opened the page
+	// FormToken, for a reader who may approve the run, goes into the form that does so.
+	FormToken string
+	Reader    string // the caller who is signed in, whom the page of a waiting run names
+	Frame     Frame
+}
 
 // Page writes the run's page, served at /runs/{id}. It follows an unfinished run by itself.
 func Page(w io.Writer, run ci.Run, results ci.Results, options PageOptions) error {
-	return pages.Run(w, run, results, options)
+	return pages.Run(w, run, results, pages.RunOptions(options))
 }
 
 // MinionPage writes one minion's states and changes, failures first, from results that are narrowed to it.
 // It follows an unfinished run by itself.
 func MinionPage(w io.Writer, run ci.Run, results ci.Results, minion string, options PageOptions) error {
-	return pages.Minion(w, run, results, minion, options)
+	return pages.Minion(w, run, results, minion, pages.RunOptions(options))
 }
 
 // Output writes as plain text, uncut, what a page shows an excerpt of. The key is from the page's
@@ -34,11 +42,21 @@ func Output(w io.Writer, run ci.Run, results ci.Results, minion, key string) err
 	return pages.UncutOutput(w, run, results, minion, key)
 }
 
-// ListPage is one page of the list of runs, with the filters that chose it. [pages.ListPage] documents its fields.
-type ListPage = pages.ListPage
+// ListPage is one page of the list of runs, with the filters that chose it.
+type ListPage struct {
+	Runs                 []ci.Run
+	Next                 string // the cursor of the next page, if there is one
+	Status, Name, Minion string // these filters, unless Query has them
+	Caller               string // who is signed in
+
+	Frame        Frame
+	Query        url.Values       // the parameters of GET /v1/runs, as the reader wrote them
+	Since, Until time.Time        // what those two parameters came to
+	Problems     []*ci.FieldError // the filters that are wrong, so that no runs were looked for
+}
 
 // List writes the list of runs, served at /.
-func List(w io.Writer, page ListPage) error { return pages.List(w, page) }
+func List(w io.Writer, page ListPage) error { return pages.List(w, pages.ListPage(page)) }
 
 // SignInPage is the form served at /login. [pages.SignInPage] documents its fields.
 type SignInPage = pages.SignInPage
