@@ -79,13 +79,16 @@ func (d *directRun) submitAndWait(ctx, closing context.Context, req ci.Request, 
 		return d.endWithoutVerdict(codeNotStarted, err)
 	}
 	d.run, d.source = run, engineSource{d.engine}
+	// A write to a log that nobody reads can block, and the next wave would not wait for it.
+	canceled := make(chan error, 1)
+	defer context.AfterFunc(ctx, func() { canceled <- d.engine.Cancel(context.WithoutCancel(ctx), run.ID) })()
 	d.screen.Say("%s", firstLine(run))
 	d.screen.Say("Straight to salt-api at %s (%s)", settings.Salt.URL, settings.Origin)
 	switch err := d.wait(ctx); {
 	case err == nil:
 		return d.writeReports(closing, client.Text, d.screen.Report)
 	case ctx.Err() != nil:
-		return d.cancelOnSignal(closing)
+		return d.endAfterSignal(closing, <-canceled)
 	default:
 		return d.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("%w; the work may still be running: look with salt-run jobs.active", err))
 	}

@@ -21,10 +21,10 @@ const (
 	stopWait = 10 * time.Second
 )
 
-// cancelOnSignal cancels the run, and writes the reports before a CI system would kill the process.
-func (d *directRun) cancelOnSignal(ctx context.Context) error {
-	if err := d.engine.Cancel(ctx, d.run.ID); err != nil {
-		return d.endUnfinished(ci.CodeOutcomeUnknown, fmt.Sprintf("interrupted, and the run could not be canceled (%v)", err))
+// endAfterSignal writes the reports before a CI system would kill the process.
+func (d *directRun) endAfterSignal(ctx context.Context, cancelErr error) error {
+	if cancelErr != nil {
+		return d.endUnfinished(ci.CodeOutcomeUnknown, fmt.Sprintf("interrupted, and the run could not be canceled (%v)", cancelErr))
 	}
 	brief, stop := context.WithTimeout(ctx, verdictWait)
 	defer stop()

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"io"
 	"log"
 	"net/http"
@@ -8,6 +9,10 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/saltproof/saltproof/e2e/lab"
+	"github.com/saltproof/saltproof/e2e/sim"
 )
 
 // The runs themselves are tried on real Salt, in e2e.
@@ -46,5 +51,43 @@ func TestDirectChecksTheCertificate(t *testing.T) {
 	got := invoke(t.Context(), env, "run", "--direct", "--target", "web1", "--sls", "app", "--timeout", "1m")
 	if got.code != exitError || !strings.Contains(got.err, "has no effect") || !strings.Contains(got.out, "SALTPROOF_SALT_CA_FILE") {
 		t.Errorf("%+v", got)
+	}
+}
+
+// simulatedSalt gives the settings for a simulator whose jobs go on until they are released.
+func simulatedSalt(t *testing.T) (*sim.Server, map[string]string) {
+	salt := sim.New(t.Context(), sim.Options{Hold: true})
+	server := httptest.NewServer(salt)
+	t.Cleanup(server.Close)
+	return salt, map[string]string{"SALTAPI_URL": server.URL, "SALTAPI_USER": lab.Username, "SALTAPI_PASS": lab.Password, "SALTAPI_EAUTH": lab.Eauth}
+}
+
+// logFunc is a log that is given each write.
+type logFunc func(text string)
+
+func (f logFunc) Write(text []byte) (int, error) {
+	f(string(text))
+	return len(text), nil
+}
+
+func TestDirectCancelsWhileItsLogIsBlocked(t *testing.T) {
+	t.Parallel()
+	salt, env := simulatedSalt(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	blocked := logFunc(func(text string) {
+		if !strings.Contains(text, "wave 1") || ctx.Err() != nil {
+			return
+		}
+		interrupt()
+		for end := time.Now().Add(grace + time.Second); time.Now().Before(end); {
+			time.Sleep(500 * time.Millisecond)
+			salt.Release("")
+		}
+	})
+	console := &Console{Out: io.Discard, Err: blocked, Getenv: func(name string) string { return env[name] }}
+	code := Main(ctx, strings.Fields("run --direct --target web* --sls app --batch 1 --timeout 1m"), console, "")
+	if jobs := salt.Stats().Jobs; code != exitCanceled || len(jobs) > 1 {
+		t.Errorf("exit code %d after the jobs %+v", code, jobs)
 	}
 }
