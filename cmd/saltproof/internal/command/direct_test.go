@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/e2e/lab"
 	"github.com/saltproof/saltproof/e2e/sim"
 )
@@ -89,5 +90,14 @@ func TestDirectCancelsWhileItsLogIsBlocked(t *testing.T) {
 	code := Main(ctx, strings.Fields("run --direct --target web* --sls app --batch 1 --timeout 1m"), console, "")
 	if jobs := salt.Stats().Jobs; code != exitCanceled || len(jobs) > 1 {
 		t.Errorf("exit code %d after the jobs %+v", code, jobs)
+	}
+}
+
+func TestDirectKeepsTheJobsEnvironmentWithoutItsConfiguration(t *testing.T) {
+	g := newGitLab(t, newStandIn(t, ci.Passed))
+	g.env["SALTPROOF_ENVIRONMENT"] = "production"
+	got := invoke(t.Context(), g.env, strings.Fields(forgeLine+"--direct --config absent.yaml")...)
+	if statuses := strings.Join(g.statuses, ", "); got.code != exitUsage || statuses != "saltproof/web [production]: failed" {
+		t.Errorf("got %q, %+v", statuses, got)
 	}
 }

@@ -28,11 +28,12 @@ type Direct struct {
 	fromPepper bool
 }
 
-// Load gives the settings. With an error it still gives the mask patterns that it could read.
+// Load gives the settings. With an error it still gives the mask patterns and the environment that it could read.
 func (f DirectFlags) Load(client ClientFlags, getenv func(string) string) (Direct, error) {
 	l, err := newLoader(client, getenv)
 	if err != nil {
-		return Direct{}, err
+		// The failure must replace an earlier job's success, whose commit status has the label in its name.
+		return Direct{Environment: strings.TrimSpace(getenv(envName("environment")))}, err
 	}
 	var d Direct
 	// A pattern that does not compile is nil, and would crash the masking of the error's report.
