@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltproof/saltproof/ci"
+	"github.com/saltproof/saltproof/ci/mask"
 	"github.com/saltproof/saltproof/saltclient"
 )
 
@@ -119,5 +121,19 @@ func TestDirectSaysWhichMasterAndEnvironment(t *testing.T) {
 	d, err := loadDirect(t, pepperrc, nil, texts{"SALTAPI_URL": "https://env.test", "SALTPROOF_ENVIRONMENT": "staging", "SALTPROOF_STATE_PROGRESS": "false"})
 	if err != nil || len(d.Notes) != 1 || !strings.Contains(d.Notes[0], "overrides the address in") || d.Environment != "staging" || d.StateProgress == nil || *d.StateProgress {
 		t.Errorf("got %q, the environment %q and %v", d.Notes, d.Environment, err)
+	}
+}
+
+func TestDirectMasksTheSaltPassword(t *testing.T) {
+	for password, masked := range map[string]bool{"a.b(c+d": true, "s3cr3t": true, "correcthorse": true, "saltstack": false, "a-1": false, "not\xffUTF-8": false} {
+		for _, env := range []texts{
+			{"SALTAPI_URL": "https://env.test", "SALTAPI_USER": "u", "SALTAPI_PASS": password},
+			{"SALTPROOF_SALT_URL": "https://own.test", "SALTPROOF_SALT_USERNAME": "u", "SALTPROOF_SALT_PASSWORD": password},
+		} {
+			d, err := loadDirect(t, "", nil, env)
+			if got := mask.New(d.MaskPatterns, ci.Request{}).Text("got " + password); err != nil || (got == "got [masked]") != masked {
+				t.Errorf("%q gives %q, %v", password, got, err)
+			}
+		}
 	}
 }
