@@ -90,6 +90,9 @@ func (d *directRun) endUnfinished(code ci.Code, what string) error {
 		// A large run is stored some seconds late. From stages that old, a report could say that nothing was changed.
 		d.run, d.run.Stages = run, nil
 	}
+	if last := d.run.Finally; last != nil && !last.Status.Finished() {
+		d.run.Finally = nil // a report would say that it did not pass
+	}
 	sentences := []string{what, "The work may still be running: look with salt-run jobs.active"}
 	if jids := d.run.JIDs; len(jids) > 0 {
 		sentences = append(sentences, "The last job known is "+jids[len(jids)-1])

@@ -101,3 +101,29 @@ func TestDirectKeepsTheJobsEnvironmentWithoutItsConfiguration(t *testing.T) {
 		t.Errorf("got %q, %+v", statuses, got)
 	}
 }
+
+func TestDirectDoesNotJudgeAFinallyThatIsRunning(t *testing.T) {
+	t.Chdir(t.TempDir())
+	salt, env := simulatedSalt(t)
+	const request = "{target: web1, sls: app, pillar: {tag: work}, finally: {target: web1, sls: app, pillar: {tag: last}, timeout: 1m}}"
+	ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
+	defer interrupt()
+	go func() {
+		for ; ctx.Err() == nil && salt.Stats().Publishes("last") == 0; time.Sleep(10 * time.Millisecond) {
+			salt.Release("work")
+		}
+		interrupt()
+	}()
+	var early []byte
+	staying := logFunc(func(text string) {
+		if strings.Contains(text, "Another signal") {
+			early, _ = os.ReadFile("report.md")
+			salt.Release("last")
+		}
+	})
+	console := &Console{In: strings.NewReader(request), Out: io.Discard, Err: staying, Getenv: func(name string) string { return env[name] }}
+	Main(ctx, strings.Fields("run --direct -f - --markdown report.md"), console, "")
+	if report := string(early); !strings.Contains(report, "finally is not known to have run") || strings.Contains(report, "did not pass") {
+		t.Errorf("a kill would have left:\n%s", report)
+	}
+}
