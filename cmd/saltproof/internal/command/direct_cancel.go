@@ -21,10 +21,10 @@ const (
 	stopWait = 10 * time.Second
 )
 
-// cancelOnSignal cancels the run, and writes the reports before a CI system would kill the process.
-func (d *directRun) cancelOnSignal(ctx context.Context) error {
-	if err := d.engine.Cancel(ctx, d.run.ID); err != nil {
-		return d.endUnfinished(ci.CodeOutcomeUnknown, fmt.Sprintf("interrupted, and the run could not be canceled (%v)", err))
+// endAfterSignal writes the reports before a CI system would kill the process.
+func (d *directRun) endAfterSignal(ctx context.Context, cancelErr error) error {
+	if cancelErr != nil {
+		return d.endUnfinished(ci.CodeOutcomeUnknown, fmt.Sprintf("interrupted, and the run could not be canceled (%v)", cancelErr))
 	}
 	brief, stop := context.WithTimeout(ctx, verdictWait)
 	defer stop()
@@ -89,6 +89,9 @@ func (d *directRun) endUnfinished(code ci.Code, what string) error {
 	if run, err := d.engine.Get(context.Background(), d.run.ID); err == nil {
 		// A large run is stored some seconds late. From stages that old, a report could say that nothing was changed.
 		d.run, d.run.Stages = run, nil
+	}
+	if last := d.run.Finally; last != nil && !last.Status.Finished() {
+		d.run.Finally = nil // a report would say that it did not pass
 	}
 	sentences := []string{what, "The work may still be running: look with salt-run jobs.active"}
 	if jids := d.run.JIDs; len(jids) > 0 {
