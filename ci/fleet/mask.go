@@ -91,7 +91,7 @@ func (r *judged) withheld(reason *ci.Reason) *ci.Reason {
 		return reason.Code.Because("It failed in run %s, whose report has the cause. That run has secrets which only it can mask.", r.run)
 	case r.hasSecrets:
 		return reason.Code.Because("It failed while an orchestration with secrets was running, and may be a step of that, so its text is not kept. "+
-			"See that run's report, or judge job %s with `saltproof run --jid`.", r.ret.JID)
+			"See that run's report, or judge job %s with `saltproof run --kind job --jid`.", r.ret.JID)
 	}
 	return reason.Code.Because("Its text is not kept, as the arguments of job %s could not be searched for secrets. See the master's job cache.", r.ret.JID)
 }

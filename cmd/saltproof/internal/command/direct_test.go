@@ -81,7 +81,7 @@ func TestDirectCancelsWhileItsLogIsBlocked(t *testing.T) {
 			return
 		}
 		interrupt()
-		for end := time.Now().Add(grace + time.Second); time.Now().Before(end); {
+		for end := time.Now().Add(signalGrace + time.Second); time.Now().Before(end); {
 			time.Sleep(500 * time.Millisecond)
 			salt.Release("")
 		}
