@@ -69,12 +69,13 @@ func TestAWaveStoresOnlyWhatItChanges(t *testing.T) {
 }
 
 func TestADamagedAmendmentIsAnError(t *testing.T) {
+	second := amendment{Index: 1}.number()
 	for name, damage := range map[string]func(map[int][]byte){
 		"a lost one":    func(a map[int][]byte) { delete(a, 0) },
-		"no stage":      func(a map[int][]byte) { a[2] = []byte(`{"index": 1}`) },
-		"no such stage": func(a map[int][]byte) { a[2] = []byte(`{"index": 3, "stage": {"status": "passed"}}`) },
+		"no stage":      func(a map[int][]byte) { a[second] = []byte(`{"index": 1}`) },
+		"no such stage": func(a map[int][]byte) { a[second] = []byte(`{"index": 3, "stage": {"status": "passed"}}`) },
 		"an unknown field": func(a map[int][]byte) {
-			a[2] = []byte(`{"index": 1, "stage": {"status": "pending", "published": true}}`)
+			a[second] = []byte(`{"index": 1, "stage": {"status": "pending", "published": true}}`)
 		},
 	} {
 		run, s := &Run{Version: Version, Work: rollout(3)}, &rows{}
