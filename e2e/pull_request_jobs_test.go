@@ -54,7 +54,12 @@ func (f forgeLab) runAction(t *testing.T, e forgeEvent) *pipelineBuild {
 	for _, pair := range append(f.actionsVariables(), "ACTIONS_ID_TOKEN_REQUEST_URL="+idTokens.URL+"/?api-version=2.0", "ACTIONS_ID_TOKEN_REQUEST_TOKEN=job") {
 		args = append(args, "--env", pair)
 	}
+	// act can lose the last output of a step that fails, so bash writes it to a file.
+	steps := &pipelineBuild{Dir: t.TempDir()}
+	steps.write(t, "redirect.sh", `exec >>"${BASH_ENV%/*}/output" 2>&1; unset BASH_ENV`)
+	args = append(args, "--env", "BASH_ENV="+steps.Dir+"/redirect.sh")
 	b.run(t, []string{"ACT_DISABLE_VERSION_CHECK=1", "GITHUB_TOKEN=" + f.forgeToken}, tool(t, "forge/bin/act"), args...)
+	b.log += steps.read(t, "output")
 	return b
 }
 

@@ -57,7 +57,7 @@ func TestPullRequests(t *testing.T) {
 		f.repo.Git("checkout", "-b", "other")
 		head := f.repo.Commit(map[string]string{".github/workflows/salt.yml": strings.Replace(f.template(t, "github/example.yml"), "[main]", "[other]", 1)})
 		f.repo.Git("push", "origin", "other")
-		if b := f.runAction(t, forgeEvent{branch: "other", before: head, commit: head}); b.code == 0 || !strings.Contains(b.log, "| Set mode") {
+		if b := f.runAction(t, forgeEvent{branch: "other", before: head, commit: head}); b.code == 0 || !strings.Contains(b.log, "Set mode to dry-run or apply") {
 			t.Errorf("exit code %d\n%s", b.code, b.log)
 		}
 	})
