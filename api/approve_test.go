@@ -42,11 +42,6 @@ func (r *rig) awaiting(caller string) answer {
 	return r.try(caller, "POST /v1/runs", "{target: web1, sls: app, approval: start}", "Prefer: respond-async").want(202, `"awaiting_approval":true`)
 }
 
-func (r *rig) session(caller string) string {
-	cookie, _, _ := strings.Cut(r.try("", "POST /login", "token="+r.tokens[caller]).want(303).header.Get("Set-Cookie"), ";")
-	return "Cookie: " + cookie
-}
-
 func TestOnlyAnotherCallerWithTheRuleApproves(t *testing.T) {
 	r := newRig(t)
 	for _, owner := range []string{"lead", "admin"} {
@@ -57,7 +52,7 @@ func TestOnlyAnotherCallerWithTheRuleApproves(t *testing.T) {
 		r.try(started.header.Get("Saltproof-Run-Token"), line, "").want(403, "another caller")
 		r.try("auditor", line, "").want(403, `"rule":"allow.approve"`)
 		r.try("web", line, "").want(404)
-		r.try("", line, "", r.session("lead")).want(401)
+		r.try("", line, "", r.signIn("lead")).want(401)
 		other := map[string]string{"lead": "admin", "admin": "lead"}[owner]
 		r.try(other, line, `{"point": "canary"}`).want(400, "?point=")
 		r.try(other, line+"?point=", "").want(400, `"field":"point"`)
@@ -77,13 +72,13 @@ var formToken = regexp.MustCompile(`name="form_token" value="([^"]+)"`)
 
 func TestThePageApprovesAndTurnsDownOnlyByItsOwnForm(t *testing.T) {
 	r := newRig(t)
-	run, lead := r.awaiting("web").run(), r.session("lead")
+	run, lead := r.awaiting("web").run(), r.signIn("lead")
 	formOf := func(id, session string) string {
 		return "point=start&form_token=" + url.QueryEscape(formToken.FindStringSubmatch(r.try("", "GET /runs/"+id, "", session).want(200).body)[1])
 	}
 	r.try("", "GET "+run.Links["page"], "", lead).want(200, "A link cannot approve").without("form_token")
 	for reader, why := range map[string]string{"web": "asked for this run", "auditor": "does not have <code>allow.approve"} {
-		r.try("", "GET /runs/"+run.ID, "", r.session(reader)).want(200, run.ID+" --point start", "signed in as <b>"+reader+"</b>, who "+why).without("form_token")
+		r.try("", "GET /runs/"+run.ID, "", r.signIn(reader)).want(200, run.ID+" --point start", "signed in as <b>"+reader+"</b>, who "+why).without("form_token")
 	}
 
 	approve, turnDown, form := "POST /runs/"+run.ID+"/approve", "POST /runs/"+run.ID+"/cancel", formOf(run.ID, lead)
@@ -94,8 +89,8 @@ func TestThePageApprovesAndTurnsDownOnlyByItsOwnForm(t *testing.T) {
 		r.try("", line+"?"+signature, form).want(400)
 		r.try("", line, form, lead, "Origin: https://elsewhere.example").want(403)
 		r.try("", line, form, lead, "Sec-Fetch-Site: same-site").want(403)
-		r.try("", line, form, r.session("web")).want(403)
-		r.try("", line, formOf(run.ID, r.session("admin")), lead).want(403)
+		r.try("", line, form, r.signIn("web")).want(403)
+		r.try("", line, formOf(run.ID, r.signIn("admin")), lead).want(403)
 		r.try("", line, formOf(r.awaiting("web").run().ID, lead), lead).want(403)
 		r.try("", line, strings.Replace(form, "start", "canary", 1), lead).want(403)
 	}

@@ -98,8 +98,8 @@ func TestBadInputIsNamedAndStartsNothing(t *testing.T) {
 	response, err := r.client.Do(req)
 	r.must(err)
 	response.Body.Close()
-	if response.StatusCode != http.StatusRequestEntityTooLarge || len(r.submitted()) != 1 || r.cancelOf(id) != nil {
-		t.Errorf("a long body got %d; submitted: %d; cancel: %v", response.StatusCode, len(r.submitted()), r.cancelOf(id))
+	if response.StatusCode != http.StatusRequestEntityTooLarge || len(r.submitted()) != 1 || r.heldOf(id).Cancel != nil {
+		t.Errorf("a long body got %d; submitted: %d; cancel: %v", response.StatusCode, len(r.submitted()), r.heldOf(id).Cancel)
 	}
 }
 

@@ -15,12 +15,6 @@ import (
 	"github.com/saltproof/saltproof/ci/store"
 )
 
-func (r *rig) cancelOf(id string) *ci.Cancel {
-	held, err := r.store.Renew(r.t.Context(), []store.Lease{locked(r, func() store.Lease { return r.leases[id] })})
-	r.must(err)
-	return held[0].Cancel
-}
-
 func (r *rig) progress(id string, n int) {
 	r.save(id, store.Update{Events: []ci.Event{{At: time.Now(), Type: "minion", Status: ci.Passed, Done: n, Message: "a\n\nevent: end"}}})
 }
@@ -49,7 +43,7 @@ func TestShutdownDropsThoseWhoWait(t *testing.T) {
 	for _, answered := range waiting {
 		(<-answered).dropped()
 	}
-	if cancel := r.cancelOf(id); cancel != nil {
+	if cancel := r.heldOf(id).Cancel; cancel != nil {
 		t.Errorf("the run was canceled: %v", cancel)
 	}
 }
@@ -63,7 +57,7 @@ func TestOnlyACancelCancels(t *testing.T) {
 	id := r.followed(1)
 	hangUp()
 	r.followed(0)
-	if cancel := r.cancelOf(id); cancel != nil {
+	if cancel := r.heldOf(id).Cancel; cancel != nil {
 		t.Fatalf("hanging up canceled the run: %v", cancel)
 	}
 	for _, c := range []struct {
@@ -72,7 +66,7 @@ func TestOnlyACancelCancels(t *testing.T) {
 	}{{"", "", false}, {"?force=false", "", false}, {"", "{}", false}, {"?force=true", "", true}, {"", `{"force": true}`, true}} {
 		id := r.start("web", "slow").ID
 		r.try("web", "POST /v1/runs/"+id+"/cancel"+c.query, c.body).want(202)
-		if got := r.cancelOf(id); got == nil || *got != (ci.Cancel{By: "web", Force: c.force}) {
+		if got := r.heldOf(id).Cancel; got == nil || *got != (ci.Cancel{By: "web", Force: c.force}) {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

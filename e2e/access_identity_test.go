@@ -98,7 +98,7 @@ func (g *guardedService) reload(t *testing.T) {
 	follow := func() int {
 		return g.For(t).As(runToken.Get("Saltproof-Run-Token")).Get(strings.TrimPrefix(runToken.Get("Location"), g.URL)).Status
 	}
-	replaced := strings.NewReplacer("name: db", "name: newcomer", tokenHash("db"), tokenHash("newcomer")).Replace(g.config)
+	replaced := strings.NewReplacer("name: db", "name: newcomer", sha256Of("db"), sha256Of("newcomer")).Replace(g.config)
 
 	g.reconfigure(t, strings.Replace(replaced, "project_path: shop/web, ", "", 1))
 	harness.Eventually(t, "the bad file is reported", func() bool { return strings.Contains(g.Log(), "names no project or owner") })

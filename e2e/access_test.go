@@ -71,7 +71,7 @@ func TestAccess(t *testing.T) {
 	g := &guardedService{lab: harness.Borrow(t), issuer: issuer.Start(t), contract: contract.Load(t)}
 	g.config = strings.ReplaceAll(accessCallers, "ISSUER", g.issuer.URL)
 	for _, token := range []string{"web", "db", "preview"} {
-		g.config = strings.ReplaceAll(g.config, "HASH("+token+")", tokenHash(token))
+		g.config = strings.ReplaceAll(g.config, "HASH("+token+")", sha256Of(token))
 	}
 	proxy := harness.NewProxy(t, g.lab.URL)
 	proxy.Inject(harness.Any, g.record)
@@ -91,7 +91,7 @@ func TestAccess(t *testing.T) {
 	t.Run("planted secrets", g.plantedSecrets)
 }
 
-func tokenHash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
+func sha256Of(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func (g *guardedService) record(w http.ResponseWriter, r *http.Request, salt http.Handler) {
 	body, _ := io.ReadAll(r.Body)

@@ -44,7 +44,7 @@ func TestCases(t *testing.T) {
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()
 				l := harness.Borrow(t)
-				write := tap(t, l, c.Case)
+				write := recordEvents(t, l, c.Case)
 				write(c.check(t, harness.Serve(t, harness.Options{Lab: l})))
 			})
 		}

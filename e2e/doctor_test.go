@@ -16,8 +16,7 @@ func doctorSays(t *testing.T, l *lab.Lab, target string, lines ...[2]string) {
 	t.Helper()
 	harness.Eventually(t, "doctor says what is wanted", func() bool {
 		cmd := harness.Command(t, "doctor", "--target", target)
-		cmd.Env = append(cmd.Env, "SALTPROOF_SALT_URL="+l.URL, "SALTPROOF_SALT_EAUTH="+lab.Eauth,
-			"SALTPROOF_SALT_USERNAME="+lab.Username, "SALTPROOF_SALT_PASSWORD="+lab.Password)
+		cmd.Env = append(cmd.Env, saltSettings(l.URL)...)
 		out, err := cmd.CombinedOutput()
 		t.Logf("doctor --target %s:\n%s", target, out)
 		for _, want := range lines {

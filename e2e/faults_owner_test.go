@@ -47,7 +47,7 @@ func TestFaultsOfAnOwnerFrozenBeforeItsPublish(t *testing.T) {
 	other.wantEnd(d, "error", "publish_unknown")
 
 	owner.Thaw()
-	harness.Eventually(t, "the old owner has let go", func() bool { return owner.metric("saltproof_runs_active") == 0 })
+	harness.Eventually(t, "the old owner has let go", func() bool { return owner.Metric("saltproof_runs_active") == 0 })
 	owner.wantPublishes(0)
 	other.wantPublishes(0)
 	owner.wantExecutions(d, executions{})

@@ -42,9 +42,9 @@ func TestFaultsOfReplicas(t *testing.T) {
 		verdict := other.File(both[0].id, "results")
 
 		owner.Thaw() // it now reads the same returns, and tries to store them
-		harness.Eventually(t, "the old owner has let go", func() bool { return owner.metric("saltproof_runs_active") == 0 })
+		harness.Eventually(t, "the old owner has let go", func() bool { return owner.Metric("saltproof_runs_active") == 0 })
 		owner.wantPassedOnce(both...)
-		if now := other.File(both[0].id, "results"); now != verdict || owner.metric("saltproof_runs_finished_total") > 0 {
+		if now := other.File(both[0].id, "results"); now != verdict || owner.Metric("saltproof_runs_finished_total") > 0 {
 			t.Errorf("the old owner stored a verdict too:\n%s\nwas\n%s", now, verdict)
 		}
 		owner.wantPublishes(2)

@@ -3,37 +3,19 @@
 package e2e
 
 import (
-	"net/http"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/saltproof/saltproof/e2e/harness"
 	"github.com/saltproof/saltproof/e2e/lab"
-	"github.com/saltproof/saltproof/saltclient"
 )
-
-// metric adds up the service's series whose names, with their labels, begin like this.
-func (tr trial) metric(prefix string) (sum int) {
-	for line := range strings.Lines(string(tr.Get("/metrics").Want(http.StatusOK).Body)) {
-		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
-			value, err := strconv.Atoi(fields[len(fields)-1])
-			harness.Must(tr.t, err)
-			sum += value
-		}
-	}
-	return sum
-}
 
 // killOrchestration kills the process in which the lab's master runs the deployment.
 func (tr trial) killOrchestration(d deployment) {
-	salt, err := saltclient.New(saltclient.Config{URL: tr.lab.URL, Username: lab.Username, Password: lab.Password, Eauth: lab.Eauth})
-	harness.Must(tr.t, err)
-	defer salt.Close()
-	running, err := salt.Run(tr.t.Context(), "jobs.master", nil)
+	running, err := otherUser(tr.t, tr.lab).Run(tr.t.Context(), "jobs.master", nil)
 	harness.Must(tr.t, err)
 	for _, job := range running.Value.Array() {
 		if pid := int(job.Get("pid").Int()); pid > 1 && slices.Contains(tr.WaitFor(d.id, "running").JIDs, job.Get("jid").String()) {
@@ -119,17 +101,17 @@ func TestFaultsOfAnExpiringToken(t *testing.T) {
 	l := lab.New(t, lab.Options{TLS: true, Master: map[string]any{"token_expire": 30}})
 	tr := trial{Service: harness.Serve(t, harness.Options{Lab: l}), t: t, lab: l}
 	both := tr.awaitStart(tr.submitBoth(nil)...)
-	const logins = `saltproof_salt_calls_total{call="login"}`
-	before := tr.metric(logins)
-	harness.Eventually(t, "saltproof has logged in again", func() bool { return tr.metric(logins) > before })
+	logins := func() int { return tr.Metric("saltproof_salt_calls_total", `call="login"`) }
+	before := logins()
+	harness.Eventually(t, "saltproof has logged in again", func() bool { return logins() > before })
 	tr.open(both...)
 	tr.wantPassedOnce(both...)
 
 	t.Run("without the CA", func(t *testing.T) {
-		wary := trial{Service: harness.Serve(t, harness.Options{SaltURL: l.URL}), t: t, lab: l}
-		d := wary.submit(wary.state())
-		wary.wantEnd(d, "error", "salt_unreachable", "SALTPROOF_SALT_CA_FILE")
-		wary.wantExecutions(d, executions{})
+		untrusting := trial{Service: harness.Serve(t, harness.Options{SaltURL: l.URL}), t: t, lab: l}
+		d := untrusting.submit(untrusting.state())
+		untrusting.wantEnd(d, "error", "salt_unreachable", "SALTPROOF_SALT_CA_FILE")
+		untrusting.wantExecutions(d, executions{})
 	})
 }
 

@@ -129,7 +129,7 @@ func TestFleetsWithTwoMachinesOfOneID(t *testing.T) {
 	t.Run("require_up, without start events", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		tr.proxy.DropEvents(func(tag string) bool { return wire.EventOf(tag).Kind == wire.JobStart })
-		delay, events, g := tr.delayEvents(), stranger(t, l).Subscribe(), tr.holdOn()
+		delay, events, g := tr.delayEvents(), otherUser(t, l).Subscribe(), tr.holdOn()
 		defer events.Close()
 		// Both answers are let through together, however far apart a loaded machine gave them.
 		delay(harness.Patience)

@@ -57,7 +57,7 @@ func TestFleetsWhoseMinionsAnswerProbesOddly(t *testing.T) {
 
 	// These releases answer a probe for a queued state run as they do for a job that they never had.
 	queueBehind := func(tr trial) (first gate, start func(map[string]any) string) {
-		salt := stranger(tr.t, l)
+		salt := otherUser(tr.t, l)
 		start = func(kwargs map[string]any) string {
 			jid := saltclient.NewJID()
 			_, err := salt.Publish(tr.t.Context(), saltclient.Command{JID: jid, Target: "web1", Function: "state.apply", Kwargs: kwargs})

@@ -86,7 +86,7 @@ func TestFleetsWhereOthersMakeTheSameCall(t *testing.T) {
 		g = newTrial(t, l, harness.Options{}).holdOn("web1", "web2")
 		ours = g.SubmitAsync(fmt.Sprintf(`{kind: orchestration, sls: orch.batched_gate, pillar: {minion: web1, tag: %s}}`, g.tag))
 		g.awaitBegun("web1")
-		_, err := stranger(t, l).Start(t.Context(), "state.orchestrate", nil, map[string]any{
+		_, err := otherUser(t, l).Start(t.Context(), "state.orchestrate", nil, map[string]any{
 			"mods": "orch.batched_gate", "pillar": map[string]any{"minion": "web2", "tag": g.tag},
 		})
 		harness.Must(t, err)
@@ -94,7 +94,7 @@ func TestFleetsWhereOthersMakeTheSameCall(t *testing.T) {
 		return g, ours, filepath.Base(slices.Min(g.saltFiles("web2", "proc")))
 	}
 	endTheirs := func(g gate) {
-		events := stranger(g.t, l).Subscribe()
+		events := otherUser(g.t, l).Subscribe()
 		defer events.Close()
 		g.fail("web2")
 		awaitReturns(g.t, events, "state.sls", 1)
@@ -131,7 +131,7 @@ func TestFleetsWhereOthersMakeTheSameCall(t *testing.T) {
 		harness.Eventually(t, "our job is killed", func() bool { return len(g.saltFiles("web1", "proc")) == 0 })
 		g.pass("web2")
 		g.awaitIdle()
-		job, _, err := stranger(t, l).Job(t.Context(), theirs)
+		job, _, err := otherUser(t, l).Job(t.Context(), theirs)
 		if err != nil || len(job.Returns) != 1 {
 			t.Errorf("the other team's job never returned: %+v, %v", job, err)
 		}

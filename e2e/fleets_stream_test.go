@@ -61,7 +61,7 @@ func (w lateWriter) Write(text []byte) (int, error) {
 
 // keepBusBusy publishes others' jobs until the test ends, so that a late stream is never a silent one.
 func keepBusBusy(t *testing.T, l *lab.Lab) {
-	salt := stranger(t, l)
+	salt := otherUser(t, l)
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	var publisher sync.WaitGroup
 	t.Cleanup(func() { cancel(); publisher.Wait() })

@@ -128,7 +128,7 @@ func folderWith(t *testing.T, name, text string) string {
 // runAsOther runs a function on one minion as another user of Salt would, and waits for its return.
 func runAsOther(t *testing.T, l *lab.Lab, minion, function string, kwargs map[string]any, args ...any) {
 	t.Helper()
-	salt, jid := stranger(t, l), saltclient.NewJID()
+	salt, jid := otherUser(t, l), saltclient.NewJID()
 	events := salt.Subscribe(jid)
 	defer events.Close()
 	_, err := salt.Publish(t.Context(), saltclient.Command{JID: jid, Target: minion, Function: function, Args: args, Kwargs: kwargs})

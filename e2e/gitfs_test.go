@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -96,5 +94,3 @@ func releases(t *testing.T, salt *lab.Lab) string {
 	}
 	return strings.Join(all, "/")
 }
-
-func sha256Of(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

@@ -16,8 +16,8 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// stranger is another user of the lab's salt-api.
-func stranger(t *testing.T, l *lab.Lab) *saltclient.Client {
+// otherUser is another user of the lab's salt-api.
+func otherUser(t *testing.T, l *lab.Lab) *saltclient.Client {
 	salt, err := saltclient.New(saltclient.Config{URL: l.URL, Username: lab.Username, Password: lab.Password, Eauth: lab.Eauth})
 	harness.Must(t, err)
 	t.Cleanup(salt.Close)
@@ -28,7 +28,7 @@ func stranger(t *testing.T, l *lab.Lab) *saltclient.Client {
 func TestJobsThatOthersStarted(t *testing.T) {
 	t.Parallel()
 	l := harness.Borrow(t)
-	service, salt := harness.Serve(t, harness.Options{Lab: l}), stranger(t, l)
+	service, salt := harness.Serve(t, harness.Options{Lab: l}), otherUser(t, l)
 	judge := func(what, jid, status string, minions map[string]string) string {
 		t.Helper()
 		run := service.Submit(fmt.Sprintf(`{"kind": "job", "jid": %q}`, jid)).Run()

@@ -5,7 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"maps"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -113,12 +112,7 @@ func TestAMasterSetUpByTheManual(t *testing.T) {
 		// salt-api alone reads this setting.
 		harness.Must(t, os.MkdirAll(l.Dir+"/master/master.d", 0o755))
 		harness.Must(t, os.WriteFile(l.Dir+"/master/master.d/clients.conf", []byte("netapi_enable_clients: [runner, runner_async]\n"), 0o644))
-		harness.Must(t, l.Stop(lab.API))
-		harness.Eventually(t, "the old salt-api has let go of its port", func() bool {
-			conn, err := net.Dial("tcp", strings.TrimPrefix(l.URL, "https://"))
-			return err != nil || conn.Close() != nil
-		})
-		harness.Must(t, l.Start(lab.API))
+		harness.Must(t, l.Restart(lab.API))
 		broken(t, nil, "salt_client_disabled", "local_async is disabled", "\nnetapi_enable_clients:\n  - local_async\n")
 	})
 }

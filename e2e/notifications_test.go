@@ -76,7 +76,7 @@ notifications:
   - {name: chat, url: "%[1]s/slack?key=%[4]s", dry_runs: false}
   - {name: leads, url: "%[1]s/teams?key=%[4]s", format: teams, events: [approval, failed]}
   - {name: audit, url: "%[1]s/json?key=%[4]s", format: json, secret: "%[2]s", events: [failed, recovered, passed, approval]}
-`, inbox.url, signingSecret, tokenHash("lead"), slackSecret)})
+`, inbox.url, signingSecret, sha256Of("lead"), slackSecret)})
 	deploy := func(work string, status int) string {
 		return service.Submit(`{name: deploy, target: "web*", ` + work + `}`).Want(status).Run().ID
 	}

@@ -23,14 +23,14 @@ var record = flag.Bool("record", false, "write the events of each case to record
 // localPath finds where Python is installed, which tracebacks show.
 var localPath = regexp.MustCompile(`/[\w./-]*/lib/python[\d.]+/(site-packages/)?`)
 
-// tap listens to a lab until the returned function writes down what it heard.
-func tap(t *testing.T, l *lab.Lab, c recorded.Case) (write func(harness.Run)) {
+// recordEvents listens to a lab until the returned function writes down what it heard.
+func recordEvents(t *testing.T, l *lab.Lab, c recorded.Case) (write func(harness.Run)) {
 	if !*record || harness.SharedLab.API == lab.Tornado {
 		return func(harness.Run) {}
 	}
 	// A step's own probes, and the call with which a subset finds its minions, are evidence.
 	orchestrates := c.Parsed().Kind == ci.KindOrchestration
-	salt := stranger(t, l)
+	salt := otherUser(t, l)
 	sub := salt.Subscribe()
 	return func(run harness.Run) {
 		last := saltclient.NewJID() // whatever came before this job has arrived when it has
@@ -38,7 +38,7 @@ func tap(t *testing.T, l *lab.Lab, c recorded.Case) (write func(harness.Run)) {
 		harness.Must(t, err)
 		var stream []byte
 		done := false
-		harness.Eventually(t, "the tap has caught up", func() bool {
+		harness.Eventually(t, "the recording has caught up", func() bool {
 			for _, event := range sub.Take() {
 				data, err := event.Data()
 				harness.Must(t, err)

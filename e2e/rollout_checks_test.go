@@ -55,10 +55,10 @@ func (r rollouts) finallyAfterTimeout() {
 var rolloutCallers = `
 callers:
   - name: front
-    token_sha256: ` + tokenHash("front") + `
+    token_sha256: ` + sha256Of("front") + `
     allow: {kinds: [state], sls: [gated], pillar_keys: [tag], minions: [web1, web2], locks: [front-*], refresh: true}
   - name: plain
-    token_sha256: ` + tokenHash("plain") + `
+    token_sha256: ` + sha256Of("plain") + `
     allow: {kinds: [state], sls: [gated], pillar_keys: [tag], minions: [web1]}
 `
 

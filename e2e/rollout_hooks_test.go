@@ -18,10 +18,10 @@ import (
 var wavesCallers = `
 callers:
   - name: team
-    token_sha256: ` + tokenHash("team") + `
+    token_sha256: ` + sha256Of("team") + `
     allow: {kinds: [state], sls: [gated, restarts], pillar_keys: [tag], minions: [web*], locks: [web], needs_approval: true}
   - name: lead
-    token_sha256: ` + tokenHash("lead") + `
+    token_sha256: ` + sha256Of("lead") + `
     allow: {approve: true}
 `
 

@@ -34,7 +34,7 @@ func TestStepsInBatchesSurviveARestart(t *testing.T) {
 		runner := service.WaitFor(id, "running").JIDs[1]
 		service.Kill()
 		openGates(t, l, tag)
-		salt := stranger(t, l)
+		salt := otherUser(t, l)
 		harness.Eventually(t, "the orchestration has returned", func() bool {
 			job, _, err := salt.Job(t.Context(), runner)
 			return err == nil && len(job.Returns) > 0

@@ -1,4 +1,4 @@
-//go:build salt && all
+//go:build all
 
 package e2e
 
@@ -41,7 +41,7 @@ func TestReplicasWatchAFleetWithASyndicAndTellOnce(t *testing.T) {
 		}
 	}
 
-	l := lab.New(t, lab.Options{Minions: 1, Syndic: "3007"})
+	l := lab.New(t, lab.Options{Minions: 1, Syndic: lab.SyndicSalt})
 	harness.Must(t, l.WriteState("disk", breakableState))
 	options := harness.Options{Lab: l, Database: pgtest.Start(t).NewDatabase(t), Env: map[string]string{"SALTPROOF_WATCH": "true", "SALTPROOF_SLACK_WEBHOOK_URL": slack.URL}}
 	first, second := harness.Serve(t, options), harness.Serve(t, options)
@@ -50,7 +50,7 @@ func TestReplicasWatchAFleetWithASyndicAndTellOnce(t *testing.T) {
 		t.Helper()
 		slices.Sort(want)
 		harness.Eventually(t, "the fleet is "+strings.Join(want, ", "), func() bool {
-			return slices.Equal(slices.Sorted(slices.Values(standings(service, ""))), want)
+			return slices.Equal(slices.Sorted(slices.Values(standings(service))), want)
 		})
 	}
 	for _, service := range []*harness.Service{first, second} {
@@ -58,17 +58,17 @@ func TestReplicasWatchAFleetWithASyndicAndTellOnce(t *testing.T) {
 	}
 
 	setBroken(t, l, lab.FarMinion, true)
-	finish(t, l.Call(lab.FarMinion, "state.apply", "disk", "pillar={db_password: far words}"))
+	runSalt(t, l.Call(lab.FarMinion, "state.apply", "disk", "pillar={db_password: far words}"))
 	awaitMessage(1, "the password is [masked]")
 	first.Kill()
 	first.Start()
-	finish(t, l.Call(lab.FarMinion, "state.apply", "disk"))
+	runSalt(t, l.Call(lab.FarMinion, "state.apply", "disk"))
 	setBroken(t, l, lab.FarMinion, false)
-	finish(t, l.Call(lab.FarMinion, "state.apply", "disk", "test=True"))
+	runSalt(t, l.Call(lab.FarMinion, "state.apply", "disk", "test=True"))
 	harness.Eventually(t, "the dry run is seen", func() bool { return historyOf(first, lab.FarMinion).Entries[0].DryRun })
 	awaitFleet(second, lab.FarGhost+" stale", lab.FarMinion+" failed disk", "ghost stale", "web1 stale")
 
-	finish(t, l.Call(lab.FarMinion, "state.apply", "disk"))
+	runSalt(t, l.Call(lab.FarMinion, "state.apply", "disk"))
 	awaitMessage(2, "Recovered on 1")
 	if h := historyOf(second, lab.FarMinion); len(h.Entries) != 4 {
 		t.Errorf("four state runs give the history %q", originsOf(h))

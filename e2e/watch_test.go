@@ -28,9 +28,9 @@ check the disk:
 var watching = map[string]string{"SALTPROOF_WATCH": "true"}
 
 // standings gives "web1 failed app" for each minion.
-func standings(service *harness.Service, query string) (all []string) {
+func standings(service *harness.Service) (all []string) {
 	var page struct{ Minions []ci.FleetMinion }
-	service.Get("/v1/fleet" + query).Want(200).Decode(&page)
+	service.Get("/v1/fleet").Want(200).Decode(&page)
 	for _, m := range page.Minions {
 		words := []string{m.ID, string(m.Status)}
 		for _, f := range m.Failures {
@@ -46,7 +46,7 @@ func wantFleet(t *testing.T, service *harness.Service, want ...string) {
 	var got []string
 	// On a busy machine the service may be too far behind to vouch for a pass.
 	harness.Eventually(t, "the service is up to date", func() bool {
-		got = standings(service, "")
+		got = standings(service)
 		return !bytes.Contains(service.Get("/v1/fleet?cursor=0").Body, []byte("cannot tell whether"))
 	})
 	if !slices.Equal(got, want) {
@@ -66,8 +66,8 @@ func originsOf(h ci.History) (all []string) {
 	return all
 }
 
-// finish runs one of Salt's commands, whose exit code says only whether the states passed.
-func finish(t *testing.T, cmd *exec.Cmd) {
+// runSalt runs one of Salt's commands, whose exit code says only whether the states passed.
+func runSalt(t *testing.T, cmd *exec.Cmd) {
 	t.Helper()
 	if out, err := cmd.CombinedOutput(); cmd.ProcessState == nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, out)
@@ -117,17 +117,17 @@ func TestWatchingTheFleet(t *testing.T) {
 	runSchedule := func() {
 		t.Helper()
 		before := len(historyOf(service, "web1").Entries)
-		finish(t, l.Command("salt", "web1", "schedule.run_job", "nightly"))
+		runSalt(t, l.Command("salt", "web1", "schedule.run_job", "nightly"))
 		harness.Eventually(t, "the schedule has run", func() bool { return len(historyOf(service, "web1").Entries) > before })
 	}
 	wantFleet(t, service, "ghost stale", "web1 stale", "web2 stale")
 
 	t.Log("A schedule fails, which Salt calls a success, and salt-call passes.")
 	setBroken(t, l, "web1", true)
-	finish(t, l.Command("salt", "web1", "schedule.add", "nightly", "function=state.apply", "job_args=[disk]",
+	runSalt(t, l.Command("salt", "web1", "schedule.add", "nightly", "function=state.apply", "job_args=[disk]",
 		"job_kwargs={pillar: {db_password: scheduled words}}", "days=1", "run_on_start=False"))
 	runSchedule()
-	finish(t, l.Call("web2", "state.apply", "disk"))
+	runSalt(t, l.Call("web2", "state.apply", "disk"))
 	wantFleet(t, service, "ghost stale", "web1 failed disk", "web2 passed")
 	wantCommand(1, "fleet --junit fleet.xml", "FAILED on 1 in disk", "disk is full, and the password is [masked]", "STALE on 1", "3 minions: 1 failed, 1 stale, 1 passed")
 	if xml, _ := os.ReadFile(filepath.Join(service.Dir, "fleet.xml")); !bytes.Contains(xml, []byte(`tests="3" failures="1" errors="1"`)) {
@@ -140,8 +140,8 @@ func TestWatchingTheFleet(t *testing.T) {
 
 	t.Log("Neither other states nor a dry run hide the failure, and a run of ours is in the history once.")
 	setBroken(t, l, "web1", false)
-	finish(t, l.Command("salt", "web1", "state.highstate"))
-	finish(t, l.Call("web1", "state.apply", "disk", "test=True"))
+	runSalt(t, l.Command("salt", "web1", "state.highstate"))
+	runSalt(t, l.Call("web1", "state.apply", "disk", "test=True"))
 	service.Submit(`{"target": "web1", "sls": "ok"}`).Want(200)
 	wantFleet(t, service, "ghost stale", "web1 failed disk", "web2 passed")
 	if got := originsOf(historyOf(service, "web1")); !slices.Equal(got, []string{"run passed", "salt-call passed", "job passed", "schedule failed"}) {
@@ -151,7 +151,7 @@ func TestWatchingTheFleet(t *testing.T) {
 	t.Log("What runs while the service is down is read from the job cache.")
 	service.Kill()
 	setBroken(t, l, "web2", true)
-	finish(t, l.Call("web2", "state.apply", "disk", "pillar={db_password: typed words}"))
+	runSalt(t, l.Call("web2", "state.apply", "disk", "pillar={db_password: typed words}"))
 	service.Start()
 	wantFleet(t, service, "ghost stale", "web1 failed disk", "web2 failed disk")
 	harness.Eventually(t, "the gauges show it", func() bool {
@@ -177,19 +177,19 @@ func TestWatchingTheFleet(t *testing.T) {
 	t.Log("The schedule recovers, a misspelt SLS is dismissed, and a deleted key leaves the list.")
 	runSchedule()
 	setBroken(t, l, "web2", false)
-	finish(t, l.Call("web2", "state.apply", "dsik"))
-	finish(t, l.Command("salt", "web2", "test.ping,state.apply", ",disk"))
+	runSalt(t, l.Call("web2", "state.apply", "dsik"))
+	runSalt(t, l.Command("salt", "web2", "test.ping,state.apply", ",disk"))
 	wantFleet(t, service, "ghost stale", "web1 passed", "web2 failed dsik")
 	wantCommand(0, "dismiss --target web* --sls dsik", "Dismissed on web2")
-	finish(t, l.Command("salt-key", "-y", "-d", "ghost"))
+	runSalt(t, l.Command("salt-key", "-y", "-d", "ghost"))
 	wantFleet(t, service, "web1 passed", "web2 passed")
 	wantCommand(0, "fleet", "PASSED  2 minions: 2 passed")
 
 	t.Log("A return that is not UTF-8 breaks the event stream, and one over max_event_size is trimmed.")
 	harness.Must(t, l.WriteState("latin1", "bytes:\n  module.run:\n    - name: hashutil.base64_b64decode\n    - instr: Y2Fm6Q==\nfails:\n  test.fail_without_changes\n"))
 	harness.Must(t, l.WriteState("noisy", "print:\n  cmd.run:\n    - name: yes 0123456789 | head -c 1500000; exit 1\n"))
-	finish(t, l.Call("web1", "state.apply", "latin1"))
-	finish(t, l.Call("web2", "state.apply", "noisy"))
+	runSalt(t, l.Call("web1", "state.apply", "latin1"))
+	runSalt(t, l.Call("web2", "state.apply", "noisy"))
 	wantFleet(t, service, "web1 failed latin1", "web2 failed noisy")
 
 	t.Log("Without watch, nothing of all that is stored.")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -75,6 +76,22 @@ func (c Client) WaitFor(id string, statuses ...string) (run Run) {
 func (c Client) File(id, name string) string {
 	c.t.Helper()
 	return string(c.Get("/v1/runs/" + id + "/" + name).Want(http.StatusOK).Body)
+}
+
+// Metric adds up the series of a metric that have these labels, each written as name="value".
+func (c Client) Metric(name string, labels ...string) (sum int) {
+	c.t.Helper()
+	for line := range strings.Lines(string(c.Get("/metrics").Want(http.StatusOK).Body)) {
+		lacks := func(label string) bool { return !strings.Contains(line, label) }
+		if !strings.HasPrefix(line, name+" ") && !strings.HasPrefix(line, name+"{") || slices.ContainsFunc(labels, lacks) {
+			continue
+		}
+		fields := strings.Fields(line)
+		value, err := strconv.Atoi(fields[len(fields)-1])
+		Must(c.t, err)
+		sum += value
+	}
+	return sum
 }
 
 // Get requests a path.
