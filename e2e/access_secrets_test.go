@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -82,7 +83,8 @@ func (g *guardedService) plantedSecrets(t *testing.T) {
 		t.Helper()
 		files, _ := filepath.Glob(service.Env["SALTPROOF_DATABASE"] + "*")
 		var all []byte
-		for _, file := range files {
+		// The write-ahead log comes first: a checkpoint may move its rows to the database between the two reads.
+		for _, file := range slices.Backward(files) {
 			data, err := os.ReadFile(file)
 			harness.Must(t, err)
 			all = append(all, data...)

@@ -54,11 +54,11 @@ func cuttingProxy(t *testing.T, serviceURL string) (address string, badGateways 
 	return proxy.URL, badGateways
 }
 
-// The first state holds until the test lets go, for two minutes at most.
+// The first state holds until the test lets go, for five minutes at most.
 const heldState = `
 hold:
   cmd.run:
-    - name: echo {{ pillar.tag }} >> executions; for i in $(seq 1200); do test -e {{ pillar.tag }}.go && break; sleep 0.1; done
+    - name: echo {{ pillar.tag }} >> executions; for i in $(seq 3000); do test -e {{ pillar.tag }}.go && break; sleep 0.1; done
     - cwd: {{ grains.scratch }}
 go on:
   test.succeed_without_changes

@@ -49,6 +49,7 @@ func TestFaultsOfSaltproof(t *testing.T) {
 
 	t.Run("killed before the publish", func(t *testing.T) {
 		tr := newTrial(t, l, soonUncertain)
+		tr.awaitReady()
 		lost := tr.proxy.HoldRequests(harness.Publish)
 		state := tr.submit(tr.state())
 		lost.Await()

@@ -91,8 +91,11 @@ func TestFaultsOfAProxy(t *testing.T) {
 
 	t.Run("HTML for everything", func(t *testing.T) {
 		tr := newTrial(t, l, soonUncertain)
+		tr.awaitReady()
+		opened := tr.proxy.Count(harness.Events)
 		tr.proxy.Inject(harness.Any, harness.HTML(http.StatusOK))
 		tr.proxy.CutEvents()
+		tr.awaitCalls(harness.Events, opened+1) // a service that has not noticed the cut would publish
 		for _, d := range tr.submitBoth(nil) {
 			tr.wantEnd(d, "error", "salt_unreachable", "proxy")
 			tr.wantExecutions(d, executions{})
@@ -102,6 +105,7 @@ func TestFaultsOfAProxy(t *testing.T) {
 
 	t.Run("HTML in place of the publish", func(t *testing.T) {
 		tr := newTrial(t, l, soonUncertain)
+		tr.awaitReady()
 		tr.proxy.Inject(harness.Publish, harness.HTML(http.StatusBadGateway))
 		both := tr.submitBoth(nil)
 		for _, d := range both {

@@ -65,7 +65,9 @@ func TestFaultsOfReplicas(t *testing.T) {
 
 	t.Run("database unreachable", func(t *testing.T) {
 		owner, other := replicas(t, "6s")
-		both := other.awaitStart(owner.submitBoth(nil)...)
+		other.Kill() // or it might take over from a slow owner that has yet to publish
+		both := owner.awaitStart(owner.submitBoth(nil)...)
+		other.Start()
 		postgres.Stop()
 		owner.open(both...)
 		owner.Submit(owner.state().request).Want(http.StatusServiceUnavailable)

@@ -15,6 +15,7 @@ import (
 
 // killOrchestration kills the process in which the lab's master runs the deployment.
 func (tr trial) killOrchestration(d deployment) {
+	tr.awaitListed(d.id, d.minion) // the run then has the runner's jid too
 	running, err := otherUser(tr.t, tr.lab).Run(tr.t.Context(), "jobs.master", nil)
 	harness.Must(tr.t, err)
 	for _, job := range running.Value.Array() {
@@ -129,10 +130,13 @@ func TestFaultsWithoutAJobCache(t *testing.T) {
 	t.Run("events lost", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		both := tr.awaitStart(tr.submitBoth(nil)...)
+		events := otherUser(t, l).Subscribe()
+		defer events.Close()
 		remove := tr.proxy.Inject(harness.Events, harness.HangUp)
 		tr.proxy.CutEvents()
 		tr.open(both...)
-		tr.awaitIdle()
+		// Salt looks idle before it has sent the returns, which a new stream could still catch.
+		awaitReturns(t, events, "state.apply", "runner.state.orchestrate")
 		remove()
 		for _, d := range both {
 			if run := tr.WaitFor(d.id, "error"); !strings.Contains(tr.File(d.id, "report.txt"), "job_cache") {

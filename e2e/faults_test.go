@@ -34,7 +34,8 @@ func newTrial(t *testing.T, l *lab.Lab, opts harness.Options) trial {
 	return trial{Service: harness.Serve(t, opts), t: t, lab: l, proxy: proxy}
 }
 
-// soonUncertain suits a trial in which no publish can be confirmed.
+// soonUncertain suits a trial in which no publish can be confirmed. A run then waits just as briefly
+// for the service to log in, so call awaitReady first.
 var soonUncertain = harness.Options{Env: map[string]string{"SALTPROOF_UNCERTAIN_WAIT": "3s"}}
 
 // timeToPublish is a timeout that is meant to run out, but not before a busy machine has sent the work.

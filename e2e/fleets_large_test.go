@@ -42,12 +42,13 @@ func TestFleetsWithLargeReturns(t *testing.T) {
 	t.Run("a dead minion costs no reading of the others' returns", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		reads, g := tr.countWholeReads(), tr.holdOn()
-		id := tr.SubmitAsync(fmt.Sprintf(`{target: [web1, ghost], sls: large, pillar: {tag: %s}, silence: 30s}`, g.tag))
+		probes := tr.proxy.HoldRequests(harness.Probe) // so that ghost is given up after web1's return, however late that is
+		id := tr.SubmitAsync(fmt.Sprintf(`{target: [web1, ghost], sls: large, pillar: {tag: %s}}`, g.tag))
 		tr.awaitOrEnd(id, "web1 has returned", func(run harness.Run) bool { return run.Statuses()["web1"] == "passed" })
 		before, calls := reads.Load(), tr.proxy.Count(harness.Cache)
-		returnedFirst := tr.Get("/v1/runs/" + id).Run().Statuses()["ghost"] == "pending"
+		probes.Release()
 		tr.wantVerdict(id, "failed", causes{"web1": "passed", "ghost": "silent"})
-		if reads.Load() > before || returnedFirst && tr.proxy.Count(harness.Cache) == calls {
+		if reads.Load() > before || tr.proxy.Count(harness.Cache) == calls {
 			t.Errorf("%d job-cache calls followed web1's return, of which %d read it", tr.proxy.Count(harness.Cache)-calls, reads.Load()-before)
 		}
 	})
@@ -56,7 +57,7 @@ func TestFleetsWithLargeReturns(t *testing.T) {
 		t.Run("lost returns are read in pages, "+name, func(t *testing.T) {
 			tr := newTrial(t, l, harness.Options{})
 			g := tr.holdOn()
-			id := tr.SubmitAsync(fmt.Sprintf(`{target: "web*", sls: large, pillar: {tag: %s, fails: web2%s}, silence: 30s}`, g.tag, pillar))
+			id := tr.SubmitAsync(fmt.Sprintf(`{target: "web*", sls: large, pillar: {tag: %s, fails: web2%s}}`, g.tag, pillar))
 			tr.awaitListed(id, "web2")
 			jid := tr.Get("/v1/runs/" + id).Run().JIDs[0]
 			tr.proxy.DropEvents(func(tag string) bool { return isReturn(tag) && strings.Contains(tag, jid) })

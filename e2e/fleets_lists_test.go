@@ -32,7 +32,7 @@ func TestFleetsWithASyndic(t *testing.T) {
 	for name, setting := range map[string]string{"a minion below it is down": "", "the same with salt_syndic": "true"} {
 		t.Run(name, func(t *testing.T) {
 			tr := newTrial(t, l, harness.Options{Env: map[string]string{"SALTPROOF_SALT_SYNDIC": setting}})
-			tr.wantVerdict(tr.SubmitAsync(`{target: "far*", sls: ok, silence: 12s}`), "failed", causes{"far1": "passed", "farghost": "silent"})
+			tr.wantVerdict(tr.SubmitAsync(`{target: "far*", sls: ok}`), "failed", causes{"far1": "passed", "farghost": "silent"})
 		})
 	}
 
@@ -134,7 +134,7 @@ func TestFleetsWithTwoMachinesOfOneID(t *testing.T) {
 		// Both answers are let through together, however far apart a loaded machine gave them.
 		delay(harness.Patience)
 		id := tr.SubmitAsync(g.request(`target: web1, require_up: true`))
-		awaitReturns(t, events, "test.ping", 2)
+		awaitReturns(t, events, "test.ping", "test.ping")
 		delay(0)
 		tr.wantVerdict(id, "failed", causes{"web1": "duplicate_id"})
 		g.wantCount(0, "web1", lab.Twin)

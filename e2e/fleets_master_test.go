@@ -112,7 +112,7 @@ func TestFleetsWithResources(t *testing.T) {
 	tr.wantVerdict(tr.SubmitAsync(`{target: web1, sls: ok}`), "passed", causes{"web1": "passed"})
 
 	g := tr.holdOn("web1")
-	id := tr.SubmitAsync(g.request(`target: "web*", silence: 12s`))
+	id := tr.SubmitAsync(g.request(`target: "web*"`))
 	g.awaitBegun("web1")
 	probed := tr.proxy.Count(harness.Probe) + 2
 	tr.awaitOrEnd(id, "web1 has answered a probe", func(harness.Run) bool { return tr.proxy.Count(harness.Probe) >= probed })

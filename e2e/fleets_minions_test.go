@@ -43,7 +43,7 @@ func TestFleetsWhoseMinionsAnswerProbesOddly(t *testing.T) {
 	t.Run("in a blackout that began during the job", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		g := tr.holdOn("web1")
-		id := tr.SubmitAsync(g.request(`target: web1, silence: 12s`))
+		id := tr.SubmitAsync(g.request(`target: web1`))
 		g.awaitBegun("web1")
 		t.Cleanup(func() {
 			harness.Must(t, os.Remove(filepath.Join(l.Dir, "web1", "grains")))
@@ -73,7 +73,7 @@ func TestFleetsWhoseMinionsAnswerProbesOddly(t *testing.T) {
 	t.Run("for someone else's job with queue=True", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		first, start := queueBehind(tr)
-		id := tr.SubmitAsync(fmt.Sprintf(`{kind: job, jid: "%s", silence: 12s}`, start(map[string]any{"mods": "ok", "queue": true})))
+		id := tr.SubmitAsync(fmt.Sprintf(`{kind: job, jid: "%s"}`, start(map[string]any{"mods": "ok", "queue": true})))
 		tr.outlastSilence(id)
 		first.pass("web1")
 		tr.wantVerdict(id, "passed", passed)
@@ -84,7 +84,7 @@ func TestFleetsWhoseMinionsAnswerProbesOddly(t *testing.T) {
 		tr.reconfigure("web1", map[string]any{"state_queue": true})
 		first, _ := queueBehind(tr)
 		g := tr.holdOn()
-		id := tr.SubmitAsync(g.request(`target: web1, silence: 12s`))
+		id := tr.SubmitAsync(g.request(`target: web1`))
 		// saltproof's own runs say queue=False, so the minion refuses this one as busy.
 		tr.awaitOrEnd(id, "the run tries again", func(harness.Run) bool { return tr.proxy.Count(harness.Publish) >= 2 })
 		first.pass("web1")

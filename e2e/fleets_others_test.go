@@ -86,6 +86,7 @@ func TestFleetsWhereOthersMakeTheSameCall(t *testing.T) {
 		g = newTrial(t, l, harness.Options{}).holdOn("web1", "web2")
 		ours = g.SubmitAsync(fmt.Sprintf(`{kind: orchestration, sls: orch.batched_gate, pillar: {minion: web1, tag: %s}}`, g.tag))
 		g.awaitBegun("web1")
+		g.awaitListed(ours, "web1")
 		_, err := otherUser(t, l).Start(t.Context(), "state.orchestrate", nil, map[string]any{
 			"mods": "orch.batched_gate", "pillar": map[string]any{"minion": "web2", "tag": g.tag},
 		})
@@ -97,7 +98,7 @@ func TestFleetsWhereOthersMakeTheSameCall(t *testing.T) {
 		events := otherUser(g.t, l).Subscribe()
 		defer events.Close()
 		g.fail("web2")
-		awaitReturns(g.t, events, "state.sls", 1)
+		awaitReturns(g.t, events, "state.sls")
 	}
 	wantOursAlone := func(g gate, id, status, theirs string) {
 		g.t.Helper()
@@ -130,10 +131,7 @@ func TestFleetsWhereOthersMakeTheSameCall(t *testing.T) {
 		wantOursAlone(g, ours, "canceled", theirs)
 		harness.Eventually(t, "our job is killed", func() bool { return len(g.saltFiles("web1", "proc")) == 0 })
 		g.pass("web2")
+		awaitCachedReturn(t, otherUser(t, l), theirs) // a killed job has none
 		g.awaitIdle()
-		job, _, err := otherUser(t, l).Job(t.Context(), theirs)
-		if err != nil || len(job.Returns) != 1 {
-			t.Errorf("the other team's job never returned: %+v, %v", job, err)
-		}
 	})
 }

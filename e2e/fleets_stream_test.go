@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -61,10 +60,9 @@ func (w lateWriter) Write(text []byte) (int, error) {
 
 // keepBusBusy publishes others' jobs until the test ends, so that a late stream is never a silent one.
 func keepBusBusy(t *testing.T, l *lab.Lab) {
-	salt := otherUser(t, l)
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	salt, ctx := otherUser(t, l), t.Context()
 	var publisher sync.WaitGroup
-	t.Cleanup(func() { cancel(); publisher.Wait() })
+	t.Cleanup(publisher.Wait)
 	publisher.Go(func() {
 		for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
 			_, _ = salt.Publish(ctx, saltclient.Command{Target: "ghost", Function: "test.true"})

@@ -14,7 +14,6 @@ import (
 	"github.com/saltproof/saltproof/e2e/harness"
 	"github.com/saltproof/saltproof/e2e/lab"
 	"github.com/saltproof/saltproof/saltclient"
-	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
 // The tests named TestFleets… give the lab what real fleets have: syndics, cloned machines, other
@@ -133,17 +132,19 @@ func runAsOther(t *testing.T, l *lab.Lab, minion, function string, kwargs map[st
 	defer events.Close()
 	_, err := salt.Publish(t.Context(), saltclient.Command{JID: jid, Target: minion, Function: function, Args: args, Kwargs: kwargs})
 	harness.Must(t, err)
-	awaitReturns(t, events, function, 1)
+	awaitReturns(t, events, function)
 }
 
-func awaitReturns(t *testing.T, events *saltclient.Subscription, function string, count int) {
+// awaitReturns waits for a return, of a minion or a runner, for each time that a function is named.
+func awaitReturns(t *testing.T, events *saltclient.Subscription, functions ...string) {
 	t.Helper()
-	harness.Eventually(t, function+" has returned", func() bool {
+	harness.Eventually(t, fmt.Sprint(functions, " have returned"), func() bool {
 		for _, event := range events.Take() {
-			if ret, _ := event.Return(); event.Kind == wire.JobReturn && ret.Function == function {
-				count--
+			ret, isReturn := event.Return()
+			if i := slices.Index(functions, ret.Function); isReturn && i >= 0 {
+				functions = slices.Delete(functions, i, i+1)
 			}
 		}
-		return count <= 0
+		return len(functions) == 0
 	})
 }

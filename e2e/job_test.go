@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -23,6 +24,20 @@ func otherUser(t *testing.T, l *lab.Lab) *saltclient.Client {
 	t.Cleanup(salt.Close)
 	harness.Must(t, salt.Connected(t.Context()))
 	return salt
+}
+
+// saltCommand prepares the salt command for minions that are meant to answer. By default, it gives up on a slow one after 15 s.
+func saltCommand(l *lab.Lab, args ...string) *exec.Cmd {
+	return l.Command("salt", append([]string{fmt.Sprint("--timeout=", harness.Patience.Seconds())}, args...)...)
+}
+
+// awaitCachedReturn waits for the job cache, which Salt writes only after it has fired a return's event.
+func awaitCachedReturn(t *testing.T, salt *saltclient.Client, jid string) {
+	t.Helper()
+	harness.Eventually(t, "the job cache has a return of "+jid, func() bool {
+		job, _, err := salt.Job(t.Context(), jid)
+		return err == nil && len(job.Returns) > 0
+	})
 }
 
 func TestJobsThatOthersStarted(t *testing.T) {
@@ -76,5 +91,6 @@ func TestJobsThatOthersStarted(t *testing.T) {
 		return scheduled.JID != ""
 	})
 	t.Logf("Salt gives the scheduled failure retcode %d and success %t", *scheduled.Retcode, *scheduled.Success)
+	awaitCachedReturn(t, salt, scheduled.JID)
 	judge("scheduled", scheduled.JID, "failed", map[string]string{"web2": "failed"})
 }

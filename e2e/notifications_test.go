@@ -100,6 +100,19 @@ notifications:
 	expect("slack", recovery, "Recovered")
 	expect("json", recovery, `"run.recovered"`)
 
+	// A message is sent again unless the service has noted that it went, and each process counts from zero.
+	sentEarlier := 0
+	restart := func() {
+		t.Helper()
+		sent := len(want["slack"]) + len(want["teams"]) + len(want["json"])
+		harness.Eventually(t, "the messages are noted as sent", func() bool {
+			return sentEarlier+service.Metric("saltproof_notifications_total", `outcome="sent"`) >= sent
+		})
+		sentEarlier = sent
+		service.Term()
+		service.Start()
+	}
+
 	// A restart has the next owner save the waiting run again.
 	approve := func(point string, slackSays ...string) {
 		t.Helper()
@@ -110,8 +123,7 @@ notifications:
 		if page != service.URL+"/runs/"+id {
 			t.Errorf("the link is %s, not the page without a signature", page)
 		}
-		service.Term()
-		service.Start()
+		restart()
 		service.As("lead").Do(http.MethodPost, "/v1/runs/"+id+"/approve?point="+point, nil).Want(http.StatusOK, http.StatusAccepted)
 		expect("json", id, `"run.passed"`)
 	}

@@ -34,7 +34,7 @@ func TestOrchestrationWaitsForAnEvent(t *testing.T) {
 	id := service.SubmitAsync(`{"kind": "orchestration", "sls": "orch.waits", "pillar": {"seconds": 240}}`)
 	var run harness.Run
 	harness.Eventually(t, "the event has been heard", func() bool {
-		harness.Must(t, l.Command("salt", "web2", "event.send", "lab/rebooted").Run())
+		harness.Must(t, saltCommand(l, "web2", "event.send", "lab/rebooted").Run())
 		run = service.Get("/v1/runs/" + id + "?wait=1s").Run()
 		return run.Status != "queued" && run.Status != "running"
 	})

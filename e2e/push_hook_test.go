@@ -69,10 +69,10 @@ func TestAMergeIsDeployedOnceThroughAPushHook(t *testing.T) {
 		repo.Git("push", "origin", "main")
 		return commit
 	}
-	push("v0")
+	next := keepDeliveries(t, repo)
+	next(push("v0")) // Gitea works off pushes in the background, and must not give this one to a later webhook
 	salt, token := gitfsLab(t, repo.CloneURL), owner.NewToken("write:repository")
 	service := harness.Serve(t, harness.Options{Lab: salt, Config: fmt.Sprintf(pushHookConfig, forge.URL, token, sha256Of("unused"))})
-	next := keepDeliveries(t, repo)
 	deliver := func(d delivery) harness.Response {
 		return service.As("").Do("POST", "/v1/hooks/states", d.body, d.headers...)
 	}

@@ -110,12 +110,15 @@ func (r rollouts) killedAroundTheWork(service *harness.Service) {
 	waiting := startJob(r.T, r.URL, "", harness.Binary(r), "wait", id)
 	r.ends(r.start("target: lb1, sls: ok, lock: web"), "passed: lb1 passed") // it holds no lock yet
 
-	for i, ran := range []string{"00000", "10000"} {
+	for i, c := range []struct{ point, ran string }{{"start", "00000"}, {"canary", "10000"}} {
 		r.until(id, "it waits for an approval", func(run ci.Run) bool { return run.AwaitingApproval && len(run.Approvals) == i+1 })
+		harness.Eventually(r, "the waiting client has said how to approve", func() bool {
+			return strings.Contains(waiting.read(r.T, "log"), " UTC. Another caller with allow.approve gives it on the run's page, or with: saltproof approve "+id+" --point "+c.point)
+		})
 		restart()
 		r.As("team").Do(http.MethodPost, "/v1/runs/"+id+"/approve", nil).Want(http.StatusForbidden)
-		r.wantRan("crash-before_wave", ran)
-		r.wantRan("crash", ran)
+		r.wantRan("crash-before_wave", c.ran)
+		r.wantRan("crash", c.ran)
 		r.asLead("approve", id)
 	}
 	r.awaitExecution("web2", "crash-after_wave")
@@ -134,9 +137,6 @@ func (r rollouts) killedAroundTheWork(service *harness.Service) {
 	if n := strings.Count(service.Log(), `"action":"approve","identity":{"caller":"lead"`); n != 2 {
 		r.Errorf("the audit log has %d approvals", n)
 	}
-	harness.Eventually(r, "the waiting client has said how to approve", func() bool {
-		return strings.Contains(waiting.read(r.T, "log"), " UTC. Another caller with allow.approve gives it on the run's page, or with: saltproof approve "+id+" --point canary")
-	})
 }
 
 func (r rollouts) asLead(args ...string) string {

@@ -34,11 +34,7 @@ func TestStepsInBatchesSurviveARestart(t *testing.T) {
 		runner := service.WaitFor(id, "running").JIDs[1]
 		service.Kill()
 		openGates(t, l, tag)
-		salt := otherUser(t, l)
-		harness.Eventually(t, "the orchestration has returned", func() bool {
-			job, _, err := salt.Job(t.Context(), runner)
-			return err == nil && len(job.Returns) > 0
-		})
+		awaitCachedReturn(t, otherUser(t, l), runner)
 		service.Start()
 		if run := service.Wait(id); run.Status != status || !cmp.Equal(run.Statuses(), map[string]string{"web1": status, "web2": status}) {
 			t.Errorf("with exit %d: %s", exit, service.File(id, "report.txt"))
@@ -92,11 +88,11 @@ func TestStepThatSomeoneElseStops(t *testing.T) {
 	service := harness.Serve(t, harness.Options{Lab: l})
 	id := service.SubmitAsync(map[string]any{"kind": "orchestration", "sls": "orch.barrier", "pillar": map[string]any{"tag": "stopped", "scratch": l.Scratch("web2")}})
 	harness.Eventually(t, "the step has begun", func() bool { return l.Executions("web2", "stopped") > 0 })
-	running, err := l.Command("salt", "web2", "saltutil.is_running", "state.sls", "--out=json", "--static").Output()
+	running, err := saltCommand(l, "web2", "saltutil.is_running", "state.sls", "--out=json", "--static").Output()
 	harness.Must(t, err)
 	_, jid, _ := strings.Cut(string(running), `"jid": "`)
 	jid, _, _ = strings.Cut(jid, `"`)
-	harness.Must(t, l.Command("salt", "web2", "state.soft_kill", jid).Run())
+	harness.Must(t, saltCommand(l, "web2", "state.soft_kill", jid).Run())
 	openGates(t, l, "stopped")
 	if run := service.Wait(id); run.Status != "failed" || run.Minions[0].Reason.Code != "stopped" || l.Executions("web2", "stopped-end") != 0 {
 		t.Error(service.File(id, "report.txt"))

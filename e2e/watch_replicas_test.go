@@ -50,7 +50,7 @@ func TestReplicasWatchAFleetWithASyndicAndTellOnce(t *testing.T) {
 		t.Helper()
 		slices.Sort(want)
 		harness.Eventually(t, "the fleet is "+strings.Join(want, ", "), func() bool {
-			return slices.Equal(slices.Sorted(slices.Values(standings(service))), want)
+			return slices.Equal(slices.Sorted(slices.Values(standings(service.Get("/v1/fleet")))), want)
 		})
 	}
 	for _, service := range []*harness.Service{first, second} {
@@ -60,6 +60,11 @@ func TestReplicasWatchAFleetWithASyndicAndTellOnce(t *testing.T) {
 	setBroken(t, l, lab.FarMinion, true)
 	runSalt(t, l.Call(lab.FarMinion, "state.apply", "disk", "pillar={db_password: far words}"))
 	awaitMessage(1, "the password is [masked]")
+	// A replica that is killed before it has noted that the message went leaves it to be sent again.
+	harness.Eventually(t, "the message is noted as sent", func() bool {
+		const name, sent = "saltproof_notifications_total", `outcome="sent"`
+		return first.Metric(name, sent)+second.Metric(name, sent) > 0
+	})
 	first.Kill()
 	first.Start()
 	runSalt(t, l.Call(lab.FarMinion, "state.apply", "disk"))

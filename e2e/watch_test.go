@@ -28,9 +28,9 @@ check the disk:
 var watching = map[string]string{"SALTPROOF_WATCH": "true"}
 
 // standings gives "web1 failed app" for each minion.
-func standings(service *harness.Service) (all []string) {
+func standings(fleet harness.Response) (all []string) {
 	var page struct{ Minions []ci.FleetMinion }
-	service.Get("/v1/fleet").Want(200).Decode(&page)
+	fleet.Want(200).Decode(&page)
 	for _, m := range page.Minions {
 		words := []string{m.ID, string(m.Status)}
 		for _, f := range m.Failures {
@@ -43,13 +43,13 @@ func standings(service *harness.Service) (all []string) {
 
 func wantFleet(t *testing.T, service *harness.Service, want ...string) {
 	t.Helper()
-	var got []string
+	var fleet harness.Response
 	// On a busy machine the service may be too far behind to vouch for a pass.
 	harness.Eventually(t, "the service is up to date", func() bool {
-		got = standings(service)
-		return !bytes.Contains(service.Get("/v1/fleet?cursor=0").Body, []byte("cannot tell whether"))
+		fleet = service.Get("/v1/fleet")
+		return !bytes.Contains(fleet.Body, []byte("cannot tell whether"))
 	})
-	if !slices.Equal(got, want) {
+	if got := standings(fleet); !slices.Equal(got, want) {
 		t.Fatalf("the fleet is %q, want %q", got, want)
 	}
 }
@@ -117,14 +117,14 @@ func TestWatchingTheFleet(t *testing.T) {
 	runSchedule := func() {
 		t.Helper()
 		before := len(historyOf(service, "web1").Entries)
-		runSalt(t, l.Command("salt", "web1", "schedule.run_job", "nightly"))
+		runSalt(t, saltCommand(l, "web1", "schedule.run_job", "nightly"))
 		harness.Eventually(t, "the schedule has run", func() bool { return len(historyOf(service, "web1").Entries) > before })
 	}
 	wantFleet(t, service, "ghost stale", "web1 stale", "web2 stale")
 
 	t.Log("A schedule fails, which Salt calls a success, and salt-call passes.")
 	setBroken(t, l, "web1", true)
-	runSalt(t, l.Command("salt", "web1", "schedule.add", "nightly", "function=state.apply", "job_args=[disk]",
+	runSalt(t, saltCommand(l, "web1", "schedule.add", "nightly", "function=state.apply", "job_args=[disk]",
 		"job_kwargs={pillar: {db_password: scheduled words}}", "days=1", "run_on_start=False"))
 	runSchedule()
 	runSalt(t, l.Call("web2", "state.apply", "disk"))
@@ -140,7 +140,7 @@ func TestWatchingTheFleet(t *testing.T) {
 
 	t.Log("Neither other states nor a dry run hide the failure, and a run of ours is in the history once.")
 	setBroken(t, l, "web1", false)
-	runSalt(t, l.Command("salt", "web1", "state.highstate"))
+	runSalt(t, saltCommand(l, "web1", "state.highstate"))
 	runSalt(t, l.Call("web1", "state.apply", "disk", "test=True"))
 	service.Submit(`{"target": "web1", "sls": "ok"}`).Want(200)
 	wantFleet(t, service, "ghost stale", "web1 failed disk", "web2 passed")
@@ -178,7 +178,7 @@ func TestWatchingTheFleet(t *testing.T) {
 	runSchedule()
 	setBroken(t, l, "web2", false)
 	runSalt(t, l.Call("web2", "state.apply", "dsik"))
-	runSalt(t, l.Command("salt", "web2", "test.ping,state.apply", ",disk"))
+	runSalt(t, saltCommand(l, "web2", "test.ping,state.apply", ",disk"))
 	wantFleet(t, service, "ghost stale", "web1 passed", "web2 failed dsik")
 	wantCommand(0, "dismiss --target web* --sls dsik", "Dismissed on web2")
 	runSalt(t, l.Command("salt-key", "-y", "-d", "ghost"))

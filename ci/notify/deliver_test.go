@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,10 +61,10 @@ func TestDeadWebhooksHoldUpNoOther(t *testing.T) {
 	second := s.finish("deploy", 1)
 	heard(t, sound, first, second)
 	equal(t, len(silent.requests()), 1)
+	eventually(t, "the certificate is refused", func() bool { return strings.Contains(s.file("log"), "its TLS certificate is not trusted") })
 
 	// Shutdown cuts the request off and hands the message to the next process.
 	stop()
-	contains(t, s.file("log"), "its TLS certificate is not trusted")
 	s.serve()
 	heard(t, silent, first, second)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,18 +77,20 @@ func TestDirectCancelsWhileItsLogIsBlocked(t *testing.T) {
 	salt, env := simulatedSalt(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
+	working := func() bool {
+		return slices.ContainsFunc(salt.Stats().Jobs, func(job sim.JobStats) bool { return job.Running > 0 })
+	}
 	blocked := logFunc(func(text string) {
 		if !strings.Contains(text, "wave 1") || ctx.Err() != nil {
 			return
 		}
+		eventually(t, "the first wave runs", working)
 		interrupt()
-		for end := time.Now().Add(signalGrace + time.Second); time.Now().Before(end); {
-			time.Sleep(500 * time.Millisecond)
-			salt.Release("")
-		}
+		eventually(t, "the stop has ended it", func() bool { return !working() })
+		time.Sleep(signalGrace + time.Second) // the fault: a log that is blocked for longer than a signal allows
 	})
 	console := &Console{Out: io.Discard, Err: blocked, Getenv: func(name string) string { return env[name] }}
-	code := Main(ctx, strings.Fields("run --direct --target web* --sls app --batch 1 --timeout 1m"), console, "")
+	code := Main(ctx, strings.Fields("run --direct --target web* --sls app --batch 1 --timeout 5m"), console, "")
 	if jobs := salt.Stats().Jobs; code != exitCanceled || len(jobs) > 1 {
 		t.Errorf("exit code %d after the jobs %+v", code, jobs)
 	}

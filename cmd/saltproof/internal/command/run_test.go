@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"regexp"
@@ -70,14 +71,21 @@ func TestNoVerdictLeavesARedJUnit(t *testing.T) {
 
 func TestTheJUnitIsRedWhileTheRunGoesOn(t *testing.T) {
 	s := newStandIn(t, ci.Passed)
+	var shown atomic.Bool
 	s.instead = func(call string, _ http.ResponseWriter, _ *http.Request) bool {
 		if call == "POST /v1/runs" && !strings.Contains(junitFile(t), "<error") {
 			t.Errorf("a kill now would leave %s", junitFile(t))
 		}
+		if call == "GET r1" { // once it has the verdict, the client waits only a moment for events
+			eventually(t, "the log shows web1's result", shown.Load)
+		}
 		return false
 	}
-	if got := s.invoke(t.Context(), runLine); got.code != 0 || !strings.Contains(got.err, "ok       web1") {
-		t.Errorf("got %+v", got)
+	log := logFunc(func(text string) { shown.CompareAndSwap(false, strings.Contains(text, "ok       web1")) })
+	env := map[string]string{"SALTPROOF_URL": s.URL, "SALTPROOF_TOKEN": "caller"}
+	console := &Console{Out: io.Discard, Err: log, Getenv: func(name string) string { return env[name] }}
+	if code := Main(t.Context(), strings.Fields(runLine), console, ""); code != 0 || !shown.Load() {
+		t.Errorf("exit code %d; web1's result is shown: %t", code, shown.Load())
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/saltproof/saltproof/ci"
 )
@@ -24,6 +25,17 @@ func invoke(ctx context.Context, env map[string]string, args ...string) result {
 	var out, err bytes.Buffer
 	code := Main(ctx, args, &Console{In: strings.NewReader(""), Out: &out, Err: &err, Getenv: func(name string) string { return env[name] }}, "1.2.3")
 	return result{code, out.String(), err.String()}
+}
+
+// eventually waits until done reports true. Any goroutine may call it, so giving up does not stop the test.
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Errorf("gave up waiting until %s", what)
+			return
+		}
+	}
 }
 
 // standIn answers as the service does for one run, r1. The real service is tried in e2e.
