@@ -4,9 +4,12 @@ package e2e
 
 import (
 	"net/http"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/saltproof/saltproof/e2e/harness"
+	"github.com/saltproof/saltproof/e2e/lab"
 )
 
 func (tr trial) cancel(query string, all ...deployment) {
@@ -30,6 +33,17 @@ func (tr trial) wantSoftlyCanceled(all ...deployment) {
 	}
 }
 
+// wantKilled expects the warning that work may go on, unless an orchestration is over. Salt ends one
+// 15 s after its step's job was killed, and on a busy machine the cancel can take as long.
+func (tr trial) wantKilled(d deployment, named string) {
+	tr.t.Helper()
+	jids, phrases := tr.WaitFor(d.id, "canceled").JIDs, []string{"told to kill the work", named}
+	if !d.orchestrated() || slices.ContainsFunc(tr.saltFiles(lab.Master, "proc"), func(path string) bool { return slices.Contains(jids, filepath.Base(path)) }) {
+		phrases = append(phrases, "may still be running")
+	}
+	tr.wantEnd(d, "canceled", "canceled", phrases...)
+}
+
 // wantCutShort allows for a machine so slow that the stop came before the first state.
 func (tr trial) wantCutShort(d deployment) {
 	tr.t.Helper()
@@ -38,6 +52,12 @@ func (tr trial) wantCutShort(d deployment) {
 		want.last = want.first
 	}
 	tr.wantExecutions(d, want)
+}
+
+// awaitStopOnMinion waits until the minion holds the stop or has no job. A run that times out waits only 10 s for that.
+func (tr trial) awaitStopOnMinion(d deployment) {
+	tr.t.Helper()
+	harness.Eventually(tr.t, d.minion+" has the stop", func() bool { return tr.stopArmed(d) || len(tr.saltFiles(d.minion, "proc")) == 0 })
 }
 
 func TestFaultsWhileStopping(t *testing.T) {
@@ -81,9 +101,10 @@ func TestFaultsWhileStopping(t *testing.T) {
 	t.Run("forced cancel", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		both := tr.awaitStart(tr.submitBoth(nil)...)
+		tr.awaitListed(both[1].id, both[1].minion) // or the job to kill is not known yet
 		tr.cancel("?force=true", both...)
 		for _, d := range both {
-			tr.wantEnd(d, "canceled", "canceled", "told to kill the work", "may still be running", d.minion)
+			tr.wantKilled(d, d.minion)
 		}
 		tr.awaitIdle() // with the gates shut
 		for _, d := range both {
@@ -94,11 +115,11 @@ func TestFaultsWhileStopping(t *testing.T) {
 	t.Run("forced cancel after a takeover", func(t *testing.T) {
 		tr := newTrial(t, l, harness.Options{})
 		d := tr.awaitStart(tr.submit(tr.orchestration()))[0]
-		harness.Eventually(t, "the step is stored", func() bool { return len(tr.WaitFor(d.id, "running").Minions) > 0 })
+		tr.awaitListed(d.id, d.minion)
 		tr.Kill()
 		tr.Start()
 		tr.cancel("?force=true", d)
-		tr.wantEnd(d, "canceled", "canceled", "told to kill the work", "deploy", "may still be running")
+		tr.wantKilled(d, "deploy")
 		tr.awaitIdle() // with the gate shut
 		tr.wantExecutions(d, executions{first: 1})
 	})
@@ -121,6 +142,7 @@ func TestFaultsWhileStopping(t *testing.T) {
 		for _, d := range both {
 			tr.wantEnd(d, "error", "timeout", "told to stop", "salt-run jobs.list_job")
 		}
+		tr.awaitStopOnMinion(both[0])
 		tr.open(both...)
 		tr.awaitIdle()
 		for _, d := range both {
@@ -134,6 +156,7 @@ func TestFaultsWhileStopping(t *testing.T) {
 		allow := tr.refuseVerdicts()
 		both := tr.submitBoth(stopInTime)
 		tr.awaitLog("no verdict", both...)
+		tr.awaitStopOnMinion(both[0])
 		tr.Kill()
 		tr.open(both...)
 		tr.awaitIdle()

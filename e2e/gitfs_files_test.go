@@ -81,10 +81,11 @@ func (g gitfsTest) provedByTheClient() {
 	}
 }
 
-// The run before has just had the master list its files.
+// The run before has just had the master list its files. Without expect.files, the minions take turns:
+// gitfs can fail one of two that ask at once for a file that it has not served before.
 func (g gitfsTest) newFilesAndTag() {
 	g.push("added.sls", release("added"))
-	g.want(g.client().Submit(`{target: "web*", sls: added, refresh: true}`).Run(), "", "", "added/added")
+	g.want(g.client().Submit(`{target: "web*", sls: added, refresh: true, batch: 1}`).Run(), "", "", "added/added")
 
 	g.push("second.sls", release("second"))
 	g.update()
@@ -95,7 +96,7 @@ func (g gitfsTest) newFilesAndTag() {
 	g.git("tag", "deploy-1")
 	g.push("app.sls", release("later"))
 	g.update()
-	id := g.client().SubmitAsync(`{target: "web*", sls: app, saltenv: deploy-1, refresh: true}`)
+	id := g.client().SubmitAsync(`{target: "web*", sls: app, saltenv: deploy-1, refresh: true, batch: 1}`)
 	harness.Eventually(g.T, "the master has been asked for the tag", func() bool {
 		_, err := os.Stat(filepath.Join(g.salt.Dir, lab.Master, "var/cache/salt/master/file_lists/gitfs/deploy-1.p"))
 		return err == nil
@@ -165,7 +166,7 @@ func (g gitfsTest) oddChanges() {
 func (g gitfsTest) orchestration() {
 	steps := "deploy:\n  salt.state:\n    - tgt: web*\n    - sls: app\n"
 	g.push("orch.sls", steps, "app.sls", release("orchestrated"))
-	request := fmt.Sprintf(`kind: orchestration, sls: orch, expect: {files: {orch.sls: %q}}`, sha256Of(steps))
+	request := fmt.Sprintf(`kind: orchestration, sls: orch, expect: {files: {orch.sls: %q, app.sls: %q}}`, sha256Of(steps), sha256Of(release("orchestrated")))
 	g.want(g.client().Submit("{"+request+"}").Run(), "stale_files", "orch.sls is missing", "/")
 	run := g.client().Submit("{" + request + ", refresh: true}").Run()
 	if g.want(run, "", "", "orchestrated/orchestrated"); run.Summary.Passed != 2 {
