@@ -93,7 +93,7 @@ func (w *watcher) takeReturn(ctx context.Context, event wire.Event, data wire.Va
 		if !stored {
 			w.add(ctx, ret, from)
 		}
-		if verdict.HeldBy(ret.Value) != ret.JID {
+		if !verdict.RefusesCopy(ret.Value, ret.JID) {
 			w.progress.countReturn(ret.JID)
 		}
 	}

@@ -84,19 +84,30 @@ func Absent(id string, why *ci.Reason) ci.Result {
 }
 
 // HeldBy gives the jid of the state run for whose sake a minion refused to run anything, or "".
+// Salt also names the runs that it is refusing at that moment, in no order, so this is the oldest.
 func HeldBy(v wire.Value) string {
-	if !v.IsArray() {
-		return ""
+	if jids := holders(v); len(jids) > 0 {
+		return slices.Min(jids)
 	}
-	jid := ""
+	return ""
+}
+
+// RefusesCopy reports whether a return refuses a job that the minion has already, and which may still run.
+func RefusesCopy(v wire.Value, jid string) bool { return slices.Contains(holders(v), jid) }
+
+// holders gives the jids that a minion's refusal names, or none for any other return.
+func holders(v wire.Value) (jids []string) {
+	if !v.IsArray() {
+		return nil
+	}
 	for _, line := range v.Array() {
 		match := busyText.FindStringSubmatch(line.Str)
 		if match == nil {
-			return ""
+			return nil
 		}
-		jid = match[1]
+		jids = append(jids, match[1])
 	}
-	return jid
+	return jids
 }
 
 // isEmptyStateRun knows the return of a state run that had no states. Salt may give that retcode 2,

@@ -2,6 +2,7 @@ package verdict_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -163,4 +164,14 @@ func FuzzReturn(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestARefusalThatNamesSeveralRuns(t *testing.T) {
+	const line = `"The function \"state.apply\" is running as PID 7 and was started at 2026, Jan 01 with jid %d"`
+	for _, jids := range [][]any{{1, 2, 3}, {3, 1, 2}, {2, 3, 1}} {
+		refusal, err := wire.Parse(fmt.Appendf(nil, "["+line+","+line+","+line+"]", jids...))
+		if holder := verdict.HeldBy(refusal); err != nil || holder != "1" || !verdict.RefusesCopy(refusal, "2") || verdict.RefusesCopy(refusal, "4") {
+			t.Errorf("%v: held by %q, refuses a copy of 2: %t, of 4: %t (%v)", jids, holder, verdict.RefusesCopy(refusal, "2"), verdict.RefusesCopy(refusal, "4"), err)
+		}
+	}
 }

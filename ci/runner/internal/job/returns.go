@@ -64,7 +64,7 @@ func (j *Job) observeReturn(r *exchange.Round, event wire.Event) {
 // queued, and the refusal of a second copy of the job, which salt-api can send by itself.
 func (j *Job) isProvisional(ret wire.Return) bool {
 	const longest = 1024 // which spares a search of every large return
-	return len(ret.Value.Raw) < longest && verdict.IsQueued(ret.Value) || verdict.HeldBy(ret.Value) == j.record.JID
+	return len(ret.Value.Raw) < longest && verdict.IsQueued(ret.Value) || verdict.RefusesCopy(ret.Value, j.record.JID)
 }
 
 // failsTrimmed reports whether a return that Salt has cut to max_event_size does not pass as it is.
