@@ -30,28 +30,31 @@ func (w *watcher) jobsSince(ctx context.Context, since time.Time) ([]wire.Job, e
 		return nil, err
 	}
 	// Its search_function would crash on a job of several functions.
-	ret, err := w.fleet.salt.Run(ctx, "jobs.list_jobs", map[string]any{"start_time": since.Format(time.DateTime)})
-	if err != nil {
-		return nil, err
+	jobs, err := w.listJobs(ctx, map[string]any{"start_time": since.Format(time.DateTime)})
+	if err == nil && !slices.ContainsFunc(jobs, func(job wire.Job) bool { return job.JID == marker }) {
+		return nil, errPartialList
 	}
-	listing, ok := wire.ListingOf(ret)
-	if !ok || !slices.ContainsFunc(listing.Jobs, func(job wire.Job) bool { return job.JID == marker }) {
-		return nil, errors.New("the runner jobs.list_jobs gave no whole list: it may be over max_event_size, or the master may lack Python's dateutil")
-	}
-	return listing.Jobs, nil
+	return jobs, err
 }
 
 // targetlessSince lists the jobs that the cache knows only from a return, in the order of their jids.
 func (w *watcher) targetlessSince(ctx context.Context, since time.Time) ([]wire.Job, error) {
-	ret, err := w.fleet.salt.Run(ctx, "jobs.list_jobs", map[string]any{"start_time": since.Format(time.DateTime), "search_target": "unknown-target"})
+	jobs, err := w.listJobs(ctx, map[string]any{"start_time": since.Format(time.DateTime), "search_target": "unknown-target"})
+	return slices.DeleteFunc(jobs, func(job wire.Job) bool { return job.Target != "" }), err
+}
+
+var errPartialList = errors.New("the runner jobs.list_jobs gave no whole list: it may be over max_event_size, or the master may lack Python's dateutil")
+
+func (w *watcher) listJobs(ctx context.Context, filter map[string]any) ([]wire.Job, error) {
+	ret, err := w.fleet.salt.Run(ctx, "jobs.list_jobs", filter)
 	if err != nil {
 		return nil, err
 	}
 	listing, ok := wire.ListingOf(ret)
 	if !ok {
-		return nil, errors.New("the runner jobs.list_jobs gave no whole list of the jobs without a target: it may be over max_event_size")
+		return nil, errPartialList
 	}
-	return slices.DeleteFunc(listing.Jobs, func(job wire.Job) bool { return job.Target != "" }), nil
+	return listing.Jobs, nil
 }
 
 // readJob stores a job's returns from the cache. One that is trimmed there is judged only if this is the last chance.
