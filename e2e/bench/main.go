@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	partNames = flag.String("parts", "speed,fleet,faults,orchestrations,readers,growth,waiting,database,verdicts,watch", "the parts to run")
-	rounds    = flag.Int("rounds", 45, "speed: how many times saltproof and the bare client each run")
+	partNames = flag.String("parts", "speed,commands,fleet,faults,orchestrations,readers,growth,waiting,database,verdicts,watch", "the parts to run")
+	rounds    = flag.Int("rounds", 45, "speed and commands: how many times the quickest clients each run")
 	minions   = flag.Int("minions", 10000, "the size of the large fleet")
 	repeats   = flag.Int("repeats", 3, "how many times a timed run on the simulator is made")
 	steps     = flag.Int("steps", 6000, "orchestrations: how many steps the long one has")
@@ -27,7 +27,7 @@ var (
 )
 
 var parts = map[string]func(harness.T){
-	"speed": speed, "fleet": fleet, "faults": faults, "orchestrations": orchestrations, "readers": readers,
+	"speed": speed, "commands": commands, "fleet": fleet, "faults": faults, "orchestrations": orchestrations, "readers": readers,
 	"growth": growth, "waiting": waiting, "database": database, "verdicts": verdicts, "watch": watch,
 }
 

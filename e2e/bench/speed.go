@@ -34,51 +34,33 @@ func speed(t harness.T) {
 	l := startLab(t)
 	service, client, w := serve(t, l.URL), connectBare(t, l.URL), workOf(t, []byte(smallRequest))
 	bus := &bus{t: t, events: listen(client), minions: len(l.Minions)}
-	peer := func(command func() *exec.Cmd) func() {
-		return func() {
-			if o := runPeer(t, command()); !o.passed {
-				t.Fatalf("%s failed a healthy state: %s", command(), o.said)
-			}
-		}
-	}
 	floor := &contender{name: "Bare publish and listen", every: 1, run: func() { client.publish("ok", true); bus.awaitReturns() }}
 	plain := &contender{name: "The same, without start events", every: 1, run: func() { client.publish("ok", false); bus.awaitReturns() }}
 	ours := &contender{name: "saltproof", every: 1, run: func() { service.Submit(smallRequest).Want(http.StatusOK) }}
-	direct := &contender{name: "`saltproof run --direct`", every: 1, run: peer(func() *exec.Cmd { return directCommand(t, l.URL, smallRequest) })}
-	salt := &contender{name: "`salt`", every: 3, run: peer(func() *exec.Cmd { return saltCommand(t, l, w) })}
-	pepper := &contender{name: "pepper", every: 1, run: peer(func() *exec.Cmd { return pepperCommand(t, l, w) })}
+	direct := &contender{name: "`saltproof run --direct`", every: 1, run: mustPass(t, func() *exec.Cmd { return directCommand(t, l.URL, smallRequest) })}
+	salt := &contender{name: "`salt`", every: 3, run: mustPass(t, func() *exec.Cmd { return saltCommand(t, l, w) })}
+	pepper := &contender{name: "pepper", every: 1, run: mustPass(t, func() *exec.Cmd { return pepperCommand(t, l, w) })}
 	all := []*contender{floor, plain, ours, direct, salt, pepper, {
 		name: "pepper `--fail-if-incomplete`", every: 7,
-		run: peer(func() *exec.Cmd { return pepperCommand(t, l, w, "--fail-if-incomplete") }),
+		run: mustPass(t, func() *exec.Cmd { return pepperCommand(t, l, w, "--fail-if-incomplete") }),
 	}}
 
 	for _, c := range []contender{*floor, *ours, *direct, *pepper} { // copies, to warm up and log in
 		c.measure(bus)
 	}
-	order := slices.Clone(all)
-	for round := range *rounds {
-		for _, c := range order {
-			if round%c.every == 0 {
-				c.measure(bus)
-			}
-		}
-		slices.Reverse(order)
-	}
+	inRounds(all, func(c *contender) { c.measure(bus) })
 
-	over := func(a, b *contender) float64 { return ratio(median(a.took), median(b.took)) }
 	table("Client", "Runs", "Median", "Against bare", "After the last return, median", "Job-cache calls a run")
 	for _, c := range all {
-		row(c.name, len(c.took), millis(median(c.took)), times(over(c, floor)), millis(median(c.afterReturn)),
+		row(c.name, len(c.took), millis(median(c.took)), times(c.against(floor)), millis(median(c.afterReturn)),
 			fmt.Sprintf("%.1f", float64(c.cacheCalls)/float64(len(c.took))))
 	}
 	late := median(ours.afterReturn)
 	targets()
-	target("At most 1.04× a bare publish and listen", times(over(ours, floor)), over(ours, floor) <= 1.04)
-	target("At most 1.04× one without start events", times(over(ours, plain)), over(ours, plain) <= 1.04)
-	target("Ahead of `salt`", times(over(ours, salt))+" its time", over(ours, salt) < 1)
-	target("Ahead of pepper", times(over(ours, pepper))+" its time", over(ours, pepper) < 1)
-	target("`--direct` ahead of `salt`", times(over(direct, salt))+" its time", over(direct, salt) < 1)
-	target("`--direct` ahead of pepper", times(over(direct, pepper))+" its time", over(direct, pepper) < 1)
+	target("At most 1.04× a bare publish and listen", times(ours.against(floor)), ours.against(floor) <= 1.04)
+	target("At most 1.04× one without start events", times(ours.against(plain)), ours.against(plain) <= 1.04)
+	target("Ahead of `salt`", times(ours.against(salt))+" its time", ours.against(salt) < 1)
+	target("Ahead of pepper", times(ours.against(pepper))+" its time", ours.against(pepper) < 1)
 	target("Verdict within 50 ms of the last return",
 		fmt.Sprintf("median %s, slowest %s", millis(late), millis(slices.Max(ours.afterReturn))), late <= 50*time.Millisecond)
 	target("No job-cache call", fmt.Sprintf("%d in %d runs", ours.cacheCalls, len(ours.took)), ours.cacheCalls == 0)
