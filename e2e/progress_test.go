@@ -115,11 +115,13 @@ func TestProgress(t *testing.T) {
 			}
 		})
 	}
-	t.Run("by default, only work that was slow is asked", func(t *testing.T) {
+	t.Run("by default, work is asked unless it was quick", func(t *testing.T) {
 		auto := harness.Serve(t, harness.Options{Lab: l})
-		for _, want := range []bool{false, true} {
-			if got, asked := judge(t, auto, "progress_slow"); asked != want || got[""] != "passed" {
-				t.Errorf("%v, asked %t", got, asked)
+		for sls, wants := range map[string][]bool{"progress_slow": {true, true}, "ok": {true, false}} {
+			for i, want := range wants {
+				if got, asked := judge(t, auto, sls); asked != want || got[""] != "passed" {
+					t.Errorf("run %d of %s: %v, asked %t", i+1, sls, got, asked)
+				}
 			}
 		}
 	})

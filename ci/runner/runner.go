@@ -42,7 +42,7 @@ type Config struct {
 	// Syndic says that the master has syndics. Without it, the master is asked for each job.
 	Syndic bool
 	// StateProgress says whether minions are asked for an event for each state, which slows them. If it is
-	// nil they are asked where the last job of the same work was slow enough for that not to matter.
+	// nil they are asked unless the last job of the same work was so quick that this would matter.
 	StateProgress *bool
 	// UncertainWait is how long a job whose publish was not confirmed is looked for; 90s by default,
 	// which outlasts salt-api's wait on a stalled master.

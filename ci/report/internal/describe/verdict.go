@@ -25,7 +25,7 @@ func AfterNote(run ci.Run) (note string) {
 	default:
 		note = "; the rollback did not pass"
 	}
-	if run.Finally != nil && run.Finally.Status != ci.Passed && run.Reason != nil && run.Reason.Code != ci.CodeFinallyFailed {
+	if last := run.Finally; last != nil && last.Status.Finished() && last.Status != ci.Passed && run.Reason != nil && run.Reason.Code != ci.CodeFinallyFailed {
 		note += "; finally did not pass either"
 	}
 	return note

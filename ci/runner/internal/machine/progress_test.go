@@ -33,7 +33,7 @@ func firstPublish(t *testing.T, config Config, request string, minions int, wasS
 		t.Fatal(err)
 	}
 	for range 10 {
-		r := &exchange.Round{Now: now, NewJID: func() string { return "1" }, ExperienceOf: func(string) exchange.Experience { return exchange.Experience{WantsProgress: wasSlow} }}
+		r := &exchange.Round{Now: now, NewJID: func() string { return "1" }, ExperienceOf: func(string) exchange.Experience { return exchange.Experience{SkipsProgress: !wasSlow} }}
 		m.Step(r, nil, nil)
 		for _, call := range r.Calls {
 			if call.Work {
@@ -61,7 +61,7 @@ func TestWhichJobsAskForStateEvents(t *testing.T) {
 		"a wave of 50 in 10,000": {Config{}, `{"target": "web*", "sls": "app", "batch": 50}`, 10_000, true, true},
 		"a wave of 51":           {Config{}, `{"target": "web*", "sls": "app", "batch": 51}`, 10_000, true, false},
 		"syndics":                {Config{Syndics: true}, app, 2, true, false},
-		"not known to be slow":   {Config{}, app, 2, false, false},
+		"quick last time":        {Config{}, app, 2, false, false},
 		"switched off":           {Config{StateProgress: new(false)}, app, 2, true, false},
 		"switched on":            {Config{StateProgress: new(true)}, app, 2, false, true},
 		"switched on, with 51":   {Config{StateProgress: new(true)}, app, 51, false, false},
@@ -85,7 +85,7 @@ func TestWhichWorkWantsProgress(t *testing.T) {
 			s.noteEvent(wire.Event{Kind: wire.Gap})
 		}
 		s.noteResult(ci.Result{DurationMS: c.ms, Detail: ci.Detail{States: make([]ci.State, c.states)}})
-		if s.handOver(r); r.Experiences["app"].WantsProgress != c.wants {
+		if s.handOver(r); r.Experiences["app"].SkipsProgress == c.wants {
 			t.Errorf("%+v: got %+v", c, r.Experiences)
 		}
 	}

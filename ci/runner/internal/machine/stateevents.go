@@ -41,7 +41,8 @@ func newStateEvents(in scope, req ci.Request) stateEvents {
 	if switchedOff || req.Kind != ci.KindState && req.Kind != ci.KindHighstate {
 		return stateEvents{}
 	}
-	work := fmt.Sprintf("%q %q %q %t", in.recorder.run.Caller, req.Saltenv, req.SLS, req.Test)
+	// The saltenv is left out, since it may be a new tag each time.
+	work := fmt.Sprintf("%q %q %t", in.recorder.run.Caller, req.SLS, req.Test)
 	if req.Kind == ci.KindHighstate {
 		work += req.Target
 	}
@@ -78,7 +79,7 @@ func (s *stateEvents) handOver(r *exchange.Round) {
 		r.Experiences = map[string]exchange.Experience{}
 	}
 	slowEnough := s.longestMS >= max(slowWorkMS, float64(s.mostStates*eventMS*workPerEvent))
-	r.Experiences[s.work] = exchange.Experience{WantsProgress: slowEnough && !s.streamBroke, ShownIDs: maps.Clone(s.shownIDs)}
+	r.Experiences[s.work] = exchange.Experience{SkipsProgress: !slowEnough || s.streamBroke, ShownIDs: maps.Clone(s.shownIDs)}
 }
 
 // decideStateEvents reports whether it is decided if the next publish, which is a.call, asks for the events.
@@ -90,7 +91,7 @@ func (a *onMinions) decideStateEvents(r *exchange.Round) bool {
 	}
 	experience := r.ExperienceOf(s.work)
 	switchedOn := a.config.StateProgress != nil // and not false, or there would be no work
-	if (switchedOn || experience.WantsProgress) && !a.recorder.progress.isFull() {
+	if (switchedOn || !experience.SkipsProgress) && !a.recorder.progress.isFull() {
 		if s.headcount == nil {
 			s.headcount = &job.Headcount{Target: a.preparation.call.Target, Syndics: a.config.Syndics}
 		}

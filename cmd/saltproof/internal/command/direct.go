@@ -44,6 +44,13 @@ func (c *runCmd) runDirect(ctx, closing context.Context, console *Console, f *fo
 			f.screen.Say("%s", note)
 		}
 	}
+	// With no memory of earlier runs, auto would slow every run of a pipeline.
+	if settings.StateProgress == nil && !f.screen.IsTerminal() {
+		settings.StateProgress = new(false)
+		if req.Kind == ci.KindState || req.Kind == ci.KindHighstate {
+			f.screen.AdviseIfSlow("SALTPROOF_STATE_PROGRESS=true shows each minion's state here")
+		}
+	}
 	engine, err := direct.Open(settings, slog.New(slog.NewTextHandler(console.Err, &slog.HandlerOptions{Level: slog.LevelError})))
 	if err != nil {
 		err = f.endWithoutVerdict(codeNotStarted, usage(err))

@@ -32,6 +32,9 @@ func TestHelp(t *testing.T) {
 		if diff := cmp.Diff(result{out: string(want)}, got, cmp.AllowUnexported(got)); diff != "" {
 			t.Errorf("%s differs; if that is meant, run this test with -update (-want +got):\n%s", path, diff)
 		}
+		if byWord := invoke(t.Context(), nil, strings.Fields("help "+command)...); byWord != got {
+			t.Errorf("help %s: %+v", command, byWord)
+		}
 	}
 	if got := invoke(t.Context(), nil); got.code != 2 || !strings.HasPrefix(got.out, "Usage:") {
 		t.Errorf("with no command: %+v", got)

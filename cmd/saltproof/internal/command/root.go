@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/alecthomas/kong"
 )
@@ -49,6 +50,9 @@ func Main(ctx context.Context, args []string, console *Console, version string) 
 	if len(args) == 0 {
 		Main(ctx, []string{"--help"}, console, version)
 		return exitUsage
+	}
+	if args[0] == "help" {
+		args = slices.Concat(args[1:], []string{"--help"})
 	}
 	helped := false
 	parser := kong.Must(&root{},

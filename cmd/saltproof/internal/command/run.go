@@ -105,6 +105,14 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 	}
 
 	f.run, f.source = run, runClient
+	canceled := make(chan cancelAnswer, 1)
+	if !c.Detach {
+		// A write to a log that nobody reads can block, and the next wave would not wait for it.
+		defer context.AfterFunc(ctx, func() {
+			run, err := runClient.Cancel(closing, run.ID, false)
+			canceled <- cancelAnswer{run, err}
+		})()
+	}
 	f.screen.Say("%s", firstLine(run))
 	if page := run.Links["page"]; page != "" {
 		f.screen.Say("Watch it at %s", page)
@@ -113,22 +121,26 @@ func (c *runCmd) submitAndWait(ctx, closing context.Context, console *Console, f
 	case err == nil:
 		return f.writeReports(closing, client.Text, f.screen.Report)
 	case ctx.Err() != nil && !c.Detach:
-		return cancelOnSignal(closing, f, runClient)
+		return f.endAfterCancel(closing, <-canceled)
 	default:
 		return f.endAfterWaitError(ctx, err)
 	}
 }
 
-func cancelOnSignal(ctx context.Context, f *follower, service *client.Client) error {
+type cancelAnswer struct {
+	run ci.Run
+	err error
+}
+
+func (f *follower) endAfterCancel(ctx context.Context, canceled cancelAnswer) error {
 	id := f.run.ID
-	run, err := service.Cancel(ctx, id, false)
-	if err != nil {
-		return f.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("interrupted, and the service did not confirm the cancel (%w); try: saltproof cancel %s", err, id))
+	if canceled.err != nil {
+		return f.endWithoutVerdict(ci.CodeOutcomeUnknown, fmt.Errorf("interrupted, and the service did not confirm the cancel (%w); try: saltproof cancel %s", canceled.err, id))
 	}
-	f.run = run
+	f.run = canceled.run
 	brief, stop := context.WithTimeout(ctx, time.Second)
 	defer stop()
-	if run, err := service.Wait(brief, id); err == nil {
+	if run, err := f.source.Wait(brief, id); err == nil {
 		f.run = run
 		return f.writeReports(ctx, client.Text, f.screen.Report)
 	}

@@ -138,6 +138,21 @@ func TestInterrupt(t *testing.T) {
 	}
 }
 
+func TestInterruptCancelsWhileTheLogIsBlocked(t *testing.T) {
+	s := newStandIn(t, ci.Running)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	blocked := logFunc(func(string) {
+		interrupt()
+		eventually(t, "the run is canceled", func() bool { return s.count("cancel") == 1 })
+	})
+	env := map[string]string{"SALTPROOF_URL": s.URL, "SALTPROOF_TOKEN": "caller"}
+	console := &Console{In: strings.NewReader(""), Out: io.Discard, Err: blocked, Getenv: func(name string) string { return env[name] }}
+	if code := Main(ctx, strings.Fields(runLine), console, ""); code != exitCanceled {
+		t.Errorf("exit code %d after %q", code, s.calls)
+	}
+}
+
 func TestAnUnconfirmedCancelIsAnError(t *testing.T) {
 	s := newStandIn(t, ci.Running)
 	ctx, interrupt := context.WithCancel(t.Context())

@@ -57,14 +57,9 @@ func (f DirectFlags) Load(client ClientFlags, getenv func(string) string) (Direc
 	default:
 		d.Salt, d.Origin = l.salt(), l.find("salt_url").name
 	}
-	if pattern, err := regexp.Compile(regexp.QuoteMeta(d.Salt.Password)); err == nil && !ordinaryText.MatchString(d.Salt.Password) {
-		d.MaskPatterns = append(d.MaskPatterns, pattern)
-	}
+	d.MaskPatterns = withPassword(d.MaskPatterns, d.Salt.Password)
 	return d, l.err()
 }
-
-// ordinaryText is a password such as "salt", which the masks in a report would give away.
-var ordinaryText = regexp.MustCompile(`^(.{0,5}|[A-Za-z]{0,11})$`)
 
 // ownLogin names the first of saltproof's own settings for the address or the login that is set. Any one
 // rules out all of pepper's, so that a password is never sent to the address that another was meant for.

@@ -124,7 +124,7 @@ func TestDirectSaysWhichMasterAndEnvironment(t *testing.T) {
 	}
 }
 
-func TestDirectMasksTheSaltPassword(t *testing.T) {
+func TestTheSaltPasswordIsMasked(t *testing.T) {
 	for password, masked := range map[string]bool{"a.b(c+d": true, "s3cr3t": true, "correcthorse": true, "saltstack": false, "a-1": false, "not\xffUTF-8": false} {
 		for _, env := range []texts{
 			{"SALTAPI_URL": "https://env.test", "SALTAPI_USER": "u", "SALTAPI_PASS": password},
@@ -134,6 +134,10 @@ func TestDirectMasksTheSaltPassword(t *testing.T) {
 			if got := mask.New(d.MaskPatterns, ci.Request{}).Text("got " + password); err != nil || (got == "got [masked]") != masked {
 				t.Errorf("%q gives %q, %v", password, got, err)
 			}
+		}
+		s, err := load(t, ServiceFlags{}, texts{"SALT_PASSWORD": password}, nil)
+		if got := mask.New(s.MaskPatterns, ci.Request{}).Text("got " + password); err != nil || (got == "got [masked]") != masked {
+			t.Errorf("in the service, %q gives %q, %v", password, got, err)
 		}
 	}
 }

@@ -44,7 +44,7 @@ type ServiceFlags struct {
 	SlackWebhookURL     string `name:"slack-webhook-url" hidden:""`
 	SlackWebhookURLFile string `name:"slack-webhook-url-file" placeholder:"FILE" help:"File with a Slack incoming webhook for every run. Or set SALTPROOF_SLACK_WEBHOOK_URL."`
 	Watch               string `name:"watch" placeholder:"BOOL" help:"true judges and keeps every state run on the master, scheduled ones too (default: false)."`
-	StateProgress       string `name:"state-progress" placeholder:"WHEN" help:"Show each state as it ends, which slows minions: true, false, or auto (default) for work that was slow last time."`
+	StateProgress       string `name:"state-progress" placeholder:"WHEN" help:"Show each state as it ends, which slows minions: true, false, or auto (default) unless the work was quick last time."`
 	Retention           string `name:"retention" placeholder:"DURATION" help:"How long finished runs and watched results are kept; 0 is forever (default: 30d)."`
 	MaxUnfinished       string `name:"max-unfinished" placeholder:"N" help:"Unfinished runs beyond which new ones are refused (default: 2000)."`
 	Lease               string `name:"lease" placeholder:"DURATION" help:"How soon the runs of a killed process are taken over (default: 12s)."`

@@ -58,14 +58,13 @@ func (f ServiceFlags) Load(getenv func(string) string) (Service, error) {
 		URL:           l.baseURL(l.find("url")),
 		Environment:   l.environment(),
 		Database:      l.database(),
-		MaskPatterns:  l.maskPatterns(),
 		Retention:     l.retention(),
 		LogFormat:     l.choice("log_format", "json", "text"),
 		Lease:         l.duration("lease", 0),
 		UncertainWait: l.duration("uncertain_wait", 0),
 		MaxUnfinished: l.count("max_unfinished"),
 	}
-	s.StateProgress = l.stateProgress()
+	s.StateProgress, s.MaskPatterns = l.stateProgress(), withPassword(l.maskPatterns(), s.Salt.Password)
 	for _, c := range l.file.Callers {
 		s.Callers = append(s.Callers, auth.Caller(c))
 	}
@@ -131,6 +130,17 @@ func (l *loader) retention() time.Duration {
 		l.fail(`%s must be a duration with a unit, such as "30d" or "12h", or 0 to keep runs forever`, v.name)
 	}
 	return d
+}
+
+// ordinaryText is a password such as "salt", which the masks in a report would give away.
+var ordinaryText = regexp.MustCompile(`^(.{0,5}|[A-Za-z]{0,11})$`)
+
+// withPassword adds a pattern for saltproof's own Salt password, which a minion may print.
+func withPassword(patterns []*regexp.Regexp, password string) []*regexp.Regexp {
+	if pattern, err := regexp.Compile(regexp.QuoteMeta(password)); err == nil && !ordinaryText.MatchString(password) {
+		return append(patterns, pattern)
+	}
+	return patterns
 }
 
 func (l *loader) maskPatterns() []*regexp.Regexp {

@@ -26,6 +26,7 @@ func open(variables ...string) (d *Display, out, log *strings.Builder) {
 func TestACILogGetsPlainLinesAndAHeartbeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, out, log := open()
+		d.AdviseIfSlow("advice")
 		d.Event(ci.Event{Type: "minion", Name: "web1", Status: ci.Passed, Done: 1, Total: 2})
 		for range 61 {
 			time.Sleep(time.Second)
@@ -35,6 +36,7 @@ func TestACILogGetsPlainLinesAndAHeartbeat(t *testing.T) {
 		d.Event(ci.Event{Type: "run", Status: ci.Failed})
 		if diff := cmp.Diff(`  0:00  ok       web1 (1/2)
   0:30  still waiting; 1 of 2 minions done
+  0:30  advice
   1:00  still waiting; 1 of 2 minions done
   1:01  FAILED   web2 (2/2)  no ## [error]
 `, log.String()); diff != "" || out.Len() > 0 {

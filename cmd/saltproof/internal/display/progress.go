@@ -27,6 +27,7 @@ type progress struct {
 	folds             int
 	folded            bool
 	approval          string // what the run is waiting for, if that is an approval
+	advice            string // to follow the first "still waiting"
 	bar               int    // width of the bar that is on the screen
 }
 
@@ -87,9 +88,23 @@ func (d *Display) Tick() {
 	d.logStates()
 	if d.log.width == 0 && time.Since(d.lastLine) >= heartbeat {
 		d.line(strings.TrimSuffix("still waiting; "+cmp.Or(d.approval, d.tally()), "; "))
+		if d.advice != "" {
+			d.line(d.advice)
+			d.advice = ""
+		}
 	}
 	d.drawBar()
 }
+
+// AdviseIfSlow has a CI log show a line once, if the run turns out to be slow.
+func (d *Display) AdviseIfSlow(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.advice = text
+}
+
+// IsTerminal reports whether progress goes to a terminal, and not to a file or a CI log.
+func (d *Display) IsTerminal() bool { return d.log.width > 0 }
 
 func (d *Display) tally() string {
 	if d.total == 0 {
