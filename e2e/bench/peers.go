@@ -79,6 +79,11 @@ func directCommand(t harness.T, saltURL, request string, flags ...string) *exec.
 
 // pepperCommand keeps its token between calls, as the service does.
 func pepperCommand(t harness.T, l *lab.Lab, w work, flags ...string) *exec.Cmd {
+	return pepperLoggingIn(t, l, w, append(flags, "--make-token", "-x", filepath.Join(l.Dir, "pepper-token"))...)
+}
+
+// pepperLoggingIn is pepper as it is by default: it logs in every time.
+func pepperLoggingIn(t harness.T, l *lab.Lab, w work, flags ...string) *exec.Cmd {
 	client, low := "runner", object{"fun": w.Function, "arg": append([]any{}, w.Args...)}
 	if w.Target != "" {
 		client, low["tgt"] = "local", w.Target
@@ -91,8 +96,7 @@ func pepperCommand(t harness.T, l *lab.Lab, w work, flags ...string) *exec.Cmd {
 	}
 	program, err := child.RepoPath(".venv", "tools", "bin", "pepper")
 	harness.Must(t, err)
-	cmd := exec.Command(program, append(flags, "--make-token", "-x", filepath.Join(l.Dir, "pepper-token"),
-		"--non-interactive", "--client", client, "--json", jsonOf(t, []object{low}))...)
+	cmd := exec.Command(program, append(flags, "--non-interactive", "--client", client, "--json", jsonOf(t, []object{low}))...)
 	cmd.Dir = l.Dir
 	cmd.Env = append(os.Environ(), "HOME="+l.Dir, "PYTHONWARNINGS=ignore",
 		"SALTAPI_URL="+l.URL, "SALTAPI_USER="+lab.Username, "SALTAPI_PASS="+lab.Password, "SALTAPI_EAUTH="+lab.Eauth)

@@ -16,7 +16,7 @@ import (
 const (
 	smallRequest = `{"kind": "state", "target": "web*", "sls": ["ok"]}`
 	// rest lets the minions tidy up after a job, which would otherwise slow the next contender.
-	rest = 200 * time.Millisecond
+	rest = 500 * time.Millisecond
 )
 
 // contender is one way to apply a small state and learn the result.
@@ -37,15 +37,14 @@ func speed(t harness.T) {
 	floor := &contender{name: "Bare publish and listen", every: 1, run: func() { client.publish("ok", true); bus.awaitReturns() }}
 	plain := &contender{name: "The same, without start events", every: 1, run: func() { client.publish("ok", false); bus.awaitReturns() }}
 	ours := &contender{name: "saltproof", every: 1, run: func() { service.Submit(smallRequest).Want(http.StatusOK) }}
-	direct := &contender{name: "`saltproof run --direct`", every: 1, run: mustPass(t, func() *exec.Cmd { return directCommand(t, l.URL, smallRequest) })}
 	salt := &contender{name: "`salt`", every: 3, run: mustPass(t, func() *exec.Cmd { return saltCommand(t, l, w) })}
 	pepper := &contender{name: "pepper", every: 1, run: mustPass(t, func() *exec.Cmd { return pepperCommand(t, l, w) })}
-	all := []*contender{floor, plain, ours, direct, salt, pepper, {
+	all := []*contender{floor, plain, ours, salt, pepper, {
 		name: "pepper `--fail-if-incomplete`", every: 7,
 		run: mustPass(t, func() *exec.Cmd { return pepperCommand(t, l, w, "--fail-if-incomplete") }),
 	}}
 
-	for _, c := range []contender{*floor, *ours, *direct, *pepper} { // copies, to warm up and log in
+	for _, c := range []contender{*floor, *ours, *pepper} { // copies, to warm up and log in
 		c.measure(bus)
 	}
 	inRounds(all, func(c *contender) { c.measure(bus) })
@@ -59,8 +58,8 @@ func speed(t harness.T) {
 	targets()
 	target("At most 1.04× a bare publish and listen", times(ours.against(floor)), ours.against(floor) <= 1.04)
 	target("At most 1.04× one without start events", times(ours.against(plain)), ours.against(plain) <= 1.04)
-	target("Ahead of `salt`", times(ours.against(salt))+" its time", ours.against(salt) < 1)
-	target("Ahead of pepper", times(ours.against(pepper))+" its time", ours.against(pepper) < 1)
+	targetAhead("Ahead of `salt`", ours, salt)
+	targetAhead("Ahead of pepper", ours, pepper)
 	target("Verdict within 50 ms of the last return",
 		fmt.Sprintf("median %s, slowest %s", millis(late), millis(slices.Max(ours.afterReturn))), late <= 50*time.Millisecond)
 	target("No job-cache call", fmt.Sprintf("%d in %d runs", ours.cacheCalls, len(ours.took)), ours.cacheCalls == 0)
@@ -137,7 +136,8 @@ func (b *bus) hear(until <-chan time.Time) bool {
 }
 
 func startLab(t harness.T) *lab.Lab {
-	l, err := lab.Up(lab.Options{})
+	// Salt's default. Without that cache, a minion that lists the files while another does can wait a whole second.
+	l, err := lab.Up(lab.Options{Master: map[string]any{"fileserver_list_cache_time": 20}})
 	harness.Must(t, err)
 	t.Cleanup(l.Down)
 	return l

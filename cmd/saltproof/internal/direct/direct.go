@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner"
 	"github.com/saltproof/saltproof/ci/store"
@@ -22,8 +24,8 @@ const caller = "saltproof run --direct"
 // lease outlasts any run. Nobody can take the run over, and a client that was suspended must still own it.
 const lease = 365 * 24 * time.Hour
 
-// readPause keeps a run that saves without pause from being read after every save.
-const readPause = 10 * time.Millisecond
+// readsPerSecond keeps a run that saves without pause from being read after every save.
+const readsPerSecond = 100
 
 // Engine is a runner with its store and its connection to Salt. It listens on no port.
 type Engine struct {
@@ -129,7 +131,7 @@ func (e *Engine) Follow(ctx context.Context, id string, show func(ci.Event)) err
 func (e *Engine) watch(ctx context.Context, id string, read func() error) error {
 	changed, stop := e.store.Watch(id)
 	defer stop()
-	for {
+	for reads := rate.NewLimiter(readsPerSecond, readsPerSecond); ; {
 		_, status, err := e.store.Peek(ctx, id)
 		if err == nil {
 			err = read()
@@ -137,7 +139,7 @@ func (e *Engine) watch(ctx context.Context, id string, read func() error) error 
 		if err != nil || status.Finished() {
 			return err
 		}
-		time.Sleep(readPause)
+		time.Sleep(reads.Reserve().Delay())
 		select {
 		case <-changed:
 		case <-ctx.Done():
