@@ -5,10 +5,10 @@ set -eu
 cd "$(dirname "$0")/.."
 [ $# -gt 0 ] || set -- linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-# A Debian version starts with a digit; the name of an untagged commit may not.
+# The name of an untagged commit gives no order, so its time comes first, or an upgrade could count as a downgrade.
 case $VERSION in
 v[0-9]*.* | [0-9]*.*) DEB_VERSION=${VERSION#v} ;;
-*) DEB_VERSION=0.0.0+$VERSION ;;
+*) DEB_VERSION=0.0.0+git$(TZ=UTC git log -1 --format=%cd --date=format-local:%Y%m%d%H%M%S 2>/dev/null || true).$VERSION ;;
 esac
 DEB_VERSION=$(echo "$DEB_VERSION" | tr - +)
 
