@@ -1,6 +1,6 @@
-//go:build salt
+//go:build all
 
-// These tests need git, and "go test ./..." needs Go alone.
+// These tests need git, which "make test" does not.
 
 package request
 
