@@ -102,6 +102,7 @@ func TestDirectRefusesSettings(t *testing.T) {
 		"cannot read pepper's settings from absent":             {rc: pepperrc, env: texts{"PEPPERRC": "absent"}},
 		"line 2 of":                    {rc: "[main]\nSALTAPI_PASS main-secret\n"},
 		"SALTAPI_URL is given twice":   {rc: pepperrc + "[main]\nSALTAPI_URL=https://other.test\n"},
+		"SALTAPI_PASS is given twice":  {rc: pepperrc + "[main]\nsaltapi_pass=\n"},
 		"logs in only with a password": {rc: pepperrc, env: texts{"SALTAPI_EAUTH": "kerberos"}},
 	} {
 		if _, err := loadDirect(t, c.rc, c.profile, c.env); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "-secret") {

@@ -24,7 +24,7 @@ var errNoProfile = errors.New("there is no such profile")
 // any # ; % or backslash in it. Shadows are the values of a key that is given twice.
 var likeConfigparser = ini.LoadOptions{
 	InsensitiveKeys: true, IgnoreInlineComment: true, IgnoreContinuation: true, PreserveSurroundedQuote: true,
-	AllowShadows: true, AllowDuplicateShadowValues: true,
+	AllowShadows: true, AllowDuplicateShadowValues: true, PreserveEmptyShadowValues: true,
 }
 
 // The library has no option to keep the ` or """ that a value starts with, so quoteMark goes before each
