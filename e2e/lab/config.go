@@ -114,10 +114,11 @@ var quickReconnect = settings{
 
 func (l *Lab) minionSettings(id, team string) settings {
 	minion := settings{
-		"id":           id,
-		"master":       "127.0.0.1",
-		"master_port":  l.ports.ret,
-		"grains":       settings{"role": "web", "team": team, "scratch": l.Scratch(id)},
+		"id":          id,
+		"master":      "127.0.0.1",
+		"master_port": l.ports.ret,
+		// Salt finds no address on a machine without ip or ifconfig.
+		"grains":       settings{"role": "web", "team": team, "scratch": l.Scratch(id), "ipv4": []string{"127.0.0.1"}},
 		"mine_enabled": false,
 	}
 	maps.Copy(minion, quickReconnect)
