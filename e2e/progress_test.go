@@ -13,6 +13,7 @@ import (
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/e2e/harness"
+	"github.com/saltproof/saltproof/e2e/lab"
 )
 
 // Only the last state shows that the second one's id holds a password. Each gate holds until the
@@ -125,4 +126,13 @@ func TestProgress(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestProgressSparesAMinionWithoutTheEventModule(t *testing.T) {
+	t.Parallel()
+	l := lab.New(t, lab.Options{Minions: 1, NoGhost: true, Minion: map[string]any{"disable_modules": []string{"event"}}})
+	service := harness.Serve(t, harness.Options{Lab: l, Env: map[string]string{"SALTPROOF_STATE_PROGRESS": "true"}})
+	if run := service.Submit(`{target: web1, sls: [ok, counted], pillar: {tag: whole}}`).Run(); !run.Passed || l.Executions("web1", "whole") != 1 {
+		t.Errorf("%+v after %d executions", run, l.Executions("web1", "whole"))
+	}
 }

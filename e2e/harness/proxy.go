@@ -24,7 +24,7 @@ const (
 	Events  Call = "events"
 	Publish Call = "publish" // Starts work: any function not named below.
 	Probe   Call = "probe"   // saltutil.find_job, match.*
-	Ping    Call = "ping"    // test.ping
+	Ping    Call = "ping"    // test.ping, sys.argspec
 	Cache   Call = "cache"   // /jobs, jobs.*
 	Stop    Call = "stop"    // state.soft_kill, saltutil.term_job, saltutil.kill_job
 	Other   Call = "other"
@@ -141,7 +141,7 @@ func classify(path string, body []byte) Call {
 		return Cache
 	case function == "saltutil.find_job", strings.HasPrefix(function, "match."):
 		return Probe
-	case function == "test.ping":
+	case function == "test.ping", function == "sys.argspec":
 		return Ping
 	case function == "state.soft_kill", function == "saltutil.term_job", function == "saltutil.kill_job":
 		return Stop

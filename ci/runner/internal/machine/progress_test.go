@@ -14,7 +14,8 @@ import (
 )
 
 // firstPublish gives the first state.apply of a request, on a master that lists so many minions.
-func firstPublish(t *testing.T, config Config, request string, minions int, wasSlow bool) *exchange.Call {
+// The first of them give the answers in argspecs, and the others none.
+func firstPublish(t *testing.T, config Config, request string, minions int, wasSlow bool, argspecs ...string) *exchange.Call {
 	t.Helper()
 	req, err := ci.ParseRequest([]byte(request))
 	if err != nil {
@@ -32,20 +33,48 @@ func firstPublish(t *testing.T, config Config, request string, minions int, wasS
 	if err != nil {
 		t.Fatal(err)
 	}
+	var events []wire.Event
 	for range 10 {
 		r := &exchange.Round{Now: now, NewJID: func() string { return "1" }, ExperienceOf: func(string) exchange.Experience { return exchange.Experience{SkipsProgress: !wasSlow} }}
-		m.Step(r, nil, nil)
+		m.Step(r, events, nil)
+		if events = nil; len(r.Calls) == 0 {
+			now = r.Wake
+		}
 		for _, call := range r.Calls {
 			if call.Work {
 				return call
 			}
 			if call.Answer = (&exchange.Answer{NoMatch: true}); call.Target.Type == "compound_pillar_exact" {
 				call.Answer = &exchange.Answer{Minions: fleet}
+			} else if call.Function == "sys.argspec" {
+				call.Answer = &exchange.Answer{Minions: fleet}
+				for i, argspec := range argspecs {
+					events = append(events, wire.NewEvent("salt/job/1/ret/"+fleet[i], fmt.Appendf(nil, `{"data": {"id": %q, "return": %s}}`, fleet[i], argspec)))
+				}
 			}
 		}
 	}
 	t.Fatal("nothing was published")
 	return nil
+}
+
+const hasEvents = `{"event.fire_master": {"args": ["data", "tag", "preload"]}}`
+
+func TestMinionsMustBeAbleToSendStateEvents(t *testing.T) {
+	for name, c := range map[string]struct {
+		argspecs []string
+		asks     bool
+	}{
+		"both can":           {[]string{hasEvents, hasEvents}, true},
+		"one is down":        {[]string{hasEvents}, true},
+		"one cannot":         {[]string{hasEvents, `{}`}, false},
+		"one would not say":  {[]string{hasEvents, `"'sys.argspec' is not available."`}, false},
+		"neither has spoken": {nil, false},
+	} {
+		if _, asks := firstPublish(t, Config{}, `{"target": "web*", "sls": "app"}`, 2, true, c.argspecs...).Kwargs["state_events"]; asks != c.asks {
+			t.Errorf("%s: asks is %t", name, asks)
+		}
+	}
 }
 
 func TestWhichJobsAskForStateEvents(t *testing.T) {
@@ -68,7 +97,7 @@ func TestWhichJobsAskForStateEvents(t *testing.T) {
 		"a highstate":            {Config{}, `{"target": "web*", "kind": "highstate"}`, 2, true, true},
 		"a function":             {Config{}, `{"target": "web*", "kind": "function", "function": "state.apply"}`, 2, true, false},
 	} {
-		if _, asks := firstPublish(t, c.config, c.request, c.minions, c.wasSlow).Kwargs["state_events"]; asks != c.asks {
+		if _, asks := firstPublish(t, c.config, c.request, c.minions, c.wasSlow, hasEvents).Kwargs["state_events"]; asks != c.asks {
 			t.Errorf("%s: asks is %t", name, asks)
 		}
 	}

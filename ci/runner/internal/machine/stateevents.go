@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
@@ -20,6 +21,11 @@ const (
 	slowWorkMS   = 5000
 	workPerEvent = 5
 	maxShownIDs  = 500
+
+	// eventFunction sends the events. A minion whose settings hide it ends its job with an error after the first state.
+	eventFunction = "event.fire_master"
+	// eventFunctionWait is how long the work waits for a minion to say whether it has that. A silent one is taken to be down.
+	eventFunctionWait = 10 * time.Second
 )
 
 // stateEvents decides whether a stage's jobs ask Salt for an event for each state, and gathers the
@@ -27,6 +33,7 @@ const (
 type stateEvents struct {
 	work      string // empty if the stage shows no progress
 	headcount *job.Headcount
+	canSend   *job.Question // has each minion got eventFunction?
 	asked     bool
 
 	// What its results have shown.
@@ -92,21 +99,41 @@ func (a *onMinions) decideStateEvents(r *exchange.Round) bool {
 	experience := r.ExperienceOf(s.work)
 	switchedOn := a.config.StateProgress != nil // and not false, or there would be no work
 	if (switchedOn || !experience.SkipsProgress) && !a.recorder.progress.isFull() {
-		if s.headcount == nil {
-			s.headcount = &job.Headcount{Target: a.preparation.call.Target, Syndics: a.config.Syndics}
-		}
-		most, known, done := s.headcount.Advance(r)
-		if !done {
+		var done bool
+		if s.asked, done = s.advanceChecks(r, a.preparation.call.Target, a.config.Syndics); !done {
 			return false
 		}
-		s.asked = known && most <= maxProgressMinions
 	}
 	kwargs := maps.Clone(a.preparation.call.Kwargs)
 	if delete(kwargs, "state_events"); s.asked { // false would override a minion's own setting
 		kwargs["state_events"] = true
 	}
-	s.headcount, a.preparation.call.Kwargs = nil, kwargs
+	s.headcount, s.canSend, a.preparation.call.Kwargs = nil, nil, kwargs
 	return true
+}
+
+// advanceChecks finds out whether a target's minions are few enough, and then whether they can send the events.
+func (s *stateEvents) advanceChecks(r *exchange.Round, target exchange.Target, syndics bool) (fit, done bool) {
+	if s.headcount == nil {
+		s.headcount = &job.Headcount{Target: target, Syndics: syndics}
+	}
+	if s.canSend == nil {
+		if most, known, done := s.headcount.Advance(r); !done || !known || most > maxProgressMinions {
+			return false, done
+		}
+		s.canSend = &job.Question{
+			Call: exchange.Call{Target: target, Function: "sys.argspec", Args: []any{eventFunction}}, Wait: eventFunctionWait, NoMarker: true,
+		}
+	}
+	if !s.canSend.Advance(r) {
+		return false, false
+	}
+	for _, answer := range s.canSend.Answers {
+		if !answer.Value.Map()[eventFunction].Exists() {
+			return false, true
+		}
+	}
+	return len(s.canSend.Answers) > 0, true
 }
 
 // followProgress shows the progress of a job that was asked for it. A later owner does not know whether it was.

@@ -32,7 +32,7 @@ var needs = []need{
 	{function: "saltutil.is_running", purpose: "telling someone else's queued state run from a lost one"},
 	{function: "grains.get", purpose: "await_restart"},
 	{function: "status.uptime", purpose: "await_restart, where a reboot gives the salt-minion its old pid"},
-	{function: "sys.argspec", purpose: "function arguments that look like a=b"},
+	{function: "sys.argspec", purpose: "state progress, and function arguments that look like a=b"},
 	{function: "state.orchestrate", runner: true, required: true, purpose: "orchestrations"},
 	{function: "state.soft_kill", runner: true, purpose: "canceling an orchestration"},
 	{function: "jobs.list_job", runner: true, required: true, purpose: "returns that the event stream lost"},
