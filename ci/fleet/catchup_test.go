@@ -139,7 +139,7 @@ func TestAGapThatCannotBeFilledLeavesNoPass(t *testing.T) {
 			if r.want("stale not_watched"); r.minions(Query{})[1].Status != ci.Failed {
 				t.Errorf("%+v", r.minions(Query{}))
 			}
-			r.clock = time.Now().UTC()
+			r.setClockToNow()
 			r.see(r.result("app/a", "state.highstate"))
 			r.want("passed")
 		})

@@ -172,6 +172,13 @@ func (r *rig) result(returned any, function string, args ...any) object {
 	}
 }
 
+// setClockToNow makes the next result later than all that has happened. The store keeps whole
+// milliseconds, and a result of the millisecond in which others were missed counts as stale.
+func (r *rig) setClockToNow() {
+	time.Sleep(time.Until(time.Now().Truncate(time.Millisecond).Add(time.Millisecond)))
+	r.clock = time.Now().UTC()
+}
+
 // published makes it the return of a published job.
 func published(data object) object {
 	delete(data, "schedule")
