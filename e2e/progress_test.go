@@ -49,6 +49,7 @@ not UTF-8:
 after: test.nop
 `
 
+// A long silence gives minions on a busy machine time to say that they can send events.
 func TestProgress(t *testing.T) {
 	t.Parallel()
 	l := harness.Borrow(t)
@@ -65,7 +66,7 @@ func TestProgress(t *testing.T) {
 	for i, third := range []string{"", "reload the configuration"} {
 		t.Run(fmt.Sprint("run ", i+1, " shows what has finished, and no secret"), func(t *testing.T) {
 			client, tag := service.For(t), fmt.Sprint("progress", i)
-			job := startJob(t, service.URL, "{target: web*, sls: progress, pillar: {tag: "+tag+"}}",
+			job := startJob(t, service.URL, "{target: web*, sls: progress, silence: 3m, pillar: {tag: "+tag+"}}",
 				harness.Binary(t), "run", "-f", "request.yaml", "--junit", "salt-report/junit.xml")
 			id := job.runID(t)
 			for gate, state := range []string{"migrate", "", third} {
@@ -98,7 +99,7 @@ func TestProgress(t *testing.T) {
 	// judge gives each minion's verdict, and whether the master's record of the job has state_events.
 	judge := func(t *testing.T, s *harness.Service, sls string) (verdicts map[string]string, asked bool) {
 		var run ci.Run
-		s.For(t).Submit(`{"target": "web1", "sls": "` + sls + `"}`).Decode(&run)
+		s.For(t).Submit(`{"target": "web1", "silence": "3m", "sls": "` + sls + `"}`).Decode(&run)
 		verdicts = map[string]string{"": string(run.Status)}
 		for _, m := range run.Minions {
 			verdicts[m.ID] = fmt.Sprint(m.Status, m.Counts)
@@ -128,11 +129,30 @@ func TestProgress(t *testing.T) {
 	})
 }
 
-func TestProgressSparesAMinionWithoutTheEventModule(t *testing.T) {
+func TestTheCheckBeforeProgress(t *testing.T) {
 	t.Parallel()
-	l := lab.New(t, lab.Options{Minions: 1, NoGhost: true, Minion: map[string]any{"disable_modules": []string{"event"}}})
+	l := lab.New(t, lab.Options{Minions: 2, NoGhost: true})
+	harness.Must(t, l.Reconfigure("web2", map[string]any{"disable_modules": []string{"event"}}))
 	service := harness.Serve(t, harness.Options{Lab: l, Env: map[string]string{"SALTPROOF_STATE_PROGRESS": "true"}})
-	if run := service.Submit(`{target: web1, sls: [ok, counted], pillar: {tag: whole}}`).Run(); !run.Passed || l.Executions("web1", "whole") != 1 {
-		t.Errorf("%+v after %d executions", run, l.Executions("web1", "whole"))
-	}
+
+	t.Run("a minion without the event module runs all its states, and is asked once in a run", func(t *testing.T) {
+		run := service.For(t).Submit(`{target: web*, sls: [ok, counted], pillar: {tag: whole}, batch: 1, after_wave: {sls: ok}}`).Run()
+		if !run.Passed || l.Executions("web2", "whole") != 1 {
+			t.Errorf("%+v after %d executions", run, l.Executions("web2", "whole"))
+		}
+		jobs, err := l.Command("salt-run", "jobs.list_jobs", "--out=yaml").Output()
+		harness.Must(t, err)
+		if asked := strings.Count(string(jobs), "sys.argspec"); asked != 2 {
+			t.Errorf("two minions were asked %d times:\n%s", asked, jobs)
+		}
+	})
+	t.Run("so does one that answers too late", func(t *testing.T) {
+		harness.Must(t, l.Freeze("web2"))
+		id := service.For(t).SubmitAsync(`{target: web*, sls: [ok, counted], pillar: {tag: late}, silence: 1m}`)
+		harness.Eventually(t, "the job has reached web1", func() bool { return l.Executions("web1", "late") == 1 })
+		harness.Must(t, l.Thaw("web2"))
+		if run := service.For(t).Wait(id); !run.Passed || l.Executions("web2", "late") != 1 {
+			t.Errorf("%+v after %d executions", run, l.Executions("web2", "late"))
+		}
+	})
 }

@@ -40,7 +40,8 @@ func (h *Headcount) Advance(r *exchange.Round) (most int, known, done bool) {
 	if !surveyed || !h.list.Answered() {
 		return 0, false, r.Reached(h.until)
 	}
-	return len(h.list.Answer.Minions) + len(unlisted.OtherCase), h.list.Answer.Failure == nil && !unlisted.Syndics && !unlisted.Unsure, true
+	allListed := !unlisted.Syndics && !unlisted.Unsure && len(unlisted.OtherCase) == 0
+	return len(h.list.Answer.Minions), h.list.Answer.Failure == nil && allListed, true
 }
 
 // compound gives the target as one word of a compound target, or else every key. The master only

@@ -21,6 +21,7 @@ func TestHeadcount(t *testing.T) {
 		"a glob of words":     {exchange.Target{Pattern: "a and b"}, two, nobody, "*", true},
 		"a grain":             {exchange.Target{Pattern: "role:web", Type: "grain"}, two, nobody, "*", true},
 		"syndics":             {exchange.Target{Pattern: "web*"}, two, &exchange.Answer{}, "web*", false},
+		"another letter case": {exchange.Target{Pattern: "web*"}, two, &exchange.Answer{Minions: []string{"WEB3"}}, "web*", false},
 		"a refusal":           {exchange.Target{Pattern: "web*"}, &exchange.Answer{Failure: ci.CodeDenied.Because("no")}, nobody, "web*", false},
 		"a master that hangs": {exchange.Target{Pattern: "web*"}, nil, nobody, "web*", false},
 	} {

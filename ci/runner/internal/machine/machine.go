@@ -57,11 +57,13 @@ func New(config Config, run ci.Run, order checkpoint.Order, state checkpoint.Run
 	}
 	fleets := map[string][]string{"": order.Fleet, ci.FieldFinally: order.FinallyFleet}
 	maps.Copy(fleets, order.Fleets)
+	shared := scope{config: config, recorder: m.recorder, fleets: fleets, sendsEvents: map[string]bool{}}
 	newPart := func(req *ci.Request, place plan.Place, state *checkpoint.Plan) *part {
 		if req == nil {
 			return nil
 		}
-		p := &part{scope: scope{config: config, plan: plan.New(*req, place, state, now), recorder: m.recorder, fleets: fleets}, pinned: fleets[place.Field()]}
+		p := &part{scope: shared, pinned: fleets[place.Field()]}
+		p.plan = plan.New(*req, place, state, now)
 		p.resume(now)
 		return p
 	}

@@ -37,7 +37,7 @@ func (a *onMinions) observe(r *exchange.Round, event wire.Event) {
 		a.collect(r)
 	} else if a.preparation != nil {
 		a.preparation.observe(r, event)
-		a.stateEvents.canSend.Observe(r, event)
+		a.stateEvents.check.Observe(r, event)
 	}
 }
 

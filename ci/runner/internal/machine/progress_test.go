@@ -13,9 +13,9 @@ import (
 	"github.com/saltproof/saltproof/saltclient/wire"
 )
 
-// firstPublish gives the first state.apply of a request, on a master that lists so many minions.
-// The first of them give the answers in argspecs, and the others none.
-func firstPublish(t *testing.T, config Config, request string, minions int, wasSlow bool, argspecs ...string) *exchange.Call {
+// firstPublish gives the first state.apply of a request, on a master that lists so many minions, and how long it was held up.
+// The first of the minions give the answers in argspecs, and the others none.
+func firstPublish(t *testing.T, config Config, request string, minions int, wasSlow bool, argspecs ...string) (*exchange.Call, time.Duration) {
 	t.Helper()
 	req, err := ci.ParseRequest([]byte(request))
 	if err != nil {
@@ -42,12 +42,15 @@ func firstPublish(t *testing.T, config Config, request string, minions int, wasS
 		}
 		for _, call := range r.Calls {
 			if call.Work {
-				return call
+				return call, r.Now.Sub(time.Unix(1, 0))
 			}
 			if call.Answer = (&exchange.Answer{NoMatch: true}); call.Target.Type == "compound_pillar_exact" {
 				call.Answer = &exchange.Answer{Minions: fleet}
 			} else if call.Function == "sys.argspec" {
 				call.Answer = &exchange.Answer{Minions: fleet}
+				if call.Target.List != nil {
+					call.Answer.Minions = call.Target.List
+				}
 				for i, argspec := range argspecs {
 					events = append(events, wire.NewEvent("salt/job/1/ret/"+fleet[i], fmt.Appendf(nil, `{"data": {"id": %q, "return": %s}}`, fleet[i], argspec)))
 				}
@@ -55,7 +58,7 @@ func firstPublish(t *testing.T, config Config, request string, minions int, wasS
 		}
 	}
 	t.Fatal("nothing was published")
-	return nil
+	return nil, 0
 }
 
 const hasEvents = `{"event.fire_master": {"args": ["data", "tag", "preload"]}}`
@@ -66,13 +69,26 @@ func TestMinionsMustBeAbleToSendStateEvents(t *testing.T) {
 		asks     bool
 	}{
 		"both can":           {[]string{hasEvents, hasEvents}, true},
-		"one is down":        {[]string{hasEvents}, true},
+		"one is silent":      {[]string{hasEvents}, false},
 		"one cannot":         {[]string{hasEvents, `{}`}, false},
 		"one would not say":  {[]string{hasEvents, `"'sys.argspec' is not available."`}, false},
 		"neither has spoken": {nil, false},
 	} {
-		if _, asks := firstPublish(t, Config{}, `{"target": "web*", "sls": "app"}`, 2, true, c.argspecs...).Kwargs["state_events"]; asks != c.asks {
+		call, _ := firstPublish(t, Config{}, `{"target": "web*", "sls": "app"}`, 2, true, c.argspecs...)
+		if _, asks := call.Kwargs["state_events"]; asks != c.asks {
 			t.Errorf("%s: asks is %t", name, asks)
+		}
+	}
+}
+
+func TestHowLongASilentMinionHoldsUpTheWork(t *testing.T) {
+	for limits, want := range map[string]time.Duration{
+		`"timeout": "1h"`: 10 * time.Second,
+		`"silence": "6s"`: 2 * time.Second,
+		`"timeout": "9s"`: 900 * time.Millisecond,
+	} {
+		if _, got := firstPublish(t, Config{}, `{"target": "web*", "sls": "app", `+limits+`}`, 2, true, hasEvents); got != want {
+			t.Errorf("%s: %s, want %s", limits, got, want)
 		}
 	}
 }
@@ -97,7 +113,8 @@ func TestWhichJobsAskForStateEvents(t *testing.T) {
 		"a highstate":            {Config{}, `{"target": "web*", "kind": "highstate"}`, 2, true, true},
 		"a function":             {Config{}, `{"target": "web*", "kind": "function", "function": "state.apply"}`, 2, true, false},
 	} {
-		if _, asks := firstPublish(t, c.config, c.request, c.minions, c.wasSlow, hasEvents).Kwargs["state_events"]; asks != c.asks {
+		call, _ := firstPublish(t, c.config, c.request, c.minions, c.wasSlow, slices.Repeat([]string{hasEvents}, c.minions)...)
+		if _, asks := call.Kwargs["state_events"]; asks != c.asks {
 			t.Errorf("%s: asks is %t", name, asks)
 		}
 	}

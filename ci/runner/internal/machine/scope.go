@@ -12,11 +12,12 @@ import (
 
 // scope is what an activity works with: the plan of its stage, and the run's recorder.
 type scope struct {
-	config     Config
-	plan       *plan.Plan
-	recorder   *recorder
-	fleets     map[string][]string // where they are pinned, the minions of each request, by its field
-	tryOutcome *ci.Outcome         // nil unless the plan is a hook's try, of which the run shows only results and warnings
+	config      Config
+	plan        *plan.Plan
+	recorder    *recorder
+	fleets      map[string][]string // where they are pinned, the minions of each request, by its field
+	sendsEvents map[string]bool     // by target, what its job.EventCheck found
+	tryOutcome  *ci.Outcome         // nil unless the plan is a hook's try, of which the run shows only results and warnings
 }
 
 // outcome gives the place where the run shows this plan.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"time"
 
 	"github.com/saltproof/saltproof/ci"
 	"github.com/saltproof/saltproof/ci/runner/internal/exchange"
@@ -21,20 +20,17 @@ const (
 	slowWorkMS   = 5000
 	workPerEvent = 5
 	maxShownIDs  = 500
-
-	// eventFunction sends the events. A minion whose settings hide it ends its job with an error after the first state.
-	eventFunction = "event.fire_master"
-	// eventFunctionWait is how long the work waits for a minion to say whether it has that. A silent one is taken to be down.
-	eventFunctionWait = 10 * time.Second
+	// The check before a job waits for a minion a third of the request's silence, and ends after a tenth of its remaining time.
+	checkSilenceDivisor = 3
+	checkTimeDivisor    = 10
 )
 
 // stateEvents decides whether a stage's jobs ask Salt for an event for each state, and gathers the
 // experience by which that is decided next time.
 type stateEvents struct {
-	work      string // empty if the stage shows no progress
-	headcount *job.Headcount
-	canSend   *job.Question // has each minion got eventFunction?
-	asked     bool
+	work  string // empty if the stage shows no progress
+	check *job.EventCheck
+	asked bool
 
 	// What its results have shown.
 	results, mostStates int
@@ -100,7 +96,7 @@ func (a *onMinions) decideStateEvents(r *exchange.Round) bool {
 	switchedOn := a.config.StateProgress != nil // and not false, or there would be no work
 	if (switchedOn || !experience.SkipsProgress) && !a.recorder.progress.isFull() {
 		var done bool
-		if s.asked, done = s.advanceChecks(r, a.preparation.call.Target, a.config.Syndics); !done {
+		if s.asked, done = a.advanceEventCheck(r); !done {
 			return false
 		}
 	}
@@ -108,32 +104,30 @@ func (a *onMinions) decideStateEvents(r *exchange.Round) bool {
 	if delete(kwargs, "state_events"); s.asked { // false would override a minion's own setting
 		kwargs["state_events"] = true
 	}
-	s.headcount, s.canSend, a.preparation.call.Kwargs = nil, nil, kwargs
+	s.check, a.preparation.call.Kwargs = nil, kwargs
 	return true
 }
 
-// advanceChecks finds out whether a target's minions are few enough, and then whether they can send the events.
-func (s *stateEvents) advanceChecks(r *exchange.Round, target exchange.Target, syndics bool) (fit, done bool) {
-	if s.headcount == nil {
-		s.headcount = &job.Headcount{Target: target, Syndics: syndics}
+// advanceEventCheck checks a target once in a run, so that a request around each wave does not wait each time.
+func (a *onMinions) advanceEventCheck(r *exchange.Round) (canSend, done bool) {
+	s, target := &a.stateEvents, a.preparation.call.Target
+	key := fmt.Sprintf("%q", target.List)
+	if target.List == nil {
+		key = target.Type + ":" + target.Pattern
 	}
-	if s.canSend == nil {
-		if most, known, done := s.headcount.Advance(r); !done || !known || most > maxProgressMinions {
-			return false, done
-		}
-		s.canSend = &job.Question{
-			Call: exchange.Call{Target: target, Function: "sys.argspec", Args: []any{eventFunction}}, Wait: eventFunctionWait, NoMarker: true,
-		}
+	if canSend, done = a.sendsEvents[key]; done {
+		return canSend, true
 	}
-	if !s.canSend.Advance(r) {
-		return false, false
-	}
-	for _, answer := range s.canSend.Answers {
-		if !answer.Value.Map()[eventFunction].Exists() {
-			return false, true
+	if s.check == nil {
+		s.check = &job.EventCheck{
+			Headcount: job.Headcount{Target: target, Syndics: a.config.Syndics}, Most: maxProgressMinions,
+			Wait: a.plan.Request.SilenceLimit() / checkSilenceDivisor, Until: r.Now.Add(a.plan.State.Deadline.Sub(r.Now) / checkTimeDivisor),
 		}
 	}
-	return len(s.canSend.Answers) > 0, true
+	if canSend, done = s.check.Advance(r); done {
+		a.sendsEvents[key] = canSend
+	}
+	return canSend, done
 }
 
 // followProgress shows the progress of a job that was asked for it. A later owner does not know whether it was.
