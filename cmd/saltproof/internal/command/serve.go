@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/saltproof/saltproof/cmd/saltproof/internal/config"
@@ -33,6 +34,10 @@ func (c *serveCmd) Run(ctx context.Context, console *Console, version linkedVers
 	settings, err := c.Flags.Load(console.Getenv)
 	if err != nil {
 		return usage(err)
+	}
+	if settings.Watch && console.Getenv("GOGC") == "" {
+		// By default Go lets the heap double, and a full queue of the watcher would then take over 256 MB.
+		defer debug.SetGCPercent(debug.SetGCPercent(70))
 	}
 	log := newLogger(console.Err, settings)
 	s, err := service.Open(ctx, settings, log)
