@@ -14,7 +14,7 @@ import (
 const (
 	// maxProgressMinions is the most minions of one job that are asked for an event for each state.
 	maxProgressMinions = 50
-	// A minion waits about eventMS for the master to take each event. That is worth it if the states
+	// A minion waits up to eventMS for the master to take each event. That is worth it if the states
 	// take slowWorkMS together, and workPerEvent times as long as their events.
 	eventMS      = 75
 	slowWorkMS   = 5000
