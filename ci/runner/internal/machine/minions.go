@@ -85,8 +85,15 @@ func (a *onMinions) mayRestart() bool {
 
 func (a *onMinions) advancePreparation(r *exchange.Round) bool {
 	done, failure := a.preparation.advance(r)
-	if !done || failure == nil && !a.decideStateEvents(r) {
+	if !done {
 		return false
+	}
+	if failure == nil && !a.preparation.settled {
+		if !a.decideStateEvents(r) {
+			return false
+		}
+		a.preparation.settle(r, a.patience())
+		return true
 	}
 	if asked := a.preparation.processes; asked != nil {
 		a.stage.Processes = asked.Update(a.stage.Processes)

@@ -21,6 +21,9 @@ type preparation struct {
 	argspec *job.Question // nil if none does
 
 	processes *job.Processes // nil unless the work may restart its minions
+
+	connectedAt time.Time
+	settled     bool // every question is over
 }
 
 func newConnect(patience time.Duration) *exchange.Retry {
@@ -50,11 +53,16 @@ func (p *preparation) observe(r *exchange.Round, event wire.Event) {
 // advance reports whether call is ready to be published, or why it never will be.
 func (p *preparation) advance(r *exchange.Round) (done bool, failure *ci.Reason) {
 	connected := p.connect.Advance(r)
+	if connected != nil && p.connectedAt.IsZero() {
+		p.connectedAt = r.Now
+	}
 	switch {
 	case connected == nil:
 		return false, nil
 	case connected.Failure != nil:
 		return true, connected.Failure
+	case p.settled:
+		return true, nil
 	case p.processes != nil: // states, which have no positional arguments
 		done = p.processes.Advance(r)
 		return done, p.processes.Failure
@@ -75,6 +83,14 @@ func (p *preparation) advance(r *exchange.Round) (done bool, failure *ci.Reason)
 	}
 	return true, ci.CodeSilent.Because("No minion of the target answered within %s, so nothing was run: check the target, and that its minions "+
 		"run and reach the master. They were asked for the names of the arguments of %s.", p.argspec.Wait, p.call.Function)
+}
+
+// settle ends the questions. If they took time, Salt may have gone down meanwhile, and a publish
+// to a proxy in front of it would have an unknown outcome. So the preparation then connects again.
+func (p *preparation) settle(r *exchange.Round, patience time.Duration) {
+	if p.settled = true; r.Now.After(p.connectedAt) {
+		p.connect = newConnect(patience)
+	}
 }
 
 func (p *preparation) nameArguments(names []string) *ci.Reason {

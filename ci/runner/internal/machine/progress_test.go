@@ -93,6 +93,41 @@ func TestHowLongASilentMinionHoldsUpTheWork(t *testing.T) {
 	}
 }
 
+func TestWorkWaitsForASaltThatWentDownDuringTheCheck(t *testing.T) {
+	req, err := ci.ParseRequest([]byte(`{"target": ["web1"], "sls": "app"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	now := time.Unix(1, 0)
+	m, err := New(Config{UncertainWait: time.Minute}, ci.Run{Outcome: ci.Outcome{Status: ci.Queued}, Request: req}, checkpoint.Order{Request: req}, checkpoint.Run{}, now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var up time.Time // when Salt can be reached again
+	for range 100 {
+		r := &exchange.Round{Now: now, NewJID: func() string { return "1" }, ExperienceOf: func(string) exchange.Experience { return exchange.Experience{} }}
+		if m.Step(r, nil, nil); len(r.Calls) == 0 {
+			now = r.Wake
+		}
+		for _, call := range r.Calls {
+			switch {
+			case call.Work:
+				if up.IsZero() || r.Now.Before(up) {
+					t.Errorf("published at %s, and Salt was down until %s", r.Now, up)
+				}
+				return
+			case r.Now.Before(up):
+				call.Answer = &exchange.Answer{Failure: ci.CodeSaltUnreachable.Because("down")}
+			case call.Function == "sys.argspec":
+				call.Answer, up = &exchange.Answer{Minions: []string{"web1"}}, r.Now.Add(15*time.Second)
+			default:
+				call.Answer = &exchange.Answer{NoMatch: true}
+			}
+		}
+	}
+	t.Fatal("nothing was published")
+}
+
 func TestWhichJobsAskForStateEvents(t *testing.T) {
 	const app = `{"target": "web*", "sls": "app"}`
 	for name, c := range map[string]struct {
